@@ -1,0 +1,1 @@
+"""Markdown files as searchable items."""

@@ -1,0 +1,89 @@
+"""Every failure that the product explains, each with a stable code and a remedy."""
+
+
+class CdpIndexError(Exception):
+    """A failure with a message for people, a `code` for programs and a `hint` for both."""
+
+    code = "failed"
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message, self.hint = message, hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".rstrip()
+
+
+class UsageError(CdpIndexError):
+    """An argument that makes no sense."""
+
+    code = "usage"
+    exit_code = 2
+
+
+class SettingsError(CdpIndexError):
+    """A `knowledge.json` that cannot be used."""
+
+    code = "settings"
+    exit_code = 2
+
+
+class InputError(CdpIndexError):
+    """A file that cannot be read as what it should be."""
+
+    code = "bad_input"
+
+
+class NotFoundError(CdpIndexError):
+    """No such thing, or none that this audience may read."""
+
+    code = "not_found"
+
+
+class AmbiguousError(CdpIndexError):
+    """A prefix or name that fits several things."""
+
+    code = "ambiguous"
+
+
+class LimitError(CdpIndexError):
+    """Input past a documented limit of size, nesting or time."""
+
+    code = "limit"
+
+
+class RefusedError(CdpIndexError):
+    """An act that would be unsafe. Nothing was changed."""
+
+    code = "refused"
+
+
+class UntrustedError(RefusedError):
+    """A tracked file asks for something that this user has not approved."""
+
+    code = "untrusted"
+
+
+class StorageError(CdpIndexError):
+    """The disk or a database failed."""
+
+    code = "storage"
+
+
+class BusyError(StorageError):
+    """Another process held a lock for too long."""
+
+    code = "busy"
+
+
+class TooNewError(StorageError):
+    """Data from a newer release, which was left alone."""
+
+    code = "too_new"
+
+
+class ModelError(CdpIndexError):
+    """A model that is missing, or that failed."""
+
+    code = "model"

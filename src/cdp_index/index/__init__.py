@@ -1,0 +1,1 @@
+"""The SQLite index, and the catch-up that keeps it a function of the files."""

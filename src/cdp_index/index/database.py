@@ -1,0 +1,136 @@
+"""Opening SQLite files, migrating them, and explaining their failures."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import apsw
+
+from cdp_index.errors import BusyError, StorageError, TooNewError
+from cdp_index.records.times import timestamp
+
+BUSY_MS = 5000
+DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+
+
+def connect(path: Path, *, durable: bool = False) -> apsw.Connection:
+    """Open or create a database in WAL mode. `durable` syncs each commit to the disk."""
+    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE
+    db = apsw.Connection(str(path), flags=flags)
+    db.set_busy_timeout(BUSY_MS)
+    db.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
+    try:
+        _use_wal(db)
+        db.execute(
+            f"""
+            PRAGMA foreign_keys = ON;
+            PRAGMA synchronous = {"FULL" if durable else "NORMAL"};
+            PRAGMA cache_size = -32000;
+            PRAGMA temp_store = MEMORY;
+            """
+        )
+    except apsw.Error:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def transaction(db: apsw.Connection, *, write: bool = True) -> Iterator[apsw.Connection]:
+    """Run a block in one transaction. A writer takes the lock at once, so it cannot deadlock."""
+    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    try:
+        yield db
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def migrate(db: apsw.Connection, folder: Path) -> bool:
+    """Apply the numbered `.sql` files of `folder` that `db` lacks, and say if there were any."""
+    steps = sorted(name for name in os.listdir(folder) if name.endswith(".sql"))
+    if not _missing(db, steps):
+        return False
+    with transaction(db):
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS migrations"
+            " (version INTEGER PRIMARY KEY, name TEXT NOT NULL, applied_at TEXT NOT NULL) STRICT"
+        )
+        missing = _missing(db, steps)
+        for name in missing:
+            db.execute((folder / name).read_text("utf-8")).fetchall()
+            db.execute(
+                "INSERT INTO migrations VALUES (:version, :name, :now)",
+                {"version": int(name[:4]), "name": name, "now": timestamp()},
+            )
+    return bool(missing)
+
+
+def reset(path: Path) -> None:
+    """Empty a database in place, even a damaged one, under SQLite's own locks.
+
+    Replacing the file instead would pair it with a WAL that other processes still use.
+    """
+    db = apsw.Connection(str(path))
+    try:
+        db.set_busy_timeout(BUSY_MS)
+        # Reading first is what keeps the file in WAL mode through the reset.
+        with suppress(*DAMAGE, apsw.SQLError):
+            db.execute("SELECT count(*) FROM sqlite_schema").fetchall()
+        db.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
+        db.execute("VACUUM")
+    finally:
+        db.close()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the failures of the disk and of other processes into errors with a remedy."""
+    try:
+        yield
+    except (apsw.BusyError, apsw.LockedError):
+        raise BusyError(
+            f"Another process is holding {path}.", "Try again when it is done."
+        ) from None
+    except DAMAGE:
+        raise StorageError(f"{path} is damaged.", "Run `cdp-index doctor --fix`.") from None
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
+        raise StorageError(f"Cannot use {path}: {error}.", _DISK_HINT) from None
+    except OSError as error:
+        raise StorageError(
+            f"Cannot use {error.filename or path}: {error.strerror}.", _DISK_HINT
+        ) from None
+
+
+_DISK_HINT = "Check the free space and the folder's permissions, then try again."
+
+
+def _use_wal(db: apsw.Connection) -> None:
+    # Two processes that both turn WAL on can collide without the busy handler being asked.
+    deadline = time.monotonic() + BUSY_MS / 1000
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+            return
+        except apsw.BusyError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+def _missing(db: apsw.Connection, steps: list[str]) -> list[str]:
+    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+    if "migrations" not in tables:
+        if tables:
+            raise StorageError(f"{db.filename} is not a cdp-index database.", "Move it away.")
+        return steps
+    applied = {version for (version,) in db.execute("SELECT version FROM migrations")}
+    if applied - {int(name[:4]) for name in steps}:
+        raise TooNewError(
+            f"{db.filename} was written by a newer release of cdp-index.",
+            "Upgrade cdp-index; the file was not changed.",
+        )
+    return [name for name in steps if int(name[:4]) not in applied]

@@ -1,0 +1,1 @@
+"""Where a repository, its projects and its settings are."""

@@ -1,0 +1,162 @@
+"""Projects: folders with a `knowledge.json`, and which one a file belongs to."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from cdp_index.errors import SettingsError, UsageError
+from cdp_index.repo.root import Repository
+from cdp_index.repo.settings import SETTINGS_NAME, Settings, read_settings
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+ROOT_SLUG = "root"
+
+
+class Project(msgspec.Struct, frozen=True):
+    """A folder that owns the files below it. Paths are from the repository root."""
+
+    slug: str
+    path: str
+    title: str
+    data_dir: str
+    settings: Settings
+
+    def includes(self, path: str) -> bool:
+        """Say whether the project's include and exclude patterns let `path` in."""
+        inside = path[len(self.path) + 1 :] if self.path else path
+        include, exclude = self.settings.include, self.settings.exclude
+        if include is not None and not patterns(include).match_file(inside):
+            return False
+        return not (exclude and patterns(exclude).match_file(inside))
+
+
+class Projects:
+    """Every project of a repository, given the paths of its settings files.
+
+    A broken root file is an error. Any other is kept in `broken`, and its project's files are
+    left out, since the settings that could not be read may have been keeping them private.
+    """
+
+    def __init__(self, repo: Repository, settings_paths: Iterable[str]) -> None:
+        self.root = root_project(repo)
+        self.broken: dict[str, SettingsError] = {}
+        self._by_path = {"": self.root}
+        self._slugs = _slugs(sorted({posixpath.dirname(path) for path in settings_paths} - {""}))
+        for path, slug in self._slugs.items():
+            try:
+                self._by_path[path] = self._read(repo, path, slug)
+            except SettingsError as error:
+                self.broken[path] = error
+        self.all = list(self._by_path.values())
+
+    def owner(self, path: str) -> Project | None:
+        """Return the nearest project at or above `path`, or None if that one is broken."""
+        return self._by_path.get(self._nearest(path))
+
+    def at(self, path: str) -> Project:
+        """Return the nearest project at or above `path`, which must be usable."""
+        nearest = self._nearest(path)
+        if nearest in self.broken:
+            raise self.broken[nearest]
+        return self._by_path[nearest]
+
+    def named(self, slug: str) -> Project:
+        """Return the project with this slug or folder."""
+        if slug.lower() == ROOT_SLUG:
+            return self.root
+        for path, known in self._slugs.items():
+            if slug.lower() == known or slug.strip("/") == path:
+                return self.at(path)
+        slugs = ", ".join(project.slug for project in self.all)
+        raise UsageError(f"There is no project {slug!r}.", f"The projects are: {slugs}.")
+
+    def _nearest(self, path: str) -> str:
+        if not self._slugs:
+            return ""
+        while path and path not in self._slugs:
+            path = path.rpartition("/")[0]
+        return path
+
+    def _read(self, repo: Repository, path: str, slug: str) -> Project:
+        name = f"{path}/{SETTINGS_NAME}"
+        settings = read_settings(repo.root / name, name, self.root.settings)
+        project = _project(repo, slug, path, settings, name)
+        for other in self._by_path.values():
+            if other.data_dir == project.data_dir:
+                raise SettingsError(
+                    f"{name}: `data_dir` is already the data folder of project {other.slug}.",
+                    "Give each project its own.",
+                )
+        return project
+
+
+def root_project(repo: Repository) -> Project:
+    """Return the project at the repository's root, which needs no settings file."""
+    file = repo.root / SETTINGS_NAME
+    settings = read_settings(file, SETTINGS_NAME) if file.exists() else Settings()
+    return _project(repo, ROOT_SLUG, "", settings, SETTINGS_NAME)
+
+
+@cache
+def patterns(lines: tuple[str, ...]) -> "GitIgnoreSpec":
+    """Compile gitignore-style patterns."""
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(
+        line.removeprefix(".") if line[:2] == "./" else line for line in lines
+    )
+
+
+def _project(repo: Repository, slug: str, path: str, settings: Settings, name: str) -> Project:
+    data_dir = posixpath.normpath(
+        posixpath.join(
+            path, (settings.data_dir or ("data" if path else ".knowledge")).replace("\\", "/")
+        )
+    )
+    if settings.data_dir and (data_dir == "." or not repo.holds(data_dir)):
+        raise SettingsError(
+            f"{name}: `data_dir` must be a folder inside the repository.",
+            'Use a relative path, such as "knowledge-data".',
+        )
+    for key, lines in (("include", settings.include or ()), ("exclude", settings.exclude)):
+        for line in lines:
+            _check_pattern(line, f"{name}: `{key}`")
+    title = settings.title or posixpath.basename(path) or repo.name
+    return Project(slug, path, title, data_dir, settings)
+
+
+def _check_pattern(line: str, place: str) -> None:
+    if re.search(r"\\\w|\\$|\{.*,.*\}", line):
+        raise SettingsError(
+            f"{place} has the pattern {line!r}, which would match nothing.",
+            "Patterns follow .gitignore: use / between folders, and one pattern per alternative.",
+        )
+    # Each wildcard multiplies the time that a failing match takes.
+    if len(re.findall(r"\*+", line)) > 6:
+        raise SettingsError(f"{place} has a pattern with more than 6 wildcards.", "Simplify it.")
+
+
+def _slugs(paths: list[str]) -> dict[str, str]:
+    """Name each folder by its last part, or by its whole path where that would be shared."""
+
+    def spell(text: str) -> str:
+        return re.sub(r"[^\w.]+", "-", text.lower()).strip("-.") or "project"
+
+    short = {path: spell(posixpath.basename(path)) for path in paths}
+    uses = Counter([ROOT_SLUG, *short.values()])
+    slugs: dict[str, str] = {}
+    taken = {ROOT_SLUG}
+    for path in paths:
+        slug = short[path] if uses[short[path]] == 1 else spell(path)
+        while slug in taken:
+            slug += "-project"
+        taken.add(slug)
+        slugs[path] = slug
+    return slugs

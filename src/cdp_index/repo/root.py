@@ -1,0 +1,103 @@
+"""Finding a repository's root and the folders that go with it, without running git."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from cdp_index.errors import RefusedError, UsageError
+from cdp_index.repo.settings import SETTINGS_NAME
+
+APP = "cdp-index"
+INDEX_FOLDER = ".cdp-index"
+
+
+class Repository(msgspec.Struct, frozen=True):
+    """A git working tree, or a plain folder, which has neither git folder."""
+
+    root: Path
+    git_dir: Path | None = None
+    # Shared by all worktrees.
+    common_dir: Path | None = None
+
+    @property
+    def name(self) -> str:
+        """The main working tree's folder name, so that worktrees agree."""
+        if self.common_dir and self.common_dir.name == ".git":
+            return self.common_dir.parent.name
+        return self.root.name
+
+    @property
+    def local_dir(self) -> Path:
+        """Where this user's own data lives. `private_folder` creates it."""
+        if self.common_dir:
+            return self.common_dir / APP
+        import platformdirs
+
+        return platformdirs.user_data_path(APP, appauthor=False) / self._key
+
+    @property
+    def fallback_dir(self) -> Path:
+        """Where derived data goes when the checkout is read-only."""
+        import platformdirs
+
+        return platformdirs.user_cache_path(APP, appauthor=False) / self._key
+
+    @property
+    def _key(self) -> str:
+        return f"{self.root.name[:40]}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:12]}"
+
+    def holds(self, path: str | Path) -> bool:
+        """Say whether `path`, with links followed, is in the working tree proper."""
+        real = Path(os.path.realpath(self.root / path))
+        if not real.is_relative_to(self.root):
+            return False
+        return not {".git", INDEX_FOLDER} & {
+            part.lower() for part in real.relative_to(self.root).parts
+        }
+
+    def relative(self, path: str | Path) -> str | None:
+        """Spell an absolute path from the root, or return None if it is outside."""
+        path = Path(os.path.abspath(path))
+        for spelling in (path, Path(os.path.realpath(path))):
+            if spelling.is_relative_to(self.root):
+                return "/".join(spelling.relative_to(self.root).parts)
+        return None
+
+
+def find_repository(start: Path) -> Repository:
+    """Return the repository around `start`.
+
+    Outside git, the root is the highest folder above with settings, else the nearest with
+    an index, else `start` itself.
+    """
+    start = start.resolve()
+    if not start.is_dir():
+        raise UsageError(f"{start} is not a folder.", "Give the folder of a repository.")
+    folders = (start, *start.parents)
+    for folder in folders:
+        if git_dir := _git_dir(folder):
+            common = git_dir / "commondir"
+            shared = git_dir / common.read_text("utf-8").strip() if common.is_file() else git_dir
+            return Repository(folder, git_dir, shared.resolve())
+    configured = (folder for folder in reversed(folders) if os.path.isfile(folder / SETTINGS_NAME))
+    indexed = (folder for folder in folders if os.path.isdir(folder / INDEX_FOLDER))
+    return Repository(next(configured, None) or next(indexed, start))
+
+
+def private_folder(folder: Path) -> Path:
+    """Create `folder` for its owner alone, and return it."""
+    if folder.is_symlink():
+        raise RefusedError(f"{folder} is a symbolic link.", "Delete the link and try again.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def _git_dir(folder: Path) -> Path | None:
+    """Follow `.git`, which is a file in a linked worktree or a submodule."""
+    marker = folder / ".git"
+    if os.path.isfile(marker):
+        target = os.fsdecode(marker.read_bytes()).partition("gitdir:")[2].strip()
+        marker = folder / target
+    return marker.resolve() if os.path.isfile(marker / "HEAD") else None

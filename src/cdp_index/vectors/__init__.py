@@ -1,0 +1,1 @@
+"""Embeddings: the outbox, the cache and the nearest-neighbour index."""
