@@ -1,0 +1,142 @@
+"""The headings, passages and links of a Markdown body."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, Literal
+
+import msgspec
+import pyromark
+
+from cdp_index.index.items import Passage
+
+# About 256 tokens. Bytes track tokens better than characters do outside Latin scripts.
+PASSAGE_BYTES = 1000
+# A section this short says little alone, so it is joined to its first subsection.
+_STUB_BYTES = 120
+# Every passage repeats its trail, which must leave the model room for the text.
+_TRAIL_PART_CHARS = 200
+_BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
+_PARSER = pyromark.Markdown(
+    options=pyromark.Options.ENABLE_WIKILINKS
+    | pyromark.Options.ENABLE_FOOTNOTES
+    | pyromark.Options.ENABLE_TASKLISTS
+)
+
+LinkKind = Literal["link", "image", "wikilink"]
+
+
+class Heading(msgspec.Struct, frozen=True):
+    """A heading, without its markup."""
+
+    level: int
+    text: str
+    line: int
+
+
+class Link(msgspec.Struct, frozen=True):
+    """A reference to something else, with its target as written."""
+
+    kind: LinkKind
+    target: str
+    label: str
+    line: int
+
+
+class Outline(msgspec.Struct, frozen=True):
+    """The structure of one document."""
+
+    headings: list[Heading]
+    passages: list[Passage]
+    links: list[Link]
+
+
+def outline(body: str, first_line: int, title: str | None) -> Outline:
+    """Return the structure of `body`, which starts at line `first_line` of its file.
+
+    `title` is the frontmatter's, never the file's name, so a rename changes no passage.
+    """
+    body = body.replace("\r\n", "\n")
+    source = body.encode()
+    # The offset of each line's start, then one past the end. The parser counts in bytes too.
+    starts = [0, *accumulate([len(line) + 1 for line in source.split(b"\n")])]
+    headings, links = _parse(body, starts, first_line)
+    passages = []
+    for start, end, trail in _sections(headings, starts, first_line, title):
+        for left, right in _pieces(source, start, min(end, len(source))):
+            piece = source[left:right].decode().rstrip()
+            if text := piece.lstrip("\n"):
+                line = first_line + bisect_right(starts, left) - 1 + len(piece) - len(text)
+                passages.append(Passage(line, line + text.count("\n"), trail, text))
+    return Outline(headings, passages, links)
+
+
+def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading], list[Link]]:
+    headings, links = [], []
+    events: Sequence[Any] = _PARSER.events_with_range(body)
+    for at in [at for at, (event, _) in enumerate(events) if "Start" in event]:
+        event, span = events[at]
+        tag = event["Start"]
+        if isinstance(tag, str):
+            continue
+        line = first_line + bisect_right(starts, span["start"]) - 1
+        if heading := tag.get("Heading"):
+            headings.append(Heading(int(heading["level"][1]), _label(events, at), line))
+        elif link := tag.get("Link") or tag.get("Image"):
+            kind: LinkKind = "link" if "Link" in tag else "image"
+            if "WikiLink" in link["link_type"]:
+                kind = "wikilink"
+            scheme = "mailto:" if link["link_type"] == "Email" else ""
+            links.append(Link(kind, scheme + link["dest_url"], _label(events, at), line))
+    return headings, links
+
+
+def _label(events: Sequence[Any], opening: int) -> str:
+    """Return the plain text of the element that starts at event number `opening`."""
+    parts, depth = [], 1
+    # The bound keeps deeply nested images from costing quadratic time.
+    for at in range(opening + 1, opening + 100):
+        event = events[at][0]
+        if isinstance(event, str):
+            parts.append(" ")
+        elif text := event.get("Text") or event.get("Code"):
+            parts.append(text)
+        else:
+            depth += ("Start" in event) - ("End" in event)
+            if not depth:
+                break
+    return "".join(parts).strip()
+
+
+def _sections(
+    headings: list[Heading], starts: list[int], first_line: int, title: str | None
+) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and trail of headings of each section."""
+    above = [(0, title[:_TRAIL_PART_CHARS])] if title else []
+    start, trail = 0, above[0][1] if above else ""
+    for heading in headings:
+        offset = starts[heading.line - first_line]
+        is_deeper = not above or heading.level > above[-1][0]
+        if offset - start > _STUB_BYTES or not is_deeper:
+            yield start, offset, trail
+            start = offset
+        above = [part for part in above if part[0] < heading.level]
+        above.append((heading.level, heading.text[:_TRAIL_PART_CHARS]))
+        trail = " > ".join(dict.fromkeys(text for _, text in above if text))
+    yield start, starts[-1], trail
+
+
+def _pieces(source: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Cut a section at its strongest breaks, into pieces that leave no scrap at the end."""
+    while end - start > PASSAGE_BYTES:
+        cut = min(start + PASSAGE_BYTES, end - PASSAGE_BYTES // 4)
+        for mark in _BREAKS:
+            shortest = PASSAGE_BYTES // (8 if mark == b"\n" else 2)
+            if (found := source.rfind(mark, start + shortest, cut)) >= 0:
+                cut = found + len(mark)
+                break
+        while source[cut] & 0xC0 == 0x80:  # The middle of a UTF-8 character.
+            cut -= 1
+        yield start, cut
+        start = cut
+    yield start, end
