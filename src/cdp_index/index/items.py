@@ -134,7 +134,7 @@ def _next_num(db: apsw.Connection, table: str) -> int:
     return int(last or 0) + 1
 
 
-def _row(num: int, item: Item, terms: str, now: str) -> tuple[apsw.SQLiteValue, ...]:
+def _row(num: int, item: Item, terms: str, now: str) -> "tuple[apsw.SQLiteValue, ...]":
     content_hash = hashlib.sha256(f"{item.title}\0{item.body}".encode()).hexdigest()
     return (
         num, item.id, item.project, item.source_id, item.kind, item.type, item.external_id,
