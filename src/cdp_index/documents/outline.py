@@ -1,7 +1,7 @@
 """The headings, passages and links of a Markdown body."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Any, Literal
 
@@ -17,13 +17,12 @@ _STUB_BYTES = 120
 # Every passage repeats its trail, which must leave the model room for the text.
 _TRAIL_PART_CHARS = 200
 _BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
+_LABELLED = frozenset({"Heading", "Link", "Image"})
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_WIKILINKS
     | pyromark.Options.ENABLE_FOOTNOTES
     | pyromark.Options.ENABLE_TASKLISTS
 )
-
-LinkKind = Literal["link", "image", "wikilink"]
 
 
 class Heading(msgspec.Struct, frozen=True):
@@ -37,7 +36,7 @@ class Heading(msgspec.Struct, frozen=True):
 class Link(msgspec.Struct, frozen=True):
     """A reference to something else, with its target as written."""
 
-    kind: LinkKind
+    kind: Literal["link", "image", "wikilink"]
     target: str
     label: str
     line: int
@@ -72,40 +71,39 @@ def outline(body: str, first_line: int, title: str | None) -> Outline:
 
 
 def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading], list[Link]]:
-    headings, links = [], []
-    events: Sequence[Any] = _PARSER.events_with_range(body)
-    for at in [at for at, (event, _) in enumerate(events) if "Start" in event]:
-        event, span = events[at]
-        tag = event["Start"]
-        if isinstance(tag, str):
+    headings: list[Heading] = []
+    links: list[Link] = []
+    # Each unclosed heading, link and image, with its line and the pieces of its text so far.
+    opened: list[tuple[Any, int, list[str]]] = []
+    events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
+    for event, span in events:
+        if "Start" in event:
+            tag = event["Start"]
+            if type(tag) is dict and not _LABELLED.isdisjoint(tag):
+                opened.append((tag, first_line + bisect_right(starts, span["start"]) - 1, []))
+        elif not opened:
             continue
-        line = first_line + bisect_right(starts, span["start"]) - 1
-        if heading := tag.get("Heading"):
-            headings.append(Heading(int(heading["level"][1]), _label(events, at), line))
-        elif link := tag.get("Link") or tag.get("Image"):
-            kind: LinkKind = "link" if "Link" in tag else "image"
-            if "WikiLink" in link["link_type"]:
-                kind = "wikilink"
-            scheme = "mailto:" if link["link_type"] == "Email" else ""
-            links.append(Link(kind, scheme + link["dest_url"], _label(events, at), line))
+        elif "End" not in event:
+            text = " " if isinstance(event, str) else event.get("Text") or event.get("Code") or ""
+            opened[-1][2].append(text)
+        elif event["End"] in ("Link", "Image") or "Heading" in event["End"]:
+            tag, line, parts = opened.pop()
+            label = "".join(parts).strip()
+            if "Heading" in tag:
+                headings.append(Heading(int(tag["Heading"]["level"][1]), label, line))
+            else:
+                links.append(_link(tag, label, line))
+            if opened:
+                opened[-1][2].append(label[:_TRAIL_PART_CHARS])
     return headings, links
 
 
-def _label(events: Sequence[Any], opening: int) -> str:
-    """Return the plain text of the element that starts at event number `opening`."""
-    parts, depth = [], 1
-    # The bound keeps deeply nested images from costing quadratic time.
-    for at in range(opening + 1, opening + 100):
-        event = events[at][0]
-        if isinstance(event, str):
-            parts.append(" ")
-        elif text := event.get("Text") or event.get("Code"):
-            parts.append(text)
-        else:
-            depth += ("Start" in event) - ("End" in event)
-            if not depth:
-                break
-    return "".join(parts).strip()
+def _link(tag: dict[str, Any], label: str, line: int) -> Link:
+    link = tag.get("Link") or tag["Image"]
+    if "WikiLink" in link["link_type"]:
+        return Link("wikilink", link["dest_url"], label, line)
+    scheme = "mailto:" if link["link_type"] == "Email" else ""
+    return Link("link" if "Link" in tag else "image", scheme + link["dest_url"], label, line)
 
 
 def _sections(
