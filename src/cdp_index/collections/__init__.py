@@ -1,0 +1,1 @@
+"""Sets of files whose fields are read as data."""

@@ -1,0 +1,1 @@
+"""Decoders from a file's text to JSON-safe values."""

@@ -1,0 +1,97 @@
+"""Turning one Markdown file into an item."""
+
+import re
+
+import msgspec
+
+from cdp_index.documents import decisions
+from cdp_index.documents.fields import Fields
+from cdp_index.documents.outline import Outline, outline
+from cdp_index.index.items import Item, stable_id
+from cdp_index.index.loader import SourceFile
+
+# What may stand above a title: comments, markup, badges, link definitions and MDX statements.
+_DECORATION = re.compile(
+    r"<!--.*?-->|\{/\*.*?\*/\}|<[^<>]*>|\[?!\[[^\[\]]*\](?:\]?(?:\([^()]*\)|\[[^\[\]]*\]))*"
+    r"|^\[[^\[\]]+\]:[^\n]*|^(?:import|export) .*?(?:\n\n|\Z)|&nbsp;|^---+$",
+    re.S | re.M,
+)
+_MAX_DECORATION = 8000
+
+
+class Document(msgspec.Struct, frozen=True):
+    """A file's item, with what the documents and links tables hold."""
+
+    item: Item
+    fields: Fields
+    outline: Outline
+    superseded_by: str | None
+
+
+def read_document(file: SourceFile) -> Document:
+    """Read `file`. Whatever is wrong with it ends up in `fields.problems`."""
+    fields = Fields(file)
+    body, line = file.text[len(fields.header) :], fields.header.count("\n") + 1
+    title = fields.text("title")
+    parts = outline(body, line, title)
+    name = file.path.rpartition("/")[2].rpartition(".")[0]
+    stated, successor = _status(file.path, fields, body, line, parts)
+    is_decision = decisions.is_decision(file.path, stated, parts)
+    tags, about, occurred_at, updated_at = [], [], None, None
+    if fields.values:
+        tags = [tag.lstrip("# ").lower() for tag in fields.texts("tags", "tag")]
+        tags = list(dict.fromkeys(filter(None, tags)))
+        about = fields.texts("aliases", "alias", "keywords")
+        about.append(fields.text("description", "desc", "summary") or "")
+        occurred_at = fields.date("date", "created", "createdat", "pubdate", "publishdate")
+        updated_at = fields.date("updated", "updatedat", "modified", "lastmod", "lastmodified")
+    item = Item(
+        id=stable_id("document", file.path),
+        project=file.project.slug,
+        kind="document",
+        type=(fields.text("type") or "").lower() or ("decision" if is_decision else None),
+        title=title or _leading_title(body, line, parts) or name,
+        body=body,
+        visibility=fields.visibility(),
+        status=decisions.item_status(stated),
+        path=file.path,
+        line=line,
+        occurred_at=occurred_at,
+        updated_at=updated_at or occurred_at or file.modified_at,
+        tags=tags,
+        keywords="\n".join(filter(None, [*tags, *about, re.sub(r"[-_.]+", " ", name)])),
+        passages=parts.passages,
+    )
+    return Document(item, fields, parts, successor)
+
+
+def _leading_title(body: str, line: int, parts: Outline) -> str | None:
+    if not parts.headings or parts.headings[0].level != 1:
+        return None
+    heading = parts.headings[0]
+    if heading.line > line:
+        above = "\n".join(body.split("\n", heading.line - line)[:-1])
+        if len(above) > _MAX_DECORATION or _DECORATION.sub("", above).strip():
+            return None
+    return heading.text
+
+
+def _status(
+    path: str, fields: Fields, body: str, line: int, parts: Outline
+) -> tuple[str | None, str | None]:
+    """Return the stated status and successor. Frontmatter outranks the body."""
+    stated, successor = decisions.read_status(path, decisions.status_lines(body, line, parts))
+    if not fields.values:
+        return stated, successor
+    declared = fields.get("status")
+    if declared:
+        lines = fields.texts("status") if isinstance(declared, list) else [str(declared)]
+        stated, linked = decisions.read_status(path, [text[:500] for text in lines[:20]])
+        successor = linked or successor
+    if stated in ("superseded", "deprecated") or not (declared or stated):
+        for named in fields.texts("supersededby")[:1]:
+            stated = stated or "superseded"
+            successor = (
+                decisions.read_status(path, [f"superseded by {named[:500]}"])[1] or successor
+            )
+    return stated, successor if stated in ("superseded", "deprecated") else None
