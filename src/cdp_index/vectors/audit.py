@@ -1,0 +1,59 @@
+"""Finding what is out of step between the items, the outbox, the cache and the Faiss file."""
+
+from pathlib import Path
+
+import apsw
+
+from cdp_index.vectors import faiss_file, outbox
+from cdp_index.vectors.cache import Cache
+
+# Vectors of another size than most.
+MISSHAPEN = """
+    length(vector) != (
+        SELECT length(vector) FROM item_vectors GROUP BY 1 ORDER BY count(*) DESC LIMIT 1
+    )
+"""
+
+
+def outbox_findings(db: apsw.Connection) -> list[str]:
+    """Compare the items with their vectors and the outbox."""
+    lost, finished = db.execute(
+        f"""
+        SELECT count(*) FILTER (WHERE NOT complete AND NOT queued),
+               count(*) FILTER (WHERE complete AND queued)
+        FROM (
+            SELECT {outbox.COMPLETE} AS complete,
+                   num IN (SELECT item_num FROM vector_outbox) AS queued
+            FROM knowledge_items AS item
+        )
+        """
+    ).get
+    misshapen = db.execute(f"SELECT count(*) FROM item_vectors WHERE {MISSHAPEN}").get
+    dead, error = db.execute(
+        "SELECT count(*), min(error) FROM sync_failures"
+        " WHERE operation = 'embed' AND state = 'dead'"
+    ).get
+    findings = [
+        (lost, f"Items neither embedded nor queued: {lost}."),
+        (finished, f"Items embedded but still queued: {finished}."),
+        (misshapen, f"Vectors of the wrong size: {misshapen}."),
+        (dead, f"Passages that kept failing to embed (dead letters): {dead}. {error}"),
+    ]
+    return [text for count, text in findings if count]
+
+
+def cache_findings(db: apsw.Connection, cache: Cache, model: str) -> list[str]:
+    """Compare the index's vectors with the cache's."""
+    lost = 0
+    for page in outbox.stored_after(db, 0):
+        held = cache.get(model, {key for _, key, _ in page})
+        lost += sum(key not in held for _, key, _ in page)
+    return [f"Vectors missing from the cache: {lost}."] if lost else []
+
+
+def file_findings(db: apsw.Connection, folder: Path) -> list[str]:
+    """Check the Faiss file. Being behind is no fault, as newer vectors are scanned beside it."""
+    manifest = faiss_file.manifest(db)
+    if manifest is None or faiss_file.intact(folder, manifest):
+        return []
+    return [f"The Faiss file {manifest.name} is missing or damaged."]

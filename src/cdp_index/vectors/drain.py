@@ -1,0 +1,136 @@
+"""Working through the outbox: from the cache where possible, else from the model."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import apsw
+import msgspec
+
+from cdp_index.errors import ModelError
+from cdp_index.index.database import transaction
+from cdp_index.vectors import outbox
+from cdp_index.vectors.cache import Cache
+from cdp_index.vectors.embedder import STORED, Embedder, embed_checked
+from cdp_index.vectors.outbox import Job
+
+# Enough to keep every core busy, and little to lose to Ctrl-C.
+BATCH = min(256, max(32, 8 * (os.cpu_count() or 1)))
+LINK_BATCH = 500
+
+
+class Drained(msgspec.Struct, frozen=True):
+    """How many passages went through the model, came from the cache, or failed."""
+
+    embedded: int
+    reused: int
+    failed: int
+
+
+class EpochEndedError(Exception):
+    """The index was reset or given another model, so the nums in hand mean nothing."""
+
+
+class Drain:
+    """One run over the outbox. It holds the write lock only to store finished work."""
+
+    def __init__(self, db: apsw.Connection, embedder: Embedder, cache: Cache) -> None:
+        self._db, self._embedder, self._cache = db, embedder, cache
+        self.embedded = self.reused = self.failed = 0
+        epoch = outbox.current_epoch(db)
+        if epoch is None or epoch.model != embedder.name:
+            with transaction(db):
+                epoch = outbox.adopt(db, embedder.name)
+        self.epoch = epoch
+
+    def link_cached(self, mark: int, *, older_than: int) -> bool:
+        """Link one batch of items last looked up before `older_than`; say if there were any."""
+        with transaction(self._db, write=False):
+            nums = outbox.unchecked(self._db, older_than, limit=LINK_BATCH)
+            jobs = outbox.jobs_of(self._db, nums) if nums else []
+        if nums:
+            found = self._cache.get(self.epoch.model, {job.text_hash for job in jobs})
+            with self._writing():
+                self.reused += outbox.link(self._db, jobs, found)
+                outbox.set_checked(self._db, nums, mark)
+        return bool(nums)
+
+    def batches(self, stages: Sequence[str]) -> Iterator[list[Job]]:
+        """Yield jobs from the first stage that has any, so a new record overtakes a backlog."""
+        starts = dict.fromkeys(stages, 0)
+        while True:
+            with transaction(self._db, write=False):
+                for stage in stages:
+                    if jobs := outbox.due(self._db, stage, start=starts[stage], limit=BATCH):
+                        starts[stage] = jobs[-1].item_num
+                        break
+                    starts[stage] = outbox.last_num(self._db, "knowledge_items") + 1
+                else:
+                    return
+            yield jobs
+
+    def embed(self, jobs: Sequence[Job]) -> None:
+        """Give `jobs` their vectors. Raises `ModelError` if the model fails on any text at all."""
+        texts = {job.text_hash: job.text for job in jobs}
+        found = self._cache.get(self.epoch.model, texts)
+        try:
+            made, errors = self._run_model({k: text for k, text in texts.items() if k not in found})
+        except ModelError as error:
+            with self._writing():
+                outbox.fail(self._db, dict.fromkeys(jobs, error.message), outage=True)
+            raise
+        failures = {job: errors[job.text_hash] for job in jobs if job.text_hash in errors}
+        try:
+            if made:
+                self._cache.put(self.epoch.model, self.epoch.id, made)
+        finally:
+            with self._writing():
+                linked = outbox.link(self._db, jobs, found | made)
+                outbox.fail(self._db, failures, outage=False)
+        self.embedded += len(made)
+        self.reused += linked - len(made)
+        self.failed += len(failures)
+
+    def refill_cache(self, stop: Callable[[], bool], *, everything: bool = False) -> None:
+        """Copy to the cache what only the index holds, as after the cache was deleted."""
+        model, epoch = self.epoch.model, self.epoch.id
+        start = 0 if everything else self._cache.saved_through(epoch)
+        for page in outbox.stored_after(self._db, start):
+            if stop() or outbox.current_epoch(self._db) != self.epoch:
+                return
+            held = self._cache.get(model, {key for _, key, _ in page})
+            lost = {key: vector for _, key, vector in page if key not in held}
+            self._cache.put(model, epoch, lost, saved_through=page[-1][0])
+
+    def _run_model(self, texts: dict[bytes, str]) -> tuple[dict[bytes, bytes], dict[bytes, str]]:
+        try:
+            return self._vectors(texts), {}
+        except ModelError:
+            # If a harmless text fails too, the model is at fault and the run should end.
+            embed_checked(self._embedder, ["test"])
+        made, errors = {}, {}
+        for key, text in texts.items():
+            try:
+                made.update(self._vectors({key: text}))
+            except ModelError as error:
+                errors[key] = error.message
+        return made, errors
+
+    def _vectors(self, texts: dict[bytes, str]) -> dict[bytes, bytes]:
+        if not texts:
+            return {}
+        rows = embed_checked(self._embedder, list(texts.values())).astype(STORED)
+        size = self._db.execute("SELECT length(vector) FROM item_vectors LIMIT 1").get
+        if size not in (None, rows[0].nbytes) and outbox.current_epoch(self._db) == self.epoch:
+            raise ModelError(
+                f"The model {self.epoch.model} now gives vectors of another size.",
+                "Give the changed model a new name.",
+            )
+        return {key: row.tobytes() for key, row in zip(texts, rows, strict=True)}
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with transaction(self._db):
+            if outbox.current_epoch(self._db) != self.epoch:
+                raise EpochEndedError
+            yield

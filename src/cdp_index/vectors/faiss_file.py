@@ -1,0 +1,147 @@
+"""The Faiss file: a cache of the index's older vectors, which the `meta` table vouches for."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import apsw
+import msgspec
+
+from cdp_index.index.database import transaction
+from cdp_index.index.items import as_json
+from cdp_index.vectors import outbox
+from cdp_index.vectors.embedder import unpack
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    # Nums of `item_vectors`, and their approximate scores.
+    Shortlist = tuple[NDArray[np.int64], NDArray[np.float32]]
+
+# Below this many vectors, reading them from SQLite is quicker than importing Faiss.
+FILE_FROM = 10_000
+# Up to this many, a full scan takes a few milliseconds and the file a second to build.
+EXACT_UP_TO = 100_000
+# The share of new or deleted vectors at which the file is built again.
+DRIFT = 0.1
+_LINKS, _BUILD_BREADTH, _SEARCH_BREADTH = 32, 100, 256
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    """A file of `count` vectors: all that the index held up to the num `through`."""
+
+    name: str
+    checksum: int
+    count: int
+    through: int
+
+
+class FaissFile:
+    """An open file. Raises RuntimeError if Faiss cannot read it."""
+
+    def __init__(self, path: Path) -> None:
+        import faiss
+
+        # The outer index owns the memory of the inner ones.
+        self._outer: Any = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+        self._nums = faiss.vector_to_array(self._outer.id_map)
+        inner: Any = faiss.downcast_index(self._outer.index)
+        self._graph = inner if isinstance(inner, faiss.IndexHNSW) else None
+        self._flat = inner if self._graph is None else faiss.downcast_index(inner.storage)
+        self.count = len(self._nums)
+
+    def best(
+        self, query: NDArray[np.float32], count: int, among: NDArray[np.int64] | None
+    ) -> Shortlist:
+        """Return the `count` nearest vectors. With `among` it scans, as a graph loses recall."""
+        import faiss
+        import numpy as np
+
+        index, params = self._flat, faiss.SearchParameters()
+        if among is not None:
+            bits = np.packbits(np.isin(self._nums, among), bitorder="little")
+            selector = faiss.IDSelectorBitmap(bits)
+            params.sel = selector
+        elif self._graph is not None:
+            index, params = self._graph, faiss.SearchParametersHNSW()
+            params.efSearch = max(_SEARCH_BREADTH, 2 * count)
+        scores, rows = index.search(query[None], min(count, self.count), params=params)
+        found = rows[0] >= 0
+        return self._nums[rows[0][found]], scores[0][found]
+
+
+def manifest(db: apsw.Connection) -> Manifest | None:
+    """Return the description of this index's file, if it should have one."""
+    value = db.execute("SELECT value FROM meta WHERE key = 'vector_file'").get
+    return None if value is None else msgspec.json.decode(value, type=Manifest)
+
+
+def intact(folder: Path, expected: Manifest) -> bool:
+    """Check the file's bytes: Faiss trusts them, and would crash on a damaged graph."""
+    checksum = 0
+    try:
+        with (folder / expected.name).open("rb") as file:
+            while block := file.read(1 << 18):
+                checksum = zlib.crc32(block, checksum)
+    except OSError:
+        return False
+    return checksum == expected.checksum
+
+
+def refresh(db: apsw.Connection, folder: Path, stop: Callable[[], bool]) -> None:
+    """Build the file if it is missing, damaged or far behind; remove it if it is not needed."""
+    with transaction(db, write=False):
+        epoch, current = outbox.current_epoch(db), manifest(db)
+        count = db.execute("SELECT count(*) FROM item_vectors").get
+        if count >= FILE_FROM and current is not None:
+            sql = "SELECT count(*) FROM item_vectors WHERE num > :num"
+            newer = db.execute(sql, {"num": current.through}).get
+            deleted = current.count - (count - newer)
+            if newer + deleted <= DRIFT * current.count and intact(folder, current):
+                return
+        built = _build(db, count, stop) if count >= FILE_FROM else None
+    if stop() or not (built or current or any(folder.glob("vectors-*.faiss"))):
+        return
+    # Files come and go under the write lock, so builders never remove each other's work.
+    with transaction(db):
+        if outbox.current_epoch(db) != epoch:
+            return
+        for path in folder.glob("vectors-*.faiss"):
+            with suppress(OSError):  # Windows keeps a file that a reader has mapped.
+                path.unlink()
+        db.execute("DELETE FROM meta WHERE key = 'vector_file'")
+        if built:
+            described, content = built
+            (folder / described.name).write_bytes(content.data)
+            db.execute(
+                "INSERT INTO meta VALUES ('vector_file', :value)", {"value": as_json(described)}
+            )
+
+
+def _build(
+    db: apsw.Connection, count: int, stop: Callable[[], bool]
+) -> tuple[Manifest, NDArray[np.uint8]] | None:
+    import faiss
+    import numpy as np
+
+    dimensions = db.execute("SELECT length(vector) / 2 FROM item_vectors LIMIT 1").get
+    layout = "SQfp16" if count <= EXACT_UP_TO else f"HNSW{_LINKS},SQfp16"
+    index: Any = faiss.index_factory(dimensions, f"IDMap,{layout}", faiss.METRIC_INNER_PRODUCT)
+    if count > EXACT_UP_TO:
+        graph: Any = faiss.downcast_index(index.index)
+        graph.hnsw.efConstruction = _BUILD_BREADTH
+    for page in outbox.stored_after(db, 0):
+        if stop():
+            return None
+        nums, _, blobs = zip(*page, strict=True)
+        index.add_with_ids(unpack(blobs, dimensions).astype(np.float32), np.array(nums, np.int64))
+    content = faiss.serialize_index(index)
+    name = f"vectors-{os.urandom(8).hex()}.faiss"
+    through = outbox.last_num(db, "item_vectors")
+    return Manifest(name, zlib.crc32(content.data), count, through), content

@@ -1,0 +1,214 @@
+"""Everything that the rest of the product does with vectors."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import apsw
+import msgspec
+
+from cdp_index.errors import ModelError, StorageError
+from cdp_index.index.database import BUSY_MS, transaction
+from cdp_index.vectors import audit, faiss_file, outbox
+from cdp_index.vectors.cache import Cache
+from cdp_index.vectors.drain import Drain, Drained, EpochEndedError
+from cdp_index.vectors.embedder import Embedder, embed_checked
+from cdp_index.vectors.nearest import Neighbour, PoolKeeper, nearest, similarities
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+__all__ = ["Drained", "Neighbour", "VectorHealth", "Vectors"]
+
+# How many short records a search embeds before it answers.
+TOP_UP = 16
+# A search goes on without new vectors when it meets one of these.
+_OBSTACLES = (
+    apsw.BusyError, apsw.LockedError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.FullError,
+    apsw.IOError, OSError, StorageError, ModelError, EpochEndedError,
+)  # fmt: skip
+
+
+class VectorHealth(msgspec.Struct, frozen=True):
+    """The state of embedding, in items. `dead` are those of `pending` with a dead letter."""
+
+    model: str
+    unavailable: str | None
+    embedded: int
+    pending: int
+    dead: int
+    oldest_pending_at: str | None
+
+
+class Vectors:
+    """One model's vectors for one index. Threads may share it, each with its own connection.
+
+    `nearest` and `similarities` take a connection inside a read transaction; `drain`, `top_up`
+    and `reconcile` take one outside any.
+    """
+
+    def __init__(self, embedder: Embedder, cache_path: Path, index_dir: Path) -> None:
+        self.embedder = embedder
+        self._index_dir = index_dir
+        self._cache = Cache(cache_path, busy_ms=BUSY_MS)
+        # Searches have their own connection, so as never to queue behind a waiting drain.
+        self._search_cache = Cache(cache_path, busy_ms=0)
+        self._topping_up = threading.Lock()
+        self._pools = PoolKeeper(index_dir)
+
+    def close(self) -> None:
+        """Let go of the cache and the Faiss file."""
+        self._cache.close()
+        self._search_cache.close()
+        self._pools.close()
+
+    def unavailable(self) -> str | None:
+        """Say why nothing can be embedded now, or return None."""
+        return self.embedder.unavailable()
+
+    def pending(self, db: apsw.Connection) -> int:
+        """Count the items that this model has not fully embedded."""
+        table = "vector_outbox" if self._ours(db) else "knowledge_items"
+        return int(db.execute(f"SELECT count(*) FROM {table}").get)
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        """Return the vector of a query, or raise `ModelError`."""
+        vector: NDArray[np.float32] = embed_checked(self.embedder, [text])[0]
+        return vector
+
+    def nearest(
+        self,
+        db: apsw.Connection,
+        query_vector: NDArray[np.float32],
+        *,
+        k: int,
+        where: str,
+        params: Mapping[str, Any],
+    ) -> list[Neighbour]:
+        """Return the best passage of each of the `k` best items, with ties in order of item id.
+
+        `where` is a SQL condition on `item`, a row of `knowledge_items`.
+        """
+        if k < 1 or not self._ours(db):
+            return []
+        pool = self._pools.current(db, len(query_vector))
+        return nearest(db, pool, query_vector, k=k, where=where, params=params)
+
+    def similarities(
+        self, db: apsw.Connection, query_vector: NDArray[np.float32], item_nums: Iterable[int]
+    ) -> list[Neighbour]:
+        """Score every embedded passage of these items."""
+        return similarities(db, query_vector, list(item_nums)) if self._ours(db) else []
+
+    def drain(
+        self,
+        db: apsw.Connection,
+        *,
+        progress: Callable[[int, int], None] | None = None,
+        stop: Callable[[], bool] | None = None,
+        leads_only: bool = False,
+    ) -> Drained:
+        """Embed what waits: short records, then each document's lead, then the rest.
+
+        `progress` is told the passages done and their total. With the model unavailable, only
+        the cache is used. A model that fails on every text raises `ModelError`.
+        """
+        stop = stop or (lambda: False)
+        stages = [outbox.SHORT, outbox.LEADS] + ([] if leads_only else [outbox.EVERYTHING])
+        run = Drain(db, self.embedder, self._cache)
+        with suppress(EpochEndedError):
+            mark = self._cache.mark(run.epoch.model, run.epoch.id)
+            while mark is not None and not stop() and run.link_cached(mark, older_than=mark):
+                pass
+            if self.unavailable() is None:
+                done, total = 0, outbox.count_due(db, stages)
+                if progress and total:
+                    progress(done, total)
+                for jobs in run.batches(stages):
+                    if stop():
+                        break
+                    run.embed(jobs)
+                    done += len(jobs)
+                    if progress:
+                        progress(done, max(done, total))
+            run.refill_cache(stop)
+            faiss_file.refresh(db, self._index_dir, stop)
+        return Drained(run.embedded, run.reused, run.failed)
+
+    def top_up(self, db: apsw.Connection) -> None:
+        """Link what the cache holds and embed a few short records, unless that means waiting."""
+        if not self.pending(db) or not self._topping_up.acquire(blocking=False):
+            return
+        patience = db.pragma("busy_timeout")
+        try:
+            db.set_busy_timeout(0)
+            with suppress(*_OBSTACLES):
+                self._top_up(db)
+        finally:
+            self._topping_up.release()
+            db.set_busy_timeout(patience)
+
+    def health(self, db: apsw.Connection) -> VectorHealth:
+        """Summarise the backlog."""
+        sql = "SELECT count(*) FILTER (WHERE state = 'dead'), min(created_at) FROM vector_outbox"
+        if not self._ours(db):
+            sql = "SELECT 0, min(ingested_at) FROM knowledge_items"
+        with db:
+            dead, oldest = db.execute(sql).get
+            items, pending = (
+                db.execute("SELECT count(*) FROM knowledge_items").get,
+                self.pending(db),
+            )
+        name, unavailable = self.embedder.name, self.unavailable()
+        return VectorHealth(name, unavailable, items - pending, pending, dead, oldest)
+
+    def reconcile(self, db: apsw.Connection, *, fix: bool) -> list[str]:
+        """Say what is out of step. `fix` also repairs it, leaving any embedding to `drain`."""
+        damaged = self._cache.damaged()
+        findings = [f"The vector cache {self._cache.path} is damaged."] if damaged else []
+        with transaction(db, write=False):
+            findings += audit.outbox_findings(db) + audit.file_findings(db, self._index_dir)
+            epoch = outbox.current_epoch(db)
+            if epoch is not None and epoch.model != self.embedder.name:
+                findings.append(f"The vectors are from {epoch.model}, not {self.embedder.name}.")
+            elif not damaged:
+                findings += audit.cache_findings(db, self._cache, self.embedder.name)
+        if fix:
+            if damaged:
+                self._cache.clear()
+            run = Drain(db, self.embedder, self._cache)
+            with transaction(db):
+                db.execute(f"DELETE FROM item_vectors WHERE {audit.MISSHAPEN}")
+                outbox.requeue(db)
+            run.refill_cache(lambda: False, everything=True)
+            faiss_file.refresh(db, self._index_dir, lambda: False)
+        return findings
+
+    def _top_up(self, db: apsw.Connection) -> None:
+        epoch = outbox.current_epoch(db)
+        mark = self._search_cache.mark(self.embedder.name, epoch.id if epoch else "")
+        if epoch is None and mark is None and not self._short_records(db):
+            return
+        run = Drain(db, self.embedder, self._search_cache)
+        if run.epoch != epoch:
+            mark = self._search_cache.mark(run.epoch.model, run.epoch.id)
+        if mark is not None:
+            # Another worktree's drain moves the mark all the time, so second looks are rationed.
+            run.link_cached(mark, older_than=mark)
+            while run.link_cached(mark, older_than=0):
+                pass
+        if jobs := self._short_records(db):
+            run.embed(jobs)
+
+    def _short_records(self, db: apsw.Connection) -> list[outbox.Job]:
+        jobs = outbox.due(db, outbox.SHORT, limit=TOP_UP)
+        return jobs if jobs and self.unavailable() is None else []
+
+    def _ours(self, db: apsw.Connection) -> bool:
+        epoch = outbox.current_epoch(db)
+        return epoch is not None and epoch.model == self.embedder.name
