@@ -13,7 +13,7 @@ import msgspec
 from cdp_index.errors import InputError, RefusedError, StorageError, TooNewError
 from cdp_index.index.database import BUSY_MS, DAMAGE, connect, explained, reset
 from cdp_index.records.times import timestamp
-from cdp_index.repo.root import private_folder
+from cdp_index.repo.root import APP, Repository, private_folder
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
@@ -109,6 +109,14 @@ def restore(index_path: Path, local_dir: Path, source: Path) -> Restored:
             (_restore_database if name.endswith(".sqlite") else _replace)(source / name, target)
     size = sum(entry.bytes for entry in manifest.files)
     return Restored(str(source), len(targets), size, manifest.created_at, previous)
+
+
+def default_destination(repo: Repository) -> Path:
+    """Name a new folder in the user's data directory, where it outlives the clone."""
+    import platformdirs
+
+    folder = platformdirs.user_data_path(APP, appauthor=False) / "backups"
+    return folder / f"{repo.name[:40]}-{timestamp().replace(':', '')}"
 
 
 def known_backups(local_dir: Path) -> list[KnownBackup]:
