@@ -49,9 +49,10 @@ class FaissFile:
         import faiss
 
         # The outer index owns the memory of the inner ones.
-        self._outer: Any = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
-        self._nums = faiss.vector_to_array(self._outer.id_map)
-        inner: Any = faiss.downcast_index(self._outer.index)
+        outer: Any = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+        self._outer = outer
+        self._nums = faiss.vector_to_array(outer.id_map)
+        inner: Any = faiss.downcast_index(outer.index)
         self._graph = inner if isinstance(inner, faiss.IndexHNSW) else None
         self._flat = inner if self._graph is None else faiss.downcast_index(inner.storage)
         self.count = len(self._nums)
@@ -66,7 +67,7 @@ class FaissFile:
         index, params = self._flat, faiss.SearchParameters()
         if among is not None:
             bits = np.packbits(np.isin(self._nums, among), bitorder="little")
-            selector = faiss.IDSelectorBitmap(bits)
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             params.sel = selector
         elif self._graph is not None:
             index, params = self._graph, faiss.SearchParametersHNSW()

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 # More than a shortlist's 32-bit score can differ from the final one.
 _ROUNDING = 1e-5
-# How many ever longer shortlists to try before asking the index what the filter allows.
-_BLIND_TRIES = 3
+# If a filter passes less of a shortlist than this, ask the index for all that it allows.
+_SELECTIVE = 0.05
 
 
 class Neighbour(msgspec.Struct, frozen=True):
@@ -137,25 +137,26 @@ def nearest(
     """Return the best passage of each of the `k` best items that satisfy `where`."""
     best: dict[str, Neighbour] = {}
     seen: set[int] = set()
-    count, tries, among = 2 * k + 16, 0, None
+    count, passed, among = 2 * k + 16, 0, None
     size = len(pool.nums) + (pool.file.count if pool.file else 0)
     while True:
         nums, scores = pool.shortlist(query, count, among)
         fresh = [num for num in nums.tolist() if num not in seen]
         seen.update(fresh)
         for item_id, found in _rescore(db, query, fresh, where, params):
+            passed += 1
             held = best.setdefault(item_id, found)
             if (found.score, -found.ordinal) > (held.score, -held.ordinal):
                 best[item_id] = found
         top = [best[id_] for id_ in sorted(best, key=lambda id_: (-best[id_].score, id_))[:k]]
         # Nothing outside the shortlist can beat or tie an item that is above its last score.
-        if len(top) == k and top[-1].score > scores[-1] + _ROUNDING:
+        if len(top) == k and len(nums) and top[-1].score > scores[-1] + _ROUNDING:
             return top
         if len(nums) == size or (among is not None and len(nums) < count):
             return top
-        tries += 1
-        if tries == _BLIND_TRIES:
-            count, among = 4 * k + 16, _allowed(db, where, params)
+        selective = len(seen) > 200 and passed < _SELECTIVE * len(seen)
+        if among is None and (selective or len(nums) < count):
+            count, among = 2 * k + 16, _allowed(db, where, params)
         else:
             count *= 4
 

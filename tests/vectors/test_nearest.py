@@ -1,0 +1,97 @@
+import random
+
+import pytest
+
+from cdp_index.index.database import transaction
+from cdp_index.index.items import drop_items
+from cdp_index.vectors import faiss_file
+
+FILTERS = ["TRUE", "item.id LIKE '%7'", "item.id LIKE '%77'", "item.id = 'd0005'", "FALSE"]
+
+
+def documents(count, seed):
+    rng = random.Random(seed)
+    return {
+        f"d{n:04}": [f"w{rng.randrange(60)} w{rng.randrange(60)}" for _ in range(rng.randint(1, 3))]
+        for n in range(count)
+    }
+
+
+def brute_force(store, text, where):
+    ids = dict(store.db.execute(f"SELECT num, id FROM knowledge_items AS item WHERE {where}"))
+    scored = store.vectors.similarities(store.db, store.vectors.embed_query(text), ids)
+    best = {}
+    for found in sorted(scored, key=lambda n: (-n.score, ids[n.item_num], n.ordinal)):
+        best.setdefault(found.item_num, (ids[found.item_num], found.ordinal, found.score))
+    return list(best.values())[:10]
+
+
+@pytest.fixture(params=["memory", "exact", "hnsw"])
+def layout(request, monkeypatch):
+    if request.param != "memory":
+        monkeypatch.setattr(faiss_file, "FILE_FROM", 100)
+    if request.param == "hnsw":
+        monkeypatch.setattr(faiss_file, "EXACT_UP_TO", 100)
+    return request.param
+
+
+def test_an_edited_index_answers_like_brute_force_and_like_a_rebuilt_one(store, open_store, layout):
+    first, edits = documents(800, 1), documents(15, 2)
+    store.put(first)
+    store.drain()
+    files = list(store.folder.glob("*.faiss"))
+    assert len(files) == (layout != "memory")
+    [(gone, _, _)] = store.find("w1 w2", k=1)
+    store.put(edits)
+    with transaction(store.db):
+        drop_items(store.db, [gone])
+    store.drain()
+    assert list(store.folder.glob("*.faiss")) == files
+    rebuilt = open_store("rebuilt")
+    rebuilt.put({id_: text for id_, text in reversed((first | edits).items()) if id_ != gone})
+    rebuilt.drain()
+    for where in FILTERS:
+        for text in ("w1 w2", "w9", edits["d0005"][0]):
+            expected = brute_force(store, text, where)
+            assert store.find(text, where=where) == expected == rebuilt.find(text, where=where)
+
+
+def test_ties_break_on_id(store, layout):
+    store.put({f"n{n:03}": "the same" for n in reversed(range(300))})
+    store.drain()
+    assert [hit[0] for hit in store.find("same", k=3)] == ["n000", "n001", "n002"]
+
+
+def test_one_long_document_does_not_crowd_out_the_rest(store, layout):
+    store.put({"long": [f"cat cat w{n}" for n in range(400)], "short": "dog"})
+    store.drain()
+    assert [hit[0] for hit in store.find("cat")] == ["long", "short"]
+    assert [hit[0] for hit in store.find("cat", where="kind = :kind", kind="memory")] == ["short"]
+
+
+def test_a_warm_search_sees_a_flood_of_new_records(store):
+    store.put({"first": "first"})
+    store.drain()
+    assert len(store.find("first")) == 1
+    store.put({f"n{n}": f"note {n}" for n in range(1500)})
+    store.drain()
+    assert store.find("note 1499")[0][0] == "n1499"
+
+
+@pytest.mark.parametrize("harm", ["deleted", "garbled"])
+def test_a_harmed_faiss_file_is_passed_over_then_rebuilt(store, monkeypatch, harm):
+    monkeypatch.setattr(faiss_file, "FILE_FROM", 100)
+    store.put(documents(200, 1))
+    store.drain()
+    before = store.find("w1")
+    store.vectors.close()
+    [path] = store.folder.glob("*.faiss")
+    if harm == "deleted":
+        path.unlink()
+    else:
+        content = path.read_bytes()
+        path.write_bytes(content[:200] + bytes(len(content) - 200))
+    assert store.find("w1") == before
+    assert "Faiss file" in store.reconcile()[0]
+    store.drain()
+    assert (store.reconcile(), store.find("w1")) == ([], before)
