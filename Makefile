@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: test demo lint docs constraints
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest -n 2
+
+demo: $(VENV)/.installed
+	$(BIN)/python scripts/demo.py
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed
+	$(BIN)/python scripts/generate_docs.py
+
+# Needs uv. Existing pins are kept where they still fit.
+constraints:
+	uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+		--all-extras pyproject.toml -o constraints.txt
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) -e ".[dev]"
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,129 @@
+"""Write the reference parts of docs/ from the code. With --check, list those that are behind.
+
+A generated part of a page stands between `<!-- generated: NAME -->` and `<!-- end -->`.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cdp_index.interfaces.cli.app import PROGRAM, root
+from cdp_index.interfaces.cli.commands import SECTIONS
+from cdp_index.interfaces.cli.frame import common_options
+from cdp_index.interfaces.mcp.tools import TOOL_SETS
+from cdp_index.repo.settings import settings_schema
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+PAGES = ("cli.md", "mcp.md", "settings.md")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [" | ".join(cell.replace("|", "\\|") for cell in row) for row in (header, *rows)]
+    lines.insert(1, " | ".join("---" for _ in header))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def options_table(params: Iterable[click.Parameter]) -> str:
+    records = (param.get_help_record(click.Context(root)) for param in params)
+    rows = [(f"`{record[0]}`", record[1]) for record in records if record]
+    return table(("Option", "Meaning"), rows) if rows else ""
+
+
+def describe(command: click.Command, path: str) -> Iterator[str]:
+    context = click.Context(command)
+    yield f"### `{path}`"
+    yield f"    {PROGRAM} {path} {' '.join(command.collect_usage_pieces(context))}"
+    for paragraph in re.split(r"\n\s*\n", (command.help or "").strip()):
+        text = "\n".join(line.strip() for line in paragraph.splitlines())
+        yield f"```{text[1:]}\n```" if text.startswith("\b") else " ".join(text.split())
+    common = {option.name for option in common_options(reads=True)}
+    yield options_table(param for param in command.params if param.name not in common)
+    if getattr(command, "reads", False):
+        yield "Takes `--all` and `--audience`."
+    if isinstance(command, click.Group):
+        for name, child in command.commands.items():
+            yield from describe(child, f"{path} {name}")
+
+
+def commands() -> str:
+    parts = []
+    for heading, names in SECTIONS.items():
+        parts.append(f"## {heading}")
+        for name in names:
+            parts += describe(root.get_command(click.Context(root), name), name)
+    return "\n\n".join(filter(None, parts))
+
+
+def tools() -> str:
+    rows = []
+    for name, members in TOOL_SETS.items():
+        for tool in members:
+            schema = tool.schema()
+            arguments = ", ".join(
+                f"**`{key}`**" if key in schema.get("required", ()) else f"`{key}`"
+                for key in schema["properties"]
+            )
+            effect = "writes" if tool.writes else "reads"
+            rows.append((f"`{tool.name}`", name, effect, arguments, tool.description))
+    return table(("Tool", "Set", "Effect", "Arguments (**required**)", "Description"), rows)
+
+
+def keys(section: dict[str, Any], definitions: dict[str, Any], prefix: str) -> Iterator[list[str]]:
+    for key, rule in section["properties"].items():
+        forms = [form for form in rule.get("anyOf", [rule]) if form.get("type") != "null"]
+        form = forms[0] | rule
+        each = form.get("additionalProperties") or form.get("items") or {}
+        if reference := form.get("$ref") or each.get("$ref"):
+            inner = definitions[reference.rpartition("/")[2]]
+            name = prefix + key + ("" if "$ref" in form else ".*")
+            yield [f"`{name}`", "object", "", form.get("description", inner.get("description", ""))]
+            yield from keys(inner, definitions, f"{name}.")
+            continue
+        values = ", ".join(f"`{json.dumps(value)}`" for value in form.get("enum", ()))
+        default = "" if form.get("default") is None else f"`{json.dumps(form['default'])}`"
+        kinds = " or ".join(form.get("type", "any") for form in forms)
+        yield [f"`{prefix}{key}`", values or kinds, default, form.get("description", "")]
+
+
+def settings() -> str:
+    definitions = settings_schema()["$defs"]
+    rows = keys(definitions["Settings"], definitions, "")
+    return table(("Key", "Values", "Default", "Meaning"), rows)
+
+
+def current_files() -> dict[Path, str]:
+    parts = {
+        "common options": options_table(common_options(reads=True)),
+        "commands": commands(),
+        "tools": tools(),
+        "settings": settings(),
+    }
+    files = {DOCS / "knowledge.schema.json": json.dumps(settings_schema(), indent=2) + "\n"}
+    for page in PAGES:
+        files[DOCS / page] = re.sub(
+            r"(<!-- generated: (.*?) -->\n)(?s:.*?)(<!-- end -->)",
+            lambda found: f"{found[1]}{parts[found[2]]}\n{found[3]}",
+            (DOCS / page).read_text("utf-8"),
+        )
+    return files
+
+
+def main() -> None:
+    behind = {
+        path: text
+        for path, text in current_files().items()
+        if not path.exists() or path.read_text("utf-8") != text
+    }
+    if "--check" in sys.argv and behind:
+        sys.exit(f"Out of date: {', '.join(path.name for path in behind)}. Run `make docs`.")
+    for path, text in behind.items():
+        path.write_text(text, "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""Every command, under its heading in `--help`, with the module here that defines it.
+
+A module is imported only when one of its commands is needed. It holds a function of the
+command's name, decorated with `frame.command` or `frame.group`.
+"""
+
+SECTIONS: dict[str, dict[str, str]] = {
+    "Find": {
+        "search": "search",
+        "show": "show",
+        "sql": "sql",
+    },
+    "Agents": {
+        "serve": "serve",
+    },
+    "Set up": {
+        "init": "setup",
+        "trust": "setup",
+        "schema": "setup",
+        "completion": "setup",
+    },
+    "Look after the index": {
+        "status": "status",
+        "build": "build",
+        "doctor": "upkeep",
+        "backup": "upkeep",
+        "restore": "upkeep",
+    },
+}

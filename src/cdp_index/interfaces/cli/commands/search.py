@@ -1,0 +1,72 @@
+"""`search`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
+from cdp_index.interfaces.cli.hits import say_hit
+from cdp_index.interfaces.cli.terminal import count, note, say, warn
+
+if TYPE_CHECKING:
+    from cdp_index import SearchResult
+
+
+@command(reads=True, cls=WordsCommand)
+@click.argument("words", metavar="QUERY...", nargs=-1, required=True)
+@click.option(
+    "--mode",
+    type=click.Choice(["auto", "lexical", "semantic"], case_sensitive=False),
+    default="auto",
+    help="Match words, meaning, or (auto, the default) both.",
+)
+@click.option("--kind", multiple=True, help="Only this kind of item, such as document.")
+@click.option("--type", multiple=True, help="Only this type, such as decision.")
+@click.option("--tag", multiple=True, help="Only items with this tag. Repeat to need several.")
+@click.option("--status", multiple=True, help="Only this status, such as accepted.")
+@click.option("--path", metavar="PREFIX", help="Only under this path, from the repository root.")
+@click.option("--limit", metavar="N", type=int, default=10, help="At most N hits (10).")
+@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
+    """Find the passages that answer a question.
+
+    Any text is a valid query. A "quoted phrase" must appear, and a -word must not.
+
+    \b
+      cdp-index search why did we choose postgres
+      cdp-index search '"job queue"' -redis --type decision
+    """
+    query = " ".join(words)
+    found = run.open().search(query, **options)
+    run.emit(found, lambda _: _render(run, found, query, options))
+
+
+def _render(run: Invocation, found: "SearchResult", query: str, options: dict[str, Any]) -> None:
+    for number, hit in enumerate(found.hits):
+        if number:
+            say()
+        say_hit(run, hit, query)
+    if not found.hits:
+        say("No matches.")
+        note(_advice(run, options))
+    elif not found.confident:
+        note("Nothing matches well; these are the nearest.")
+    if found.stale:
+        warn("The index is still catching up, so recent changes may be missing.")
+    if found.notice:
+        if run.open().first_time(found.notice):
+            note(found.notice)
+    elif found.pending and options["mode"] != "lexical":
+        note(f"{count(found.pending, 'item')} can match only by words until `cdp-index build`.")
+
+
+def _advice(run: Invocation, options: dict[str, Any]) -> str:
+    filters = [f"--{name}" for name in ("kind", "type", "tag", "status", "path") if options[name]]
+    if filters:
+        return f"Try without {' or '.join(filters)}."
+    status = run.open().status()
+    if not any(project.items for project in status.projects):
+        return "Nothing is indexed here yet. Add a Markdown file, and search again."
+    if not run.all_projects and (run.project or status.project != "root"):
+        return "Try other words, or --all to search every project."
+    return "Try other words."

@@ -1,0 +1,85 @@
+"""`init`, `trust`, `schema` and `completion`."""
+
+import click
+import msgspec
+
+from cdp_index.interfaces.cli.frame import COMPLETE_VARIABLE, Invocation, command, yes_option
+from cdp_index.interfaces.cli.terminal import count, note, say, say_text, styled, tell
+from cdp_index.repo.settings import settings_schema
+
+
+@command()
+def init(run: Invocation) -> None:
+    """Write a knowledge.json, and fetch the embedding model.
+
+    Optional: every other command works without it. It overwrites nothing. With a new
+    --project SLUG, it starts that project in projects/SLUG.
+    """
+    kb = run.open()
+    done = kb.init()
+    if notice := kb.fetch_model():
+        done = msgspec.structs.replace(done, notes=[*done.notes, notice])
+
+    def render(_: object) -> None:
+        for path in done.created:
+            say("Created ", styled(run.place(path), "place"))
+        if not done.created:
+            say("Already set up; nothing was changed.")
+        for text in done.notes:
+            note(text)
+        say("Next: `cdp-index build`, then `cdp-index search YOUR QUESTION`.")
+
+    run.emit(done, render)
+
+
+@command()
+@click.option("--revoke", is_flag=True, help="Withdraw every approval for this repository.")
+@yes_option
+def trust(run: Invocation, revoke: bool, yes: bool) -> None:
+    """Approve what this repository's settings ask for.
+
+    Until you do, no tracked file can run a command, reach outside the repository or choose
+    where your text is sent. An approval covers exactly what was listed.
+    """
+    kb = run.open()
+    if revoke:
+        kb.trust.revoke()
+        run.emit({"approved": [], "revoked": True}, lambda _: say("Every approval was withdrawn."))
+        return
+    requests = kb.trust.pending()
+    if requests:
+        tell("This repository's settings ask to:")
+        for request in requests:
+            tell(f"  {request.description} ", styled(f"({request.subject})", "strong"))
+        run.confirm("Approve these requests?", yes=yes)
+        kb.trust.approve(requests)
+    summary = f"Approved {count(len(requests), 'request')}." if requests else "Nothing to approve."
+    run.emit({"approved": requests, "revoked": False}, lambda _: say(summary))
+
+
+@command()
+def schema(run: Invocation) -> None:
+    """Print the JSON Schema of knowledge.json."""
+    run.emit(
+        settings_schema(),
+        lambda found: say_text(msgspec.json.format(msgspec.json.encode(found)).decode()),
+    )
+
+
+@command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(run: Invocation, shell: str) -> None:
+    """Print a script that completes commands in your shell.
+
+    \b
+      eval "$(cdp-index completion bash)"     in ~/.bashrc
+      eval "$(cdp-index completion zsh)"      in ~/.zshrc
+      cdp-index completion fish | source      in ~/.config/fish/config.fish
+    """
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer is not None
+    root = click.get_current_context().find_root().command
+    script = completer(root, {}, "cdp-index", COMPLETE_VARIABLE).source()
+    run.emit({"shell": shell, "script": script}, lambda _: say_text(script))

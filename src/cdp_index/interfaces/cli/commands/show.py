@@ -1,0 +1,36 @@
+"""`show`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.hits import badges
+from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
+
+if TYPE_CHECKING:
+    from cdp_index import Shown
+
+
+@command(reads=True)
+@click.argument("reference", metavar="ID|PATH")
+def show(run: Invocation, reference: str) -> None:
+    """Print an item, or some of its lines.
+
+    Any unambiguous start of an id will do.
+
+    \b
+      cdp-index show docs/releasing.md
+      cdp-index show docs/releasing.md:12-40
+    """
+    run.emit(run.open().show(reference), lambda shown: _render(run, shown))
+
+
+def _render(run: Invocation, shown: "Shown") -> None:
+    place = run.place(shown.path, shown.line) if shown.path else shown.id
+    title = styled(f"  {shown.title}" if shown.title else "", "strong")
+    say(styled(place, "place"), title, *badges(shown.status, shown.visibility))
+    say()
+    say_text(shown.text)
+    if shown.stale:
+        warn("The index is still catching up, so the file may have changed.")

@@ -1,0 +1,75 @@
+"""`sql`."""
+
+import csv
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from cdp_index.errors import UsageError
+from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.terminal import Part, clean, count, say_table, styled, tell
+
+if TYPE_CHECKING:
+    from cdp_index import Table
+
+CELL_CHARACTERS = 80
+
+
+@command()
+@click.argument("statement")
+@click.argument("params", nargs=-1)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0, min_open=True),
+    default=10,
+    show_default=True,
+    help="Give up after this long.",
+)
+def sql(
+    run: Invocation, statement: str, params: tuple[str, ...], as_csv: bool, timeout: float
+) -> None:
+    """Run a read-only SQL query on the index.
+
+    It sees every project and every visibility. PARAMS fill the statement's ? marks.
+
+    \b
+      cdp-index sql "SELECT status, count(*) FROM knowledge_items GROUP BY 1"
+      cdp-index sql "SELECT path FROM knowledge_items WHERE status = ?" draft
+    """
+    if as_csv and run.json:
+        raise UsageError("Give --csv or --json, not both.")
+    run.emit(run.open().sql(statement, params, timeout=timeout), _csv if as_csv else _aligned)
+
+
+def _aligned(table: "Table") -> None:
+    header = [styled(name, "strong") for name in table.columns]
+    say_table([header, *([_cell(value) for value in row] for row in table.rows)])
+    tell(styled(count(len(table.rows), "row"), "faint"))
+
+
+def _cell(value: object) -> Part:
+    if value is None:
+        return styled("NULL", "faint")
+    text = value.hex() if isinstance(value, bytes) else str(value)
+    if len(text) > CELL_CHARACTERS and sys.stdout.isatty():
+        return text[: CELL_CHARACTERS - 1] + "…"
+    return text
+
+
+def _csv(table: "Table") -> None:
+    # Written as UTF-8 bytes, so that neither the locale nor Windows' line ends alter the data.
+    from codecs import getwriter
+
+    writer = csv.writer(getwriter("utf-8")(sys.stdout.buffer), lineterminator="\n")
+    writer.writerows(map(_csv_cell, row) for row in (table.columns, *table.rows))
+
+
+def _csv_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value.hex() if isinstance(value, bytes) else value
+    text = "\n".join(map(clean, value.replace("\r\n", "\n").split("\n")))
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t")
+    return f"'{text}" if is_formula else text

@@ -1,0 +1,66 @@
+"""`status`."""
+
+from typing import TYPE_CHECKING
+
+from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.terminal import count, say, say_table, styled, warn
+
+if TYPE_CHECKING:
+    from cdp_index import Status, VectorHealth
+
+
+@command(reads=True)
+def status(run: Invocation) -> None:
+    """Say what is indexed, and what needs attention."""
+    kb = run.open()
+    found = kb.status()
+    # The status lists them all, so they need no mention afterwards.
+    kb.new_problems()
+    run.emit(found, lambda _: _render(run, found))
+
+
+def _render(run: Invocation, found: "Status") -> None:
+    items = ", ".join(f"{kind} {number:,}" for kind, number in found.items.items())
+    facts = {
+        "Repository": found.root,
+        "Index": run.place(found.index_path),
+        "Items": items or "none yet: Markdown files are indexed as you add them",
+        "Embeddings": _embedding(found.embedding),
+    }
+    say_table([styled(name, "strong"), value] for name, value in facts.items())
+    say()
+    say(styled("Projects", "strong"))
+    say_table(
+        [
+            "*" if project.slug == found.project else " ",
+            project.slug,
+            project.title,
+            project.status,
+            count(project.items, "item"),
+            styled(run.place(project.path), "place"),
+        ]
+        for project in found.projects
+    )
+    if found.problems:
+        say()
+        say(styled("Problems", "strong"))
+    for problem in found.problems:
+        say(
+            styled(f"  {run.place(problem.path, problem.line)}", "place"),
+            styled(f": {problem.severity}: ", "bad" if problem.severity == "error" else "warning"),
+            problem.message,
+            styled(f" {problem.hint}", "faint"),
+        )
+    if found.untrusted:
+        warn("Some settings are ignored until you approve them with `cdp-index trust`.")
+    if found.stale:
+        warn("The index is still catching up, so these counts may be behind.")
+
+
+def _embedding(health: "VectorHealth") -> str:
+    if health.unavailable:
+        return health.unavailable
+    text = f"{health.embedded:,} of {health.embedded + health.pending:,} items, by {health.model}"
+    if health.dead:
+        return f"{text}; {health.dead:,} failed (see `cdp-index doctor`)"
+    return f"{text}; `cdp-index build` does the rest" if health.pending else text

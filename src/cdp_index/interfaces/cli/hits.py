@@ -1,0 +1,65 @@
+"""How a hit looks, for every command that prints one."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cdp_index.interfaces.cli.frame import Invocation
+from cdp_index.interfaces.cli.terminal import Part, Style, say, styled
+
+if TYPE_CHECKING:
+    from cdp_index import Hit
+
+EXCERPT_LINES = 3
+PIPED_WIDTH = 240
+
+_BADGES: dict[str, Style] = {
+    "accepted": "good",
+    "deprecated": "bad",
+    "rejected": "bad",
+    "superseded": "bad",
+}
+_UNREMARKABLE = {"active", "fresh", "internal", "public"}
+
+
+def badges(*labels: str) -> list[Part]:
+    """Return ` [label]` for each status or visibility that a reader should notice."""
+    return [
+        styled(f" [{label}]", _BADGES.get(label, "warning"))
+        for label in labels
+        if label not in _UNREMARKABLE
+    ]
+
+
+def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
+    """Print where a hit is, its title, and the lines of it that best match `query`."""
+    from cdp_index.search.highlight import excerpt
+
+    lines = excerpt(hit.text, query, EXCERPT_LINES)
+    first = hit.line or 1
+    matched = next((offset for offset, _, spans in lines if spans), 0)
+    place = run.place(hit.path, first + matched) if hit.path else hit.id
+    title = styled(f"  {hit.title}" if hit.title else "", "strong")
+    say(styled(place, "place"), title, *badges(hit.status, hit.freshness, hit.visibility))
+    width = max(shutil.get_terminal_size().columns - 10, 30) if sys.stdout.isatty() else PIPED_WIDTH
+    for offset, text, spans in lines:
+        gutter = f"{first + offset:>6}  " if hit.path else " " * 8
+        say(styled(gutter, "faint"), *_highlight(text, spans, width))
+    for conflict in hit.conflicts:
+        say(styled(f"        conflicts with {conflict.id}: ", "warning"), conflict.text)
+    if hit.explanation is not None:
+        parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
+        say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
+
+
+def _highlight(text: str, spans: Sequence[tuple[int, int]], width: int) -> list[Part]:
+    """Mark `spans` in at most `width` characters of `text`, which include the first span."""
+    at = max(0, min(spans[0][0] - width // 4, len(text) - width)) if spans else 0
+    stop = at + width
+    parts: list[Part] = ["…" if at else ""]
+    for start, end in spans:
+        if at <= start < stop:
+            parts += [text[at:start], styled(text[start : min(end, stop)], "match")]
+            at = end
+    return [*parts, text[at:stop], "…" if stop < len(text) else ""]

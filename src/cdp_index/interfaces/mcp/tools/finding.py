@@ -1,0 +1,54 @@
+"""`search` and `show`."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from cdp_index.api import KnowledgeBase
+from cdp_index.interfaces.encoding import plain
+from cdp_index.interfaces.mcp.tool import Arguments, tool
+
+PAGE_BYTES = 16_000
+
+
+class Search(Arguments, frozen=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1, le=50)] = 10
+    mode: Literal["auto", "lexical", "semantic"] = "auto"
+    kind: str | None = None
+    type: Annotated[str | None, Meta(description="e.g. decision")] = None
+    tag: str | None = None
+    status: str | None = None
+    path: Annotated[str | None, Meta(description="Path prefix")] = None
+
+
+class Show(Arguments, frozen=True):
+    reference: Annotated[str, Meta(description="A hit's id or path; append :12-40 for lines")]
+
+
+@tool(Search)
+def search(kb: KnowledgeBase, given: Search) -> object:
+    """Find passages in the repository's documents and decisions. Takes a question or keywords;
+    "phrase" requires, -word excludes. confident=false means nothing matched well.
+    """
+    filters = msgspec.structs.asdict(given)
+    del filters["project"]
+    return kb.search(**filters)
+
+
+@tool(Show)
+def show(kb: KnowledgeBase, given: Show) -> object:
+    """Read an item. If it is long, pass the reply's `next` as the reference to read on."""
+    shown = kb.show(given.reference)
+    content: dict[str, Any] = plain(shown)
+    page = shown.text.encode()[:PAGE_BYTES].decode(errors="ignore")
+    if len(page) == len(shown.text):
+        return content
+    # End on a whole line, unless one line fills the page.
+    page = page.rpartition("\n")[0] or page
+    last = shown.line + page.count("\n")
+    content |= {"text": page, "end_line": last, "truncated": True}
+    if last < shown.end_line:
+        content["next"] = f"{shown.id}:{last + 1}-{shown.end_line}"
+    return content

@@ -1,0 +1,24 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+
+
+def run(script, *arguments, **options):
+    line = [sys.executable, SCRIPTS / script, *arguments]
+    return subprocess.run(line, capture_output=True, text=True, **options)
+
+
+def test_generated_docs_are_current():
+    done = run("generate_docs.py", "--check")
+
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_demo_works_offline(tmp_path):
+    done = run("demo.py", env=os.environ | {"TMPDIR": str(tmp_path)})
+
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.index("0002-postgres-job-queue.md:") < done.stdout.index("[superseded]")
