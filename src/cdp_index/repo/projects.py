@@ -1,10 +1,12 @@
 """Projects: folders with a `knowledge.json`, and which one a file belongs to."""
 
+import os
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 ROOT_SLUG = "root"
+_DEFAULTS = Settings()
 
 
 class Project(msgspec.Struct, frozen=True):
@@ -45,7 +48,7 @@ class Projects:
     """
 
     def __init__(self, repo: Repository, settings_paths: Iterable[str]) -> None:
-        self.root = root_project(repo)
+        self.root = _project(repo, ROOT_SLUG, "", root_settings(repo), SETTINGS_NAME)
         self.broken: dict[str, SettingsError] = {}
         self._by_path = {"": self.root}
         self._slugs = _slugs(sorted({posixpath.dirname(path) for path in settings_paths} - {""}))
@@ -97,11 +100,10 @@ class Projects:
         return project
 
 
-def root_project(repo: Repository) -> Project:
-    """Return the project at the repository's root, which needs no settings file."""
-    file = repo.root / SETTINGS_NAME
-    settings = read_settings(file, SETTINGS_NAME) if file.exists() else Settings()
-    return _project(repo, ROOT_SLUG, "", settings, SETTINGS_NAME)
+def root_settings(repo: Repository) -> Settings:
+    """Return the settings of the project at the repository's root, which needs no file."""
+    file = os.path.join(repo.root, SETTINGS_NAME)
+    return read_settings(Path(file), SETTINGS_NAME) if os.path.exists(file) else _DEFAULTS
 
 
 @cache

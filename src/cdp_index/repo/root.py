@@ -38,6 +38,11 @@ class Repository(msgspec.Struct, frozen=True):
         return platformdirs.user_data_path(APP, appauthor=False) / self._key
 
     @property
+    def private_dir(self) -> Path:
+        """Holds, for each project slug, a data folder of private records."""
+        return self.local_dir / "private"
+
+    @property
     def fallback_dir(self) -> Path:
         """Where derived data goes when the checkout is read-only."""
         import platformdirs
@@ -56,6 +61,10 @@ class Repository(msgspec.Struct, frozen=True):
         return not {".git", INDEX_FOLDER} & {
             part.lower() for part in real.relative_to(self.root).parts
         }
+
+    def key_of(self, path: Path) -> str:
+        """Spell any absolute path for the index: from the root where that is possible."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def relative(self, path: str | Path) -> str | None:
         """Spell an absolute path from the root, or return None if it is outside."""

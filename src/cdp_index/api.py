@@ -1,0 +1,239 @@
+"""`open()` and `KnowledgeBase`: the wiring of features, providers and the index."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from cdp_index.documents.loader import DocumentLoader
+from cdp_index.errors import CdpIndexError, UsageError
+from cdp_index.index.access import Access
+from cdp_index.index.catch_up import Progress
+from cdp_index.index.database import explained
+from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.index.loader import Problem
+from cdp_index.providers.embedders import embedder_requests, make_embedder
+from cdp_index.records.audiences import parse_level
+from cdp_index.repo.projects import root_settings
+from cdp_index.repo.root import Repository, find_repository
+from cdp_index.repo.settings import EmbeddingSettings
+from cdp_index.repo.trust import Request, Trust
+from cdp_index.search import engine
+from cdp_index.search.results import Filters, Mode, SearchResult
+from cdp_index.vectors.embedder import Embedder
+from cdp_index.vectors.service import Vectors
+
+if TYPE_CHECKING:
+    from cdp_index.index.backup import Backup, Restored
+    from cdp_index.index.sql import Table
+    from cdp_index.repo.init import Initialized
+    from cdp_index.search.show import Shown
+    from cdp_index.upkeep.build import BuildReport
+    from cdp_index.upkeep.doctor import Diagnosis
+    from cdp_index.upkeep.status import Status
+
+Names = str | Sequence[str] | None
+
+
+def open(
+    path: str | os.PathLike[str] = ".",
+    project: str | None = None,
+    *,
+    all_projects: bool = False,
+    audience: str = "private",
+    embedder: Embedder | None = None,
+    patience: float | None = None,
+) -> "KnowledgeBase":
+    """Open the knowledge base of the repository or folder around `path`.
+
+    Nothing is indexed until the first read. `project` overrides the nearest project above
+    `path`, and `audience` is the most guarded visibility that reads may return. With `patience`,
+    a read spends about that many seconds catching up, and then answers with `stale` set.
+    """
+    start = Path(path).expanduser()
+    with explained(start):
+        repo = find_repository(start)
+    access = Access(
+        index=Index(repo, [DocumentLoader()]),
+        audience=parse_level(audience),
+        folder=repo.relative(start.resolve()) or "",
+        project=project,
+        all_projects=all_projects,
+        patience=patience,
+    )
+    return KnowledgeBase(access, _Models(access.index, embedder))
+
+
+class _Models:
+    """The vectors for the model that the settings name now, shared by all scopes."""
+
+    def __init__(self, index: Index, embedder: Embedder | None) -> None:
+        self._index, self._embedder = index, embedder
+        self._current: tuple[tuple[EmbeddingSettings, bool], Vectors] | None = None
+        self._guard = threading.Lock()
+
+    def vectors(self, trust: Trust) -> Vectors:
+        repo, store = self._index.repo, self._index.store
+        settings = root_settings(repo).embedding
+        with self._guard, explained(repo.root):
+            trusted = all(map(trust.allows, embedder_requests(repo, settings)))
+            if self._current is None or self._current[0] != (settings, trusted):
+                embedder = self._embedder or make_embedder(repo, settings, trusted=trusted)
+                cache = store.cache_folder / "vectors.sqlite"
+                self._current = (settings, trusted), Vectors(embedder, cache, store.folder)
+            return self._current[1]
+
+    def close(self) -> None:
+        current, self._current = self._current, None
+        if current:
+            current[1].close()
+
+
+class KnowledgeBase:
+    """A repository's knowledge, for one audience and project. Safe to share between threads."""
+
+    def __init__(self, access: Access, models: _Models) -> None:
+        self._access, self._models = access, models
+        self._index = access.index
+        self._repo: Repository = access.index.repo
+        self.trust = Trust(self._repo, self._requests)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release files and connections. A later call opens them again."""
+        self._models.close()
+        self._index.close()
+
+    @property
+    def root(self) -> Path:
+        """The repository's root. Paths in results start from here."""
+        return self._repo.root
+
+    def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
+        """Return the same knowledge base as another project sees it. Close only the original."""
+        access = msgspec.structs.replace(self._access, project=project, all_projects=all_projects)
+        return KnowledgeBase(access, self._models)
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        mode: Mode = "auto",
+        *,
+        kind: Names = None,
+        type: Names = None,
+        tag: Names = None,
+        status: Names = None,
+        path: str | None = None,
+        explain: bool = False,
+    ) -> SearchResult:
+        """Find the items that best answer `query`. Any text is a valid query."""
+        filters = Filters(_names(kind), _names(type), _names(tag), _names(status), path)
+        vectors = self._vectors()
+        return self._access.read(
+            lambda view: engine.search(
+                view, vectors, query, limit=limit, mode=mode, filters=filters, explain=explain
+            ),
+            prepare=None if mode == "lexical" else vectors.top_up,
+        )
+
+    def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
+        """Return an item, or some of its lines, by id, id prefix or path."""
+        from cdp_index.search.show import show
+
+        base = self._access.folder
+        return self._access.read(lambda view: show(view, reference, base=base, lines=lines))
+
+    def sql(self, statement: str, params: Sequence[object] = (), timeout: float = 10) -> "Table":
+        """Run one read-only SQL statement over the whole index, whatever the audience."""
+        from cdp_index.index.sql import run_sql
+
+        path = self._index.store.path
+        return self._access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
+
+    def init(self) -> "Initialized":
+        """Write a `knowledge.json` at the root, or at `projects/SLUG` for a new named project."""
+        from cdp_index.repo.init import initialize
+
+        projects = self.scoped()._access.projects()
+        with explained(self.root):
+            return initialize(self._repo, projects, self._access.project)
+
+    def build(
+        self, full: bool = False, embed: bool = True, progress: Progress | None = None
+    ) -> "BuildReport":
+        """Index and embed everything now. `progress` is called with (stage, done, total)."""
+        from cdp_index.upkeep.build import build
+
+        return build(self._index, self._vectors(), full=full, embed=embed, progress=progress)
+
+    def fetch_model(self) -> str | None:
+        """Download the embedding model if it is missing. Return why not, if that fails."""
+        from cdp_index.upkeep.build import fetch_model
+
+        return fetch_model(self._vectors())
+
+    def maintain(
+        self, stop: threading.Event, report: Callable[[CdpIndexError], None] | None = None
+    ) -> None:
+        """Index and embed in the calling thread until `stop` is set. For long-lived programs."""
+        from cdp_index.upkeep.build import maintain
+
+        maintain(self._index, self._vectors, stop, report)
+
+    def status(self) -> "Status":
+        """Describe what is indexed and what needs attention."""
+        from cdp_index.upkeep.status import status
+
+        return status(self._access, self._vectors(), self.trust)
+
+    def doctor(self, fix: bool = False) -> "Diagnosis":
+        """Check the index, the vectors and the set-up; with `fix`, repair them."""
+        from cdp_index.upkeep.doctor import doctor
+
+        return doctor(self._index, self._vectors(), self.trust, fix=fix)
+
+    def backup(self, destination: str | os.PathLike[str] | None = None) -> "Backup":
+        """Copy the index and the local folder to a new folder, with checksums."""
+        from cdp_index.index.backup import backup, default_destination
+
+        target = Path(destination) if destination else default_destination(self._repo)
+        path = self._index.store.path
+        return self._access.read(lambda _: backup(path, self._repo.local_dir, target))
+
+    def restore(self, source: str | os.PathLike[str]) -> "Restored":
+        """Bring back a backup, after saving what it overwrites."""
+        from cdp_index.index.backup import restore
+
+        self.close()
+        with explained(self.root), self._index.store.lock(WRITE_WAIT_SECONDS):
+            restored = restore(self._index.store.path, self._repo.local_dir, Path(source))
+        self._index.use(lambda db: self._index.update(db, WRITE_WAIT_SECONDS))
+        return restored
+
+    def new_problems(self) -> list[Problem]:
+        """Return, once, what this process's reads skipped or warned of while catching up."""
+        return self._index.new_problems()
+
+    def first_time(self, key: str) -> bool:
+        """Say whether this is the first call with `key` for this index, so a notice shows once."""
+        return self._index.store.first_time(key)
+
+    def _vectors(self) -> Vectors:
+        return self._models.vectors(self.trust)
+
+    def _requests(self) -> list[Request]:
+        return embedder_requests(self._repo, root_settings(self._repo).embedding)
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else given or ()
+    return tuple(name.strip().lower() for name in names)

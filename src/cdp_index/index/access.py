@@ -1,0 +1,56 @@
+"""One caller's way into the index: their audience, their project and their patience."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import apsw
+import msgspec
+
+from cdp_index.index.database import transaction
+from cdp_index.index.fresh import Index
+from cdp_index.index.view import View
+from cdp_index.repo.projects import ROOT_SLUG, Project, Projects
+from cdp_index.repo.settings import Visibility
+
+T = TypeVar("T")
+
+
+class Access(msgspec.Struct, frozen=True, kw_only=True):
+    """What every feature is handed. All reads go through `read`."""
+
+    index: Index
+    audience: Visibility
+    # The working directory, from the repository root.
+    folder: str = ""
+    # A slug that overrides the working directory's project.
+    project: str | None = None
+    all_projects: bool = False
+    patience: float | None = None
+
+    def read(
+        self, query: Callable[[View], T], prepare: Callable[[apsw.Connection], None] | None = None
+    ) -> T:
+        """Catch up, then run `query` on one snapshot. `prepare` runs between the two."""
+
+        def work(db: apsw.Connection) -> T:
+            fresh = self.index.refresh(db, self.patience)
+            if prepare:
+                prepare(db)
+            with transaction(db, write=False):
+                return query(View(db, self.audience, self._scope(db), stale=not fresh))
+
+        return self.index.use(work)
+
+    def projects(self) -> Projects:
+        """Catch up, and return every project."""
+        return self.read(lambda view: self.index.projects(view.db))
+
+    def current(self, projects: Projects) -> Project:
+        """Return the project that was named, else the nearest above the working directory."""
+        return projects.named(self.project) if self.project else projects.at(self.folder)
+
+    def _scope(self, db: apsw.Connection) -> tuple[str, ...] | None:
+        current = self.current(self.index.projects(db))
+        if self.all_projects or (current.slug == ROOT_SLUG and not self.project):
+            return None
+        return current.slug, ROOT_SLUG

@@ -1,0 +1,241 @@
+"""Applying a scan's changes to the index, in short transactions that are safe to interrupt."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+import apsw
+import msgspec
+
+from cdp_index.index.database import transaction
+from cdp_index.index.items import as_json
+from cdp_index.index.listing import FOLDER_ROLES
+from cdp_index.index.loader import Loader, Problem, SourceFile
+from cdp_index.index.meta import set_meta
+from cdp_index.index.reading import entry_problem, read_source
+from cdp_index.index.scan import Changes, record_roots
+from cdp_index.index.stamps import UNSETTLED, stamp
+from cdp_index.records.times import timestamp
+from cdp_index.repo.projects import Project
+from cdp_index.repo.root import Repository
+from cdp_index.repo.settings import SETTINGS_NAME
+
+Progress = Callable[[str, int, int], None]
+
+_BATCH_FILES = 2000
+_BATCH_CHARACTERS = 4_000_000
+
+
+class Outcome(msgspec.Struct):
+    """What a catch-up did."""
+
+    indexed: int = 0
+    removed: int = 0
+    problems: list[Problem] = []
+    # Paths that changed so lately that they must be looked at once more.
+    unsettled: list[str] = []
+    finished: bool = False
+
+
+class _Row(msgspec.Struct):
+    path: str
+    role: str
+    stamp: int
+    digest: bytes | None = None
+
+
+class _Batch(msgspec.Struct):
+    loader: Loader
+    rows: list[_Row] = []
+    files: list[SourceFile] = []
+    # Files that changed and can no longer be read.
+    emptied: list[str] = []
+    problems: list[Problem] = []
+    characters: int = 0
+
+
+class CatchUp:
+    """One application of `changes`.
+
+    Folders' stamps are written last, so whoever comes after an interrupted run lists the same
+    folders again and finds the files that were not reached.
+    """
+
+    def __init__(
+        self, db: apsw.Connection, repo: Repository, loaders: Sequence[Loader], changes: Changes
+    ) -> None:
+        self._db, self._repo, self._loaders, self._changes = db, repo, loaders, changes
+        self._outcome = Outcome()
+        self._salts: dict[str, bytes] = {}
+
+    def run(
+        self, basis: str, progress: Progress | None, stop: Callable[[], bool] | None
+    ) -> Outcome:
+        """Apply the changes, unless `stop` ends it early, and mark the index as built on `basis`."""
+        changes, names = self._changes, {loader.name for loader in self._loaders}
+        total, done = sum(role in names for role in changes.found.values()), 0
+        if changes.forced is not None or changes.gone:
+            with transaction(self._db):
+                self._begin()
+        for loader in self._loaders:
+            for batch in self._batches(loader):
+                with transaction(self._db):
+                    self._load(batch)
+                done += len(batch.rows)
+                if progress:
+                    progress("indexing", done, total)
+                if stop and done < total and stop():
+                    return self._outcome
+        others = {path: role for path, role in changes.found.items() if role not in names}
+        if others or changes.forced is not None:
+            with transaction(self._db):
+                self._finish(others, basis)
+        self._outcome.finished = True
+        return self._outcome
+
+    def _begin(self) -> None:
+        changes = self._changes
+        if changes.forced is not None:
+            # Until `_finish`, everyone who looks sees an index that needs a whole listing.
+            set_meta(self._db, "basis", "")
+            self._db.executemany(
+                """
+                INSERT INTO projects (id, slug, title, status, path, created_at, updated_at)
+                VALUES (?1, ?1, ?2, ?3, ?4, ?5, ?5)
+                ON CONFLICT (id) DO UPDATE SET title = ?2, status = ?3, path = ?4, updated_at = ?5
+                WHERE (title, status, path) != (?2, ?3, ?4)
+                """,
+                [
+                    (p.slug, p.title, p.settings.status, p.path, timestamp())
+                    for p in changes.projects.all
+                ],
+            )
+        for loader in self._loaders:
+            if paths := [path for path, role in changes.gone.items() if role == loader.name]:
+                loader.unload(self._db, paths)
+                self._outcome.removed += len(paths)
+        self._db.execute(
+            """
+            DELETE FROM files WHERE path IN (SELECT value FROM json_each(:paths));
+            DELETE FROM problems WHERE path IN (SELECT value FROM json_each(:paths));
+            """,
+            {"paths": as_json(list(changes.gone))},
+        )
+
+    def _batches(self, loader: Loader) -> Iterator[_Batch]:
+        paths = sorted(path for path, role in self._changes.found.items() if role == loader.name)
+        if not paths:
+            return
+        digests = dict(
+            self._db.execute(
+                "SELECT path, digest FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
+                {"paths": as_json(paths)},
+            )
+        )
+        batch, owner = _Batch(loader), self._owner_of(loader)
+        for path in paths:
+            self._read(batch, path, owner(path), digests.get(path))
+            if len(batch.rows) >= _BATCH_FILES or batch.characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch = _Batch(loader)
+        if batch.rows:
+            yield batch
+
+    def _owner_of(self, loader: Loader) -> Callable[[str], Project]:
+        if loader.data_folder is None:
+            return self._changes.projects.at
+        roots = record_roots(self._repo, [loader], self._changes.projects)
+        roots.sort(key=lambda root: -len(root.prefix))
+        return lambda path: next(root.project for root in roots if path.startswith(root.prefix))
+
+    def _read(self, batch: _Batch, path: str, project: Project, old: bytes | None) -> None:
+        # Stamped first: a write during the read then shows as a change next time.
+        row = _Row(path, batch.loader.name, self._stamp(path))
+        batch.rows.append(row)
+        source = read_source(self._repo, path, project, batch.loader)
+        if not isinstance(source, SourceFile):
+            batch.emptied.append(path)
+            batch.problems += [source] if source else []
+            return
+        row.digest = hashlib.sha256(self._salt(project) + source.text.encode()).digest()[:16]
+        if row.digest != old:
+            batch.files.append(source)
+            batch.characters += len(source.text)
+
+    def _stamp(self, path: str) -> int:
+        return stamp(os.path.join(self._repo.root, path), self._changes.started_ns)
+
+    def _salt(self, project: Project) -> bytes:
+        """Summarise the settings that a file's rows can depend on."""
+        if project.slug not in self._salts:
+            settings = msgspec.structs.replace(
+                project.settings, title=None, status="", exclude=(), include=None
+            )
+            self._salts[project.slug] = hashlib.sha256(
+                msgspec.json.encode((project.slug, settings))
+            ).digest()
+        return self._salts[project.slug]
+
+    def _load(self, batch: _Batch) -> None:
+        if batch.emptied:
+            batch.loader.unload(self._db, batch.emptied)
+        if batch.files:
+            batch.problems += batch.loader.load(self._db, batch.files)
+        self._outcome.indexed += len(batch.files)
+        self._store(
+            batch.rows, [*batch.emptied, *(file.path for file in batch.files)], batch.problems
+        )
+
+    def _finish(self, others: dict[str, str], basis: str) -> None:
+        changes = self._changes
+        new_folders = self._db.execute(
+            "SELECT count(*) FROM json_each(:paths) WHERE value NOT IN (SELECT path FROM files)",
+            {"paths": as_json([path for path, role in others.items() if role in FOLDER_ROLES])},
+        ).get
+        rows = [
+            _Row(path, role, self._stamp(path), changes.digests.get(path))
+            for path, role in others.items()
+        ]
+        problems = [
+            found
+            for path, role in others.items()
+            if (found := entry_problem(self._repo, path, role))
+        ]
+        for folder, error in changes.projects.broken.items():
+            if (path := f"{folder}/{SETTINGS_NAME}") in others:
+                message = f"{error.message} The project's files were skipped."
+                problems.append(
+                    Problem(
+                        path=path,
+                        severity="error",
+                        code=error.code,
+                        message=message,
+                        hint=error.hint,
+                    )
+                )
+        self._store(rows, list(others), problems)
+        if changes.forced is not None:
+            self._db.execute(
+                "DELETE FROM projects WHERE id NOT IN (SELECT value FROM json_each(:slugs))",
+                {"slugs": as_json([project.slug for project in changes.projects.all])},
+            )
+            set_meta(self._db, "forced", as_json(changes.forced))
+            set_meta(self._db, "basis", basis)
+        if changes.forced is not None or new_folders:
+            set_meta(self._db, "layout")
+
+    def _store(self, rows: list[_Row], reread: list[str], problems: list[Problem]) -> None:
+        self._db.executemany(
+            "INSERT OR REPLACE INTO files (path, role, stamp, digest) VALUES (?, ?, ?, ?)",
+            map(msgspec.structs.astuple, rows),
+        )
+        self._db.execute(
+            "DELETE FROM problems WHERE path IN (SELECT value FROM json_each(:paths))",
+            {"paths": as_json(reread)},
+        )
+        self._db.executemany(
+            "INSERT INTO problems (path, line, severity, code, message, hint) VALUES (?, ?, ?, ?, ?, ?)",
+            map(msgspec.structs.astuple, problems),
+        )
+        self._outcome.problems += problems
+        self._outcome.unsettled += [row.path for row in rows if row.stamp == UNSETTLED]

@@ -1,0 +1,205 @@
+"""Keeping the index in step with the files: the check before every read."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
+
+import apsw
+
+from cdp_index.errors import BusyError
+from cdp_index.index.catch_up import CatchUp, Outcome, Progress
+from cdp_index.index.database import DAMAGE, explained, migrate
+from cdp_index.index.loader import Loader, Problem
+from cdp_index.index.scan import Changes, Scanner, stored_projects
+from cdp_index.index.stamps import TICK_NS, moved
+from cdp_index.index.store import MIGRATIONS, Store
+from cdp_index.repo.projects import Projects
+from cdp_index.repo.root import Repository
+
+if TYPE_CHECKING:
+    from cdp_index.index.watch import Watch
+
+T = TypeVar("T")
+
+# How long a read waits for another process's catch-up, and how long a write does.
+READ_WAIT_SECONDS = 5.0
+WRITE_WAIT_SECONDS = 30.0
+_MAX_UNREPORTED = 1000
+
+
+class Index:
+    """A repository's index, brought up to date on demand. Safe to share between threads."""
+
+    def __init__(self, repo: Repository, loaders: Sequence[Loader]) -> None:
+        self.repo, self.loaders = repo, loaders
+        self.store = Store(repo)
+        self._scanner = Scanner(repo, loaders)
+        # An index that was copied elsewhere, or lacks a loader, needs a whole listing.
+        self._basis = " ".join([ascii(str(repo.root)), *(loader.name for loader in loaders)])
+        self._turn = threading.RLock()
+        self._watch: Watch | None = None
+        self._looked = False
+        # True after a read answered stale: whoever works in the background should finish the job.
+        self.behind = False
+        self._projects: tuple[str, Projects] | None = None
+        self._unreported: list[Problem] = []
+
+    def close(self) -> None:
+        """Release the connections and the watch."""
+        self._drop_watch()
+        self.store.close()
+
+    def use(self, work: Callable[[apsw.Connection], T]) -> T:
+        """Run `work` on a connection. If the index proves damaged, rebuild it and run it again."""
+        with explained(self.store.folder):
+            try:
+                with self.store.connection() as db:
+                    return work(db)
+            except (*DAMAGE, apsw.SQLError) as error:
+                if isinstance(error, apsw.SQLError) and "no such table" not in str(error):
+                    raise
+            self.reset()
+            with self.store.connection() as db:
+                return work(db)
+
+    def reset(self) -> None:
+        """Empty the index, so that the next read builds it from nothing."""
+        with explained(self.store.folder), self.store.lock(WRITE_WAIT_SECONDS):
+            self.store.reset()
+
+    def refresh(self, db: apsw.Connection, patience: float | None = None) -> bool:
+        """Catch up for a read, and say whether that was done in time.
+
+        `patience` bounds this process's own work as well as its wait for another's.
+        """
+        wait = READ_WAIT_SECONDS if patience is None else patience
+        deadline = time.monotonic() + wait
+        stop = None if patience is None else lambda: time.monotonic() > deadline
+        try:
+            finished = self.update(db, wait, stop=stop).finished
+        except (BusyError, apsw.BusyError):
+            finished = False
+        self.behind = not finished
+        return finished
+
+    def update(
+        self,
+        db: apsw.Connection,
+        wait: float,
+        progress: Progress | None = None,
+        stop: Callable[[], bool] | None = None,
+    ) -> Outcome:
+        """Catch up, waiting at most `wait` seconds for others. No change takes no lock."""
+        deadline = time.monotonic() + wait
+        with self._my_turn(wait):
+            version = db.pragma("data_version")
+            suspects = self._suspects(db)
+            if suspects == []:
+                return Outcome(finished=True)
+            with self.store.lock(deadline - time.monotonic()):
+                if db.pragma("data_version") != version:
+                    self._drop_watch()
+                    suspects = self._suspects(db)
+                return self._catch_up(db, suspects, progress, stop)
+
+    @contextmanager
+    def exclusive(self, db: apsw.Connection) -> Iterator[None]:
+        """Catch up, and keep other writers out until the block ends."""
+        with self._my_turn(WRITE_WAIT_SECONDS), self.store.lock(WRITE_WAIT_SECONDS):
+            self._catch_up(db, self._suspects(db), None, None)
+            yield
+
+    def projects(self, db: apsw.Connection) -> Projects:
+        """Return the projects as of the last catch-up."""
+        layout = _state(db).get("layout", "")
+        if self._projects is None or self._projects[0] != layout or not layout:
+            self._projects = layout, stored_projects(self.repo, db)
+        return self._projects[1]
+
+    def new_problems(self) -> list[Problem]:
+        """Return, once, the problems that this process's catch-ups came upon."""
+        problems, self._unreported = self._unreported, []
+        return problems
+
+    @contextmanager
+    def _my_turn(self, wait: float) -> Iterator[None]:
+        # Reading the watch empties it, so a second thread must wait until the first has acted.
+        if not self._turn.acquire(timeout=wait):
+            raise BusyError("The index is still being updated.", "Try again shortly.")
+        try:
+            yield
+        except BaseException:
+            self._drop_watch()
+            raise
+        finally:
+            self._turn.release()
+
+    def _suspects(self, db: apsw.Connection) -> list[str] | None:
+        """Return the known paths that changed, or None if there must be a whole listing."""
+        state = _state(db)
+        if state.get("basis") != self._basis:
+            self._drop_watch()
+            return None
+        if self._watch and self._watch.layout == state["layout"]:
+            suspects = self._watch.suspects(db)
+            if suspects is not None:
+                return suspects
+        self._drop_watch()
+        # A process that reads once should not pay for a watch.
+        if self._looked:
+            from cdp_index.index.watch import Watch
+
+            suffixes = [suffix for loader in self.loaders for suffix in loader.suffixes]
+            with suppress(OSError):
+                self._watch = Watch(self.repo.root, db, suffixes, state["layout"])
+        self._looked = True
+        return moved(self.repo.root, db.execute("SELECT path, stamp FROM files"))
+
+    def _catch_up(
+        self,
+        db: apsw.Connection,
+        suspects: list[str] | None,
+        progress: Progress | None,
+        stop: Callable[[], bool] | None,
+    ) -> Outcome:
+        if suspects is None:
+            # Refuses an index that a newer release has migrated meanwhile.
+            migrate(db, MIGRATIONS)
+            changes = self._scanner.everything(db, reread=True)
+        elif suspects:
+            changes = self._scanner.around(db, suspects, self.projects(db))
+        else:
+            return Outcome(finished=True)
+        outcome = self._apply(db, changes, progress, stop)
+        if outcome.finished and outcome.unsettled:
+            # One more look once the clock has ticked spares the next read a write.
+            time.sleep(max(0, changes.started_ns + TICK_NS - time.time_ns()) / 1e9)
+            changes = self._scanner.around(db, outcome.unsettled, self.projects(db))
+            outcome.unsettled = self._apply(db, changes, None, None).unsettled
+        if outcome.unsettled or not outcome.finished:
+            self._drop_watch()
+        return outcome
+
+    def _apply(
+        self,
+        db: apsw.Connection,
+        changes: Changes,
+        progress: Progress | None,
+        stop: Callable[[], bool] | None,
+    ) -> Outcome:
+        outcome = CatchUp(db, self.repo, self.loaders, changes).run(self._basis, progress, stop)
+        self._unreported = list(dict.fromkeys(self._unreported + outcome.problems))[
+            :_MAX_UNREPORTED
+        ]
+        return outcome
+
+    def _drop_watch(self) -> None:
+        watch, self._watch = self._watch, None
+        if watch:
+            watch.close()
+
+
+def _state(db: apsw.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT key, value FROM meta WHERE key IN ('basis', 'layout')"))

@@ -1,0 +1,133 @@
+"""Listing the paths that matter to the index, each with its role."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+
+from cdp_index.index.loader import Loader
+from cdp_index.repo.root import INDEX_FOLDER, Repository
+from cdp_index.repo.settings import SETTINGS_NAME
+
+# Roles besides the loaders' names. A folder's path ends in a slash, and the root's is "./".
+FOLDER = "folder"
+# A folder that git ignores, which holds files that git tracks all the same.
+IGNORED_FOLDER = "ignored folder"
+# Part of a data folder, where ignore rules do not apply. Its path ends in "/./", which keeps
+# it apart from the same folder's row in the working tree.
+RECORD_FOLDER = "record folder"
+SETTINGS = "settings"
+RULES = "rules"
+# Ignore rules from outside the working tree.
+GIT_RULES = "git rules"
+GIT_INDEX = "git index"
+# Another repository's `.git`: what is beside it belongs to that repository.
+NESTED = "nested repository"
+OUTSIDE_LINK = "outside link"
+BAD_NAME = "bad name"
+
+FOLDER_ROLES = (FOLDER, IGNORED_FOLDER, RECORD_FOLDER)
+ROOT = "./"
+SPECIAL_NAMES = {SETTINGS_NAME: SETTINGS, ".gitignore": RULES}
+_NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv", "site-packages")
+
+
+def prefix_of(folder: str) -> str:
+    """Return what the paths of a folder's children start with."""
+    return "" if folder == ROOT else folder[:-2] if folder.endswith("/./") else folder
+
+
+class Lister:
+    """Lists a repository's folders as git sees them, for a set of loaders."""
+
+    def __init__(
+        self, repo: Repository, loaders: Sequence[Loader], forced: Collection[str]
+    ) -> None:
+        self._repo = repo
+        self._tree_loaders = [loader for loader in loaders if loader.data_folder is None]
+        self._forced = set(forced)
+        for path in forced:
+            while path := path.rpartition("/")[0]:
+                self._forced.add(path)
+
+    def claim(self, name: str) -> str | None:
+        """Return the role of a file of this name in the working tree, if it has one."""
+        if name in SPECIAL_NAMES:
+            return SPECIAL_NAMES[name]
+        name = name.lower()
+        for loader in self._tree_loaders:
+            if name.endswith(loader.suffixes):
+                return loader.name
+        return None
+
+    def tree(self, folder: str, role: str, *, deep: bool) -> Iterator[tuple[str, str]]:
+        """Yield the (path, role) of what is in a working-tree folder, and below if `deep`."""
+        shown = self._not_ignored(folder, deep) if role == FOLDER else set()
+        waiting = [folder]
+        while waiting:
+            for path, found in self._children(prefix_of(waiting.pop()), shown):
+                yield path, found
+                if deep and found in FOLDER_ROLES:
+                    waiting.append(path)
+
+    def records(self, folder: str, loader: Loader, *, deep: bool) -> Iterator[tuple[str, str]]:
+        """Yield the (path, role) of what is in part of a data folder, and below if `deep`."""
+        prefix = prefix_of(folder)
+        for entry in self._entries(prefix):
+            if entry.name != _printable(entry.name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                below = f"{prefix}{entry.name}/./"
+                yield below, RECORD_FOLDER
+                if deep:
+                    yield from self.records(below, loader, deep=True)
+            elif entry.name.lower().endswith(loader.suffixes):
+                yield prefix + entry.name, loader.name
+
+    def _children(self, prefix: str, shown: set[str]) -> Iterator[tuple[str, str]]:
+        entries = self._entries(prefix)
+        if prefix and self._repo.git_dir and any(entry.name == ".git" for entry in entries):
+            yield f"{prefix}.git", NESTED
+            return
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                role: str | None = FOLDER if entry.path in shown else IGNORED_FOLDER
+            elif (role := self.claim(entry.name)) is None:
+                if not entry.is_symlink() or not os.path.isdir(entry) or self._repo.holds(path):
+                    continue
+                role = OUTSIDE_LINK
+            if entry.path in shown or path in self._forced or role in (SETTINGS, RULES):
+                if path != (name := _printable(path)):
+                    yield name, BAD_NAME
+                else:
+                    yield path + "/" * (role in FOLDER_ROLES), str(role)
+
+    def _entries(self, prefix: str) -> list[os.DirEntry[str]]:
+        # An unreadable folder is named when its row is written.
+        with suppress(OSError), os.scandir(self._repo.root / prefix) as entries:
+            return list(entries)
+        return []
+
+    def _not_ignored(self, folder: str, deep: bool) -> set[str]:
+        import rignore
+
+        walk = iter(
+            rignore.walk(
+                self._repo.root / folder,
+                ignore_hidden=False,
+                read_ignore_files=False,
+                require_git=self._repo.git_dir is not None,
+                overrides=[f"!{name}" for name in _NEVER_LISTED],
+                max_depth=None if deep else 1,
+            )
+        )
+        shown: set[str] = set()
+        while True:
+            # The walk goes on after a folder that it cannot read.
+            with suppress(OSError):
+                shown.update(map(str, walk))
+                return shown
+
+
+def _printable(path: str) -> str:
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

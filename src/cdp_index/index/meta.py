@@ -1,0 +1,19 @@
+"""The index's own bookkeeping."""
+
+import os
+
+import apsw
+
+
+def get_meta(db: apsw.Connection, key: str) -> str | None:
+    """Return a bookkeeping value, if it is set."""
+    value: str | None = db.execute("SELECT value FROM meta WHERE key = :key", {"key": key}).get
+    return value
+
+
+def set_meta(db: apsw.Connection, key: str, value: str | None = None) -> None:
+    """Set a bookkeeping value. Without one, set a token that no one has seen."""
+    db.execute(
+        "INSERT OR REPLACE INTO meta (key, value) VALUES (:key, :value)",
+        {"key": key, "value": os.urandom(8).hex() if value is None else value},
+    )

@@ -1,0 +1,236 @@
+"""Working out what changed, from the paths whose stamps moved. Nothing here writes."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import apsw
+import msgspec
+
+from cdp_index.index import listing
+from cdp_index.index.items import as_json
+from cdp_index.index.listing import FOLDER_ROLES, RECORD_FOLDER, ROOT, Lister, prefix_of
+from cdp_index.index.loader import Loader
+from cdp_index.index.meta import get_meta
+from cdp_index.index.stamps import stamp
+from cdp_index.repo.git import ignore_rule_files, tracked_though_ignored
+from cdp_index.repo.projects import Project, Projects
+from cdp_index.repo.root import Repository
+from cdp_index.repo.settings import MAX_SETTINGS_BYTES, SETTINGS_NAME
+
+# A change to one of these can change which files exist for the index, and who owns them.
+_STRUCTURAL = (listing.SETTINGS, listing.RULES, listing.NESTED)
+# Files whose content steers the listing.
+_STEERING = (listing.SETTINGS, listing.RULES, listing.GIT_RULES)
+
+
+class Changes(msgspec.Struct):
+    """Paths to look at again and paths to drop, each with its role."""
+
+    projects: Projects
+    found: dict[str, str] = {}
+    gone: dict[str, str] = {}
+    # Of the files that steered the listing.
+    digests: dict[str, bytes | None] = {}
+    # When the listing began: a folder that changed after this may have been listed too soon.
+    started_ns: int = msgspec.field(default_factory=time.time_ns)
+    # Set by a whole listing: the files that git tracks against its ignore rules.
+    forced: list[str] | None = None
+
+
+class RecordRoot(msgspec.Struct, frozen=True):
+    """One loader's part of one project's data folder, tracked or private."""
+
+    prefix: str
+    loader: Loader
+    project: Project
+
+
+def stored_projects(repo: Repository, db: apsw.Connection) -> Projects:
+    """Read the settings of the projects that the index knows."""
+    paths = db.execute("SELECT path FROM files WHERE role = 'settings' ORDER BY path")
+    return Projects(repo, [path for (path,) in paths if os.path.lexists(repo.root / path)])
+
+
+def record_roots(
+    repo: Repository, loaders: Sequence[Loader], projects: Projects
+) -> list[RecordRoot]:
+    """Return every folder that can hold records."""
+    owners = [(project.data_dir, project) for project in projects.all]
+    private = repo.key_of(repo.private_dir)
+    by_slug = {project.slug: project for project in projects.all}
+    # Private records stay in sight on a branch that lacks their project.
+    left = set(os.listdir(repo.private_dir)) if os.path.isdir(repo.private_dir) else set()
+    for slug in sorted(left | by_slug.keys()):
+        owners.append((f"{private}/{slug}", by_slug.get(slug, projects.root)))
+    return [
+        RecordRoot(f"{folder}/{loader.data_folder}/", loader, project)
+        for folder, project in owners
+        for loader in loaders
+        if loader.data_folder is not None
+    ]
+
+
+def _digest(path: Path) -> bytes | None:
+    """Summarise a small file that steers the listing."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.sha256(file.read(MAX_SETTINGS_BYTES + 1)).digest()[:16]
+    except OSError:
+        return None
+
+
+class Scanner:
+    """Compares the working tree and the data folders with the `files` table."""
+
+    def __init__(self, repo: Repository, loaders: Sequence[Loader]) -> None:
+        self._repo, self._loaders = repo, loaders
+        self._loader_names = {loader.name for loader in loaders}
+
+    def everything(self, db: apsw.Connection, *, reread: bool = False) -> Changes:
+        """List it all. With `reread`, even a file whose stamp stands is read again."""
+        started, forced = time.time_ns(), self._forced()
+        lister = Lister(self._repo, self._loaders, forced)
+        listed = {ROOT: listing.FOLDER} | dict(lister.tree(ROOT, listing.FOLDER, deep=True))
+        settings = [path for path, role in listed.items() if role == listing.SETTINGS]
+        listed.update(self._steering())
+        digests = {
+            path: _digest(self._repo.root / path)
+            for path, role in listed.items()
+            if role in _STEERING
+        }
+        projects = Projects(self._repo, settings)
+        listed = dict(self._included(listed.items(), projects))
+        for root in record_roots(self._repo, self._loaders, projects):
+            listed[f"{root.prefix}./"] = RECORD_FOLDER
+            listed.update(self._records(lister, f"{root.prefix}./", root, deep=True))
+        changes = Changes(projects, listed, digests=digests, started_ns=started, forced=forced)
+        known = db.execute("SELECT path, role, stamp, digest FROM files").fetchall()
+        old_settings = {
+            (path, digest) for path, role, _, digest in known if role == listing.SETTINGS
+        }
+        new_settings = {(path, digests[path]) for path in settings}
+        reread = reread or old_settings != new_settings
+        for path, role, old, _ in known:
+            if listed.get(path) != role:
+                changes.gone[path] = role
+            elif not reread and stamp(os.path.join(self._repo.root, path)) == old:
+                del listed[path]
+        return changes
+
+    def around(self, db: apsw.Connection, suspects: Sequence[str], projects: Projects) -> Changes:
+        """Look at `suspects` alone, unless one of them changes the whole listing."""
+        changes = Changes(projects)
+        forced = msgspec.json.decode(get_meta(db, "forced") or "[]", type=list[str])
+        lister = Lister(self._repo, self._loaders, forced)
+        rows = db.execute(
+            "SELECT path, role, digest FROM files"
+            " WHERE path IN (SELECT value FROM json_each(:paths)) ORDER BY path",
+            {"paths": as_json(suspects)},
+        ).fetchall()
+        for path, role, digest in rows:
+            if role in _STEERING:
+                if _digest(self._repo.root / path) != digest:
+                    return self.everything(db)
+                changes.digests[path] = digest
+            if role == listing.GIT_INDEX and self._forced() != forced:
+                return self.everything(db)
+            if path not in changes.gone:
+                changes.found[path] = role
+                if role in FOLDER_ROLES:
+                    self._compare_folder(db, lister, path, role, changes)
+        known = {path for path, _, _ in rows}
+        added = (role for path, role in changes.found.items() if path not in known)
+        if any(role in _STRUCTURAL for role in (*added, *changes.gone.values())):
+            return self.everything(db)
+        return changes
+
+    def _compare_folder(
+        self, db: apsw.Connection, lister: Lister, folder: str, role: str, changes: Changes
+    ) -> None:
+        prefix = prefix_of(folder)
+        root = self._record_root(prefix, changes.projects) if role == RECORD_FOLDER else None
+
+        def contents(path: str, kind: str, deep: bool) -> Iterator[tuple[str, str]]:
+            if root is not None:
+                return self._records(lister, path, root, deep=deep)
+            return self._included(lister.tree(path, kind, deep=deep), changes.projects)
+
+        now = dict(contents(folder, role, deep=False))
+        below = self._known_below(db, prefix, root)
+        for path, kind in now.items():
+            if below.get(path) != kind:
+                changes.found[path] = kind
+                if kind in FOLDER_ROLES:
+                    changes.found.update(contents(path, kind, deep=True))
+        below_suffix = "/./" if root else "/"
+        for path, kind in below.items():
+            name, slash, _ = path[len(prefix) :].partition("/")
+            child = prefix + name + below_suffix if slash else path
+            if path != folder and now.get(child) != below.get(child):
+                changes.gone[path] = kind
+
+    def _known_below(
+        self, db: apsw.Connection, prefix: str, root: RecordRoot | None
+    ) -> dict[str, str]:
+        """Return the rows under `prefix` that came from the same kind of listing."""
+        if root is not None:
+            roles = [RECORD_FOLDER, root.loader.name]
+        else:
+            roles = [loader.name for loader in self._loaders if loader.data_folder is None]
+            roles += [*FOLDER_ROLES[:2], *_STRUCTURAL, listing.OUTSIDE_LINK, listing.BAD_NAME]
+        rows = db.execute(
+            """
+            SELECT path, role FROM files
+            WHERE path >= :prefix AND path < :prefix || char(1114111)
+              AND role IN (SELECT value FROM json_each(:roles))
+            """,
+            {"prefix": prefix, "roles": as_json(roles)},
+        )
+        return dict(rows)
+
+    def _record_root(self, prefix: str, projects: Projects) -> RecordRoot:
+        roots = record_roots(self._repo, self._loaders, projects)
+        return max(
+            (root for root in roots if prefix.startswith(root.prefix)),
+            key=lambda root: len(root.prefix),
+        )
+
+    def _records(
+        self, lister: Lister, folder: str, root: RecordRoot, *, deep: bool
+    ) -> Iterator[tuple[str, str]]:
+        place = self._repo.root / folder
+        if place.is_relative_to(self._repo.private_dir) or self._repo.holds(place):
+            yield from lister.records(folder, root.loader, deep=deep)
+
+    def _included(
+        self, listed: Iterable[tuple[str, str]], projects: Projects
+    ) -> Iterator[tuple[str, str]]:
+        for path, role in listed:
+            if role in self._loader_names or role in (listing.OUTSIDE_LINK, listing.BAD_NAME):
+                owner = projects.owner(path)
+                if owner is None or not owner.includes(path):
+                    continue
+            yield path, role
+
+    def _steering(self) -> Iterator[tuple[str, str]]:
+        """Yield the files outside the working tree that decide what is in it."""
+        for file in ignore_rule_files(self._repo):
+            yield self._repo.key_of(Path(file)), listing.GIT_RULES
+        if self._repo.git_dir is not None:
+            yield self._repo.key_of(self._repo.git_dir / "index"), listing.GIT_INDEX
+
+    def _forced(self) -> list[str]:
+        suffixes = [
+            suffix
+            for loader in self._loaders
+            if loader.data_folder is None
+            for suffix in loader.suffixes
+        ]
+        wanted = (SETTINGS_NAME, *suffixes)
+        paths = tracked_though_ignored(self._repo)
+        return [path for path in paths if path.lower().endswith(wanted) and path.isprintable()]

@@ -1,0 +1,144 @@
+"""The index file: where it lives, its connections, and starting it afresh."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import apsw
+
+from cdp_index.errors import RefusedError
+from cdp_index.index.database import connect, migrate, reset, transaction
+from cdp_index.index.lock import file_lock
+from cdp_index.index.meta import get_meta, set_meta
+from cdp_index.repo.git import tracks_index_folder
+from cdp_index.repo.root import INDEX_FOLDER, Repository, private_folder
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+_IDLE_CONNECTIONS = 4
+
+
+class Store:
+    """Hands out connections to `knowledge.sqlite`, and notices when the file is replaced."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._idle: list[apsw.Connection] = []
+        self._guard = threading.Lock()
+        self._identity: tuple[int, int] | None = None
+
+    @cached_property
+    def folder(self) -> Path:
+        """The index folder: in the checkout, or in the user's cache if that is read-only."""
+        folder = self._repo.root / INDEX_FOLDER
+        if folder.is_symlink() or folder.is_file() or tracks_index_folder(self._repo):
+            raise RefusedError(
+                f"{folder} is tracked by git or is not a real folder, so it cannot be trusted.",
+                f"Remove it (`git rm -r {INDEX_FOLDER}` if it is tracked); it is rebuilt from your files.",
+            )
+        if os.access(folder if folder.exists() else self._repo.root, os.W_OK):
+            return folder
+        return self._repo.fallback_dir
+
+    @cached_property
+    def path(self) -> Path:
+        """The index file."""
+        return self.folder / "knowledge.sqlite"
+
+    @property
+    def cache_folder(self) -> Path:
+        """Where caches that outlive the index go: the local folder, if it can be written."""
+        local = self._repo.local_dir
+        if self._repo.common_dir and not os.access(
+            local if local.exists() else local.parent, os.W_OK
+        ):
+            local = self._repo.fallback_dir
+        return private_folder(local)
+
+    def lock(self, seconds: float) -> AbstractContextManager[None]:
+        """Hold the catch-up lock, waiting at most `seconds` for it."""
+        self._make_folder()
+        return file_lock(self.folder / "catch-up.lock", seconds)
+
+    @contextmanager
+    def connection(self) -> Iterator[apsw.Connection]:
+        """Lend a connection to this thread, creating and migrating the index if need be."""
+        with self._guard:
+            if self._identity is None or self._identity != _identity(self.path):
+                self._close_idle()
+                self._identity = None
+                self._idle.append(self._open())
+                self._identity = _identity(self.path)
+            identity = self._identity
+            db = self._idle.pop() if self._idle else connect(self.path)
+        try:
+            yield db
+        finally:
+            with self._guard:
+                if identity == self._identity and len(self._idle) < _IDLE_CONNECTIONS:
+                    self._idle.append(db)
+                else:
+                    db.close()
+
+    def first_time(self, key: str) -> bool:
+        """Say whether `key` is new to this index folder. It takes no lock on the index."""
+        marker = self.folder / f"seen-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+        try:
+            marker.touch(exist_ok=False)
+        except OSError:
+            return not marker.exists()
+        return True
+
+    def reset(self) -> None:
+        """Empty the index. The caller holds the catch-up lock."""
+        self.close()
+        reset(self.path)
+
+    def close(self) -> None:
+        """Close the idle connections. Those in use close when they come back."""
+        with self._guard:
+            self._close_idle()
+            self._identity = None
+
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _make_folder(self) -> None:
+        ignore = private_folder(self.folder) / ".gitignore"
+        if not ignore.exists() or not ignore.stat().st_size:
+            ignore.write_bytes(b"*\n")
+
+    def _open(self) -> apsw.Connection:
+        self._make_folder()
+        if not self.path.exists():
+            with file_lock(self.folder / "create.lock", 30):
+                if not self.path.exists():
+                    # Left by a deleted index, and perhaps still mapped by a running server.
+                    for suffix in ("-wal", "-shm"):
+                        Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                    self.path.touch(mode=0o600)
+        db = connect(self.path)
+        try:
+            if migrate(db, MIGRATIONS) or get_meta(db, "generation") is None:
+                with transaction(db):
+                    # Every file is loaded again, since a new table starts empty.
+                    db.execute("UPDATE files SET digest = NULL")
+                    set_meta(db, "basis", "")
+                    if get_meta(db, "generation") is None:
+                        set_meta(db, "generation")
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino

@@ -1,0 +1,65 @@
+"""The names that `import cdp_index` offers. Everything else in the package may change."""
+
+from cdp_index.api import KnowledgeBase, open
+from cdp_index.errors import (
+    AmbiguousError,
+    BusyError,
+    CdpIndexError,
+    InputError,
+    LimitError,
+    ModelError,
+    NotFoundError,
+    RefusedError,
+    SettingsError,
+    StorageError,
+    TooNewError,
+    UntrustedError,
+    UsageError,
+)
+from cdp_index.index.backup import Backup, Restored
+from cdp_index.index.loader import Problem
+from cdp_index.index.sql import Table
+from cdp_index.repo.init import Initialized
+from cdp_index.repo.trust import Request
+from cdp_index.search.results import Conflict, Hit, SearchResult
+from cdp_index.search.show import Shown
+from cdp_index.upkeep.build import BuildReport
+from cdp_index.upkeep.doctor import Diagnosis, Finding
+from cdp_index.upkeep.status import ProjectStatus, Status
+from cdp_index.vectors.embedder import Embedder
+from cdp_index.vectors.service import VectorHealth
+
+__all__ = [
+    "AmbiguousError",
+    "Backup",
+    "BuildReport",
+    "BusyError",
+    "CdpIndexError",
+    "Conflict",
+    "Diagnosis",
+    "Embedder",
+    "Finding",
+    "Hit",
+    "Initialized",
+    "InputError",
+    "KnowledgeBase",
+    "LimitError",
+    "ModelError",
+    "NotFoundError",
+    "Problem",
+    "ProjectStatus",
+    "RefusedError",
+    "Request",
+    "Restored",
+    "SearchResult",
+    "SettingsError",
+    "Shown",
+    "Status",
+    "StorageError",
+    "Table",
+    "TooNewError",
+    "UntrustedError",
+    "UsageError",
+    "VectorHealth",
+    "open",
+]

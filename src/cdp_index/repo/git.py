@@ -1,0 +1,83 @@
+"""The few questions that only git itself can answer."""
+
+import os
+
+from cdp_index.errors import CdpIndexError
+from cdp_index.repo.root import INDEX_FOLDER, Repository
+
+# A git hook exports these, and they would point our own calls at the wrong place.
+_HOOK_VARIABLES = {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"}
+
+
+class GitError(CdpIndexError):
+    """Git is missing, or refused a command."""
+
+    code = "git"
+
+
+def run_git(repo: Repository, *arguments: str, feed: bytes = b"") -> bytes:
+    """Run git in the repository and return its output. Reading never rewrites git's index."""
+    import subprocess
+
+    if repo.git_dir is None:
+        raise GitError(f"{repo.root} is not a git repository.", "Run `git init` there first.")
+    environment = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
+            cwd=repo.root,
+            env=environment,
+            input=feed,
+            capture_output=True,
+            check=False,
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed.", "Install it and put it on PATH.") from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip()
+        raise GitError(f"git {arguments[0]} failed: {cause}", "Fix that and try again.")
+    return done.stdout
+
+
+def git_paths(repo: Repository, command: str, *arguments: str) -> list[str]:
+    """Run a git command that lists paths, and return them."""
+    listed = run_git(repo, command, "-z", *arguments)
+    return [os.fsdecode(path) for path in listed.split(b"\0") if path]
+
+
+def tracked_though_ignored(repo: Repository) -> list[str]:
+    """Return the files that git tracks although an ignore rule matches them."""
+    if repo.git_dir is None or not (repo.git_dir / "index").exists():
+        return []
+    try:
+        return git_paths(repo, "ls-files", "--cached", "--ignored", "--exclude-standard")
+    except GitError:
+        # A checkout without a usable git, such as one mounted in a container, is still read.
+        return []
+
+
+def tracks_index_folder(repo: Repository) -> bool:
+    """Say whether git tracks anything in the index folder, mostly without starting git."""
+    if repo.git_dir is None or not (repo.git_dir / "index").exists():
+        return False
+    listing = (repo.git_dir / "index").read_bytes()
+    # Versions 2 and 3 spell each path out. Version 4 and a split index do not.
+    spelled_out = listing[7:8] in (b"\2", b"\3") and not any(repo.git_dir.glob("sharedindex.*"))
+    if spelled_out and INDEX_FOLDER.encode() not in listing.lower():
+        return False
+    return bool(git_paths(repo, "ls-files", "--", f":(icase){INDEX_FOLDER}"))
+
+
+def ignore_rule_files(repo: Repository) -> list[str]:
+    """Return the files outside the working tree that can change what git ignores."""
+    if repo.common_dir is None:
+        return []
+    home = os.path.expanduser("~")
+    config = os.path.join(os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config", "git")
+    files = [str(repo.common_dir / "info" / "exclude"), f"{home}/.gitconfig"]
+    files += [f"{config}/config", f"{config}/ignore"]
+    try:
+        chosen = run_git(repo, "config", "--global", "--path", "--get", "core.excludesFile")
+    except GitError:
+        return files
+    return [*files, os.fsdecode(chosen).strip()]

@@ -1,0 +1,1 @@
+"""Looking after the whole knowledge base: build, status and doctor."""

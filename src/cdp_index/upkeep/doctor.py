@@ -1,0 +1,130 @@
+"""`doctor`: checks of everything that can go wrong outside the user's files, and their repair."""
+
+import os
+from collections.abc import Iterator
+
+import apsw
+import msgspec
+
+from cdp_index.errors import CdpIndexError
+from cdp_index.index.database import DAMAGE
+from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.repo.trust import Trust
+from cdp_index.upkeep.status import stored_problems
+from cdp_index.vectors.service import Vectors
+
+_FIX = "Run `cdp-index doctor --fix`."
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """One check's result. A finding that is `ok` may still carry a hint."""
+
+    check: str
+    ok: bool
+    message: str
+    hint: str = ""
+    fixed: bool = False
+
+
+class Diagnosis(msgspec.Struct, frozen=True):
+    """Every finding, and whether all are well."""
+
+    findings: list[Finding]
+    ok: bool
+
+
+def doctor(index: Index, vectors: Vectors, trust: Trust, *, fix: bool) -> Diagnosis:
+    """Check the knowledge base, and with `fix` repair what can be repaired."""
+    findings = [_check_index(index, fix)]
+    if findings[0].ok:
+        findings += index.use(lambda db: [_check_files(db), *_check_vectors(db, vectors, fix)])
+        findings += [_check_permissions(index, fix), _check_trust(trust)]
+    index.new_problems()
+    return Diagnosis(findings, all(finding.ok for finding in findings))
+
+
+def _check_index(index: Index, fix: bool) -> Finding:
+    def damage(db: apsw.Connection) -> str | None:
+        index.update(db, WRITE_WAIT_SECONDS)
+        try:
+            if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
+                return str(report)
+            if db.execute("PRAGMA foreign_key_check").fetchone():
+                return "a row refers to one that is missing"
+            db.execute(
+                """
+                INSERT INTO knowledge_items_fts (knowledge_items_fts, rank) VALUES ('integrity-check', 1);
+                INSERT INTO passages_fts (passages_fts, rank) VALUES ('integrity-check', 1);
+                """
+            )
+        except DAMAGE as error:
+            return str(error)
+        return None
+
+    try:
+        found = index.use(damage)
+        if found is None:
+            return Finding("index", True, "The index is sound and up to date.")
+        if not fix:
+            return Finding("index", False, f"The index is damaged: {found}.", _FIX)
+        index.reset()
+        index.use(lambda db: index.update(db, WRITE_WAIT_SECONDS))
+    except CdpIndexError as error:
+        return Finding("index", False, error.message, error.hint)
+    return Finding("index", True, f"The index was damaged ({found}) and is rebuilt.", fixed=True)
+
+
+def _check_files(db: apsw.Connection) -> Finding:
+    problems = stored_problems(db)
+    if not problems:
+        return Finding("files", True, "Every file was read.")
+    errors = [problem for problem in problems if problem.severity == "error"]
+    first = (errors or problems)[0]
+    place = f"{first.path}:{first.line}" if first.line else first.path
+    return Finding(
+        "files",
+        not errors,
+        f"Errors: {len(errors)}; warnings: {len(problems) - len(errors)}. {place}: {first.message}",
+        f"{first.hint} `cdp-index status` lists them all.",
+    )
+
+
+def _check_vectors(db: apsw.Connection, vectors: Vectors, fix: bool) -> Iterator[Finding]:
+    if reason := vectors.unavailable():
+        yield Finding("model", True, reason)
+        return
+    yield Finding("model", True, f"{vectors.embedder.name} is ready.")
+    faults = vectors.reconcile(db, fix=fix)
+    for fault in faults:
+        yield Finding("vectors", fix, fault, "" if fix else _FIX, fixed=fix)
+    if pending := vectors.pending(db):
+        yield Finding(
+            "vectors", True, f"Items waiting to be embedded: {pending}.", "Run `cdp-index build`."
+        )
+    elif not faults:
+        yield Finding("vectors", True, "Every item is embedded.")
+
+
+def _check_permissions(index: Index, fix: bool) -> Finding:
+    folders = [folder for folder in (index.store.folder, index.repo.local_dir) if folder.exists()]
+    # Windows has no permission bits; there the folders inherit the checkout's access list.
+    shared = [folder for folder in folders if os.name != "nt" and folder.stat().st_mode & 0o077]
+    if not shared:
+        return Finding("permissions", True, "Only you can read the index and the local folder.")
+    if fix:
+        for folder in shared:
+            folder.chmod(0o700)
+    names = " and ".join(map(str, shared))
+    return Finding("permissions", fix, f"Other users could read {names}.", "" if fix else _FIX, fix)
+
+
+def _check_trust(trust: Trust) -> Finding:
+    if pending := trust.pending():
+        wants = "; ".join(request.description for request in pending)
+        return Finding(
+            "trust",
+            False,
+            f"This repository wants to {wants}.",
+            "Review it with `cdp-index trust`.",
+        )
+    return Finding("trust", True, "Nothing is waiting for your approval.")

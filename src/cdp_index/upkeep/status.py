@@ -1,0 +1,86 @@
+"""`status`: what the knowledge base holds, and what needs attention."""
+
+from collections import Counter
+
+import apsw
+import msgspec
+
+from cdp_index.index.access import Access
+from cdp_index.index.loader import Problem
+from cdp_index.index.view import View
+from cdp_index.repo.trust import Request, Trust
+from cdp_index.vectors.service import VectorHealth, Vectors
+
+
+class ProjectStatus(msgspec.Struct, frozen=True):
+    """A project, its folder from the repository root, and how many items it has."""
+
+    slug: str
+    title: str
+    status: str
+    path: str
+    items: int
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """The state of a knowledge base. `items` counts, by kind, what a search would cover."""
+
+    root: str
+    index_path: str
+    local_dir: str
+    project: str
+    projects: list[ProjectStatus]
+    items: dict[str, int]
+    embedding: VectorHealth
+    problems: list[Problem]
+    untrusted: list[Request]
+    stale: bool
+
+
+def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
+    """Catch up, and describe the knowledge base as `access` sees it."""
+    index = access.index
+    untrusted = trust.pending()
+
+    def describe(view: View) -> Status:
+        projects = index.projects(view.db)
+        by_kind: Counter[str] = Counter()
+        by_project: Counter[str] = Counter()
+        for project, kind, count in view.db.execute(
+            f"""
+            SELECT project_id, kind, count(*) FROM knowledge_items AS item
+            WHERE {view.visible("item")} GROUP BY project_id, kind ORDER BY kind
+            """
+        ):
+            by_project[project] += count
+            if view.projects is None or project in view.projects:
+                by_kind[kind] += count
+        index.new_problems()
+        return Status(
+            root=str(index.repo.root),
+            index_path=str(index.store.path),
+            local_dir=str(index.repo.local_dir),
+            project=access.current(projects).slug,
+            projects=[
+                ProjectStatus(p.slug, p.title, p.settings.status, p.path, by_project[p.slug])
+                for p in projects.all
+            ],
+            items=dict(by_kind),
+            embedding=vectors.health(view.db),
+            problems=stored_problems(view.db),
+            untrusted=untrusted,
+            stale=view.stale,
+        )
+
+    return access.read(describe)
+
+
+def stored_problems(db: apsw.Connection) -> list[Problem]:
+    """Return everything that is wrong with the files, in file order."""
+    rows = db.execute(
+        "SELECT path, line, severity, code, message, hint FROM problems ORDER BY path, line, message"
+    )
+    return [
+        Problem(path=path, line=line, severity=severity, code=code, message=message, hint=hint)
+        for path, line, severity, code, message, hint in rows
+    ]
