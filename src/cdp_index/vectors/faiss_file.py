@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,12 +40,14 @@ class Manifest(msgspec.Struct, frozen=True):
     checksum: int
     count: int
     through: int
+    # How far a score from the file may be from the true one.
+    margin: float
 
 
 class FaissFile:
     """An open file. Raises RuntimeError if Faiss cannot read it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, margin: float) -> None:
         import faiss
 
         # The outer index owns the memory of the inner ones.
@@ -55,7 +57,7 @@ class FaissFile:
         inner: Any = faiss.downcast_index(outer.index)
         self._graph = inner if isinstance(inner, faiss.IndexHNSW) else None
         self._flat = inner if self._graph is None else faiss.downcast_index(inner.storage)
-        self.count = len(self._nums)
+        self.count, self.margin = len(self._nums), margin
 
     def best(
         self, query: NDArray[np.float32], count: int, among: NDArray[np.int64] | None
@@ -72,7 +74,13 @@ class FaissFile:
         elif self._graph is not None:
             index, params = self._graph, faiss.SearchParametersHNSW()
             params.efSearch = max(_SEARCH_BREADTH, 2 * count)
-        scores, rows = index.search(query[None], min(count, self.count), params=params)
+        # Waking more threads costs a single query more than they save.
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        try:
+            scores, rows = index.search(query[None], min(count, self.count), params=params)
+        finally:
+            faiss.omp_set_num_threads(threads)
         found = rows[0] >= 0
         return self._nums[rows[0][found]], scores[0][found]
 
@@ -106,7 +114,7 @@ def refresh(db: apsw.Connection, folder: Path, stop: Callable[[], bool]) -> None
             deleted = current.count - (count - newer)
             if newer + deleted <= DRIFT * current.count and intact(folder, current):
                 return
-        built = _build(db, count, stop) if count >= FILE_FROM else None
+        built = _build(db, count, stop) if count >= FILE_FROM and not stop() else None
     if stop() or not (built or current or any(folder.glob("vectors-*.faiss"))):
         return
     # Files come and go under the write lock, so builders never remove each other's work.
@@ -132,17 +140,33 @@ def _build(
     import numpy as np
 
     dimensions = db.execute("SELECT length(vector) / 2 FROM item_vectors LIMIT 1").get
-    layout = "SQfp16" if count <= EXACT_UP_TO else f"HNSW{_LINKS},SQfp16"
+    layout = "SQ8" if count <= EXACT_UP_TO else f"HNSW{_LINKS},SQ8"
     index: Any = faiss.index_factory(dimensions, f"IDMap,{layout}", faiss.METRIC_INNER_PRODUCT)
     if count > EXACT_UP_TO:
         graph: Any = faiss.downcast_index(index.index)
         graph.hnsw.efConstruction = _BUILD_BREADTH
-    for page in outbox.stored_after(db, 0):
+    # Training on every dimension's true extremes means that no value is clipped.
+    extremes = np.concatenate(
+        [[rows.min(axis=0), rows.max(axis=0)] for _, rows in _pages(db, dimensions)]
+    )
+    index.train(extremes)
+    # Ten times the standard deviation of the error from rounding to 8 bits.
+    margin = 3 * float(np.ptp(extremes, axis=0).max()) / 255
+    for nums, rows in _pages(db, dimensions):
         if stop():
             return None
-        nums, _, blobs = zip(*page, strict=True)
-        index.add_with_ids(unpack(blobs, dimensions).astype(np.float32), np.array(nums, np.int64))
+        index.add_with_ids(rows, nums)
     content = faiss.serialize_index(index)
     name = f"vectors-{os.urandom(8).hex()}.faiss"
     through = outbox.last_num(db, "item_vectors")
-    return Manifest(name, zlib.crc32(content.data), count, through), content
+    return Manifest(name, zlib.crc32(content.data), count, through, margin), content
+
+
+def _pages(
+    db: apsw.Connection, dimensions: int
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
+    import numpy as np
+
+    for page in outbox.stored_after(db, 0):
+        nums, _, blobs = zip(*page, strict=True)
+        yield np.array(nums, np.int64), unpack(blobs, dimensions).astype(np.float32)

@@ -119,7 +119,8 @@ class PoolKeeper:
         unpack([v for (v,) in db.execute("SELECT vector FROM item_vectors LIMIT 1")], dimensions)
         if manifest is not None and faiss_file.intact(self._folder, manifest):
             with suppress(RuntimeError):
-                file, self._through = FaissFile(self._folder / manifest.name), manifest.through
+                file = FaissFile(self._folder / manifest.name, manifest.margin)
+                self._through = manifest.through
         sql = "SELECT count(*) FROM item_vectors WHERE num > :num"
         size = db.execute(sql, {"num": self._through}).get * 3 // 2 + 1024
         return Pool(file, np.empty(size, np.int64), np.empty((size, dimensions), np.float32))
@@ -139,6 +140,7 @@ def nearest(
     seen: set[int] = set()
     count, passed, among = 2 * k + 16, 0, None
     size = len(pool.nums) + (pool.file.count if pool.file else 0)
+    margin = _ROUNDING + (pool.file.margin if pool.file else 0)
     while True:
         nums, scores = pool.shortlist(query, count, among)
         fresh = [num for num in nums.tolist() if num not in seen]
@@ -150,7 +152,7 @@ def nearest(
                 best[item_id] = found
         top = [best[id_] for id_ in sorted(best, key=lambda id_: (-best[id_].score, id_))[:k]]
         # Nothing outside the shortlist can beat or tie an item that is above its last score.
-        if len(top) == k and len(nums) and top[-1].score > scores[-1] + _ROUNDING:
+        if len(top) == k and len(nums) and top[-1].score > scores[-1] + margin:
             return top
         if len(nums) == size or (among is not None and len(nums) < count):
             return top
