@@ -19,31 +19,41 @@ _STATUS_LINE = re.compile(
 _TARGET = re.compile(
     r"\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|\[\[([^\]|#\n]+)|(?<![^\s`])([\w./%-]+\.mdx?)\b(?!\])"
 )
+_QUOTED = re.compile(r"<!--.*?(?:-->|\Z)|(```|~~~).*?(?:\1|\Z)", re.S)
+_ORNAMENTS = " :.0123456789"
+_MAX_HEADINGS = 50
 _FOLDER = re.compile(r"(?:^|/)(?:adrs?|(?:[\w-]*[-_])?decision(?:s|[-_]records?|[-_]log))/", re.I)
 _NOT_A_RECORD = re.compile(r"(?:^|/)(?:readme|_?index|(?:[\w-]*[-_])?template)\.\w+$", re.I)
 
 
 def status_lines(body: str, first_line: int, parts: Outline) -> list[str]:
     """Return the lines of the Status section, else a `Status:` line near the top."""
-    for heading in parts.headings:
-        if heading.text.strip(" :*_").lower() == "status":
-            start = heading.line - first_line + 1
-            end = next((h.line - first_line for h in parts.headings if h.line > heading.line), None)
-            return [line[:500] for line in body.split("\n")[start:end] if line.strip()][:20]
+    headings = parts.headings
+    for number, heading in enumerate(headings):
+        # Below another section, the heading is about that section.
+        if heading.text.lower().strip(_ORNAMENTS) == "status" and all(
+            above.level >= heading.level for above in headings[1:number]
+        ):
+            end = headings[number + 1].line - first_line if headings[number + 1 :] else None
+            section = "\n".join(body.split("\n")[heading.line - first_line + 1 : end])
+            lines = _QUOTED.sub("", section[:10_000]).split("\n")
+            return [_inline_links(line[:500], body) for line in lines if line.strip()][:20]
+        if number > _MAX_HEADINGS:
+            break
     top = body[:2000]
     if "status" not in top.lower():
         return []
-    top = re.sub(r"(?s)<!--.*?(?:-->|\Z)|(```|~~~).*?(?:\1|\Z)", "", top)
+    top = _QUOTED.sub("", top)
     found = _STATUS_LINE.search(top)
     # Under a section's heading, the line is about that section.
     if found is None or re.search(r"(?m)^##+ (?!(?i:meta))", top[: found.start()].lstrip()[1:]):
         return []
-    return [found[1][:500].strip(" |")]
+    return [_inline_links(found[1][:500].strip(" |"), body)]
 
 
 def read_status(path: str, lines: list[str]) -> tuple[str | None, str | None]:
     """Return the status that `lines` state, in lower case, and the successor that they link to."""
-    lines = [re.sub(r"~~.*?~~|<!--.*?-->|^\W*\[ \].*", "", line) for line in lines]
+    lines = [re.sub(r"~~.*?~~|^\W*\[ \].*", "", line) for line in lines]
     stated = [
         (found[1].lower().replace("ceded", "seded"), number)
         for number, line in enumerate(lines)
@@ -96,6 +106,13 @@ def resolve(path: str, target: str) -> str | None:
     if joined.split("/")[0] in ("", ".", ".."):
         return None
     return joined if joined.lower().endswith((".md", ".markdown", ".mdx")) else f"{joined}.md"
+
+
+def _inline_links(line: str, body: str) -> str:
+    """Spell the first reference link of `line` with its target."""
+    link = re.search(r"\[([^\[\]]+)\](?![(\[\]])", line.replace("][]", "]"))
+    target = link and re.search(rf"(?im)^\[{re.escape(link[1])}\]: *(\S{{1,500}})", body)
+    return f"{line} []({target[1]})" if target else line
 
 
 def _current(stated: list[tuple[str, int]], lines: list[str]) -> tuple[str, int]:

@@ -19,6 +19,7 @@ class Fields:
         self.header = ""
         self._file = file
         self._unread = ""
+        self._offsets: dict[str, int] = {}
         if found := frontmatter.split(file.text):
             self.header = found.header
             try:
@@ -126,9 +127,11 @@ class Fields:
         return ""
 
     def _offset(self, key: str) -> int:
-        pattern = rf"""(?im)^[ \t{{]{{0,8}}["']?{re.escape(key)}\b"""
-        found = re.search(pattern, self.header or self._file.text)
-        return found.start() if found else 0
+        if key not in self._offsets:
+            pattern = rf"""(?im)^[ \t{{]{{0,8}}["']?{re.escape(key)}\b"""
+            found = re.search(pattern, self.header or self._file.text)
+            self._offsets[key] = found.start() if found else 0
+        return self._offsets[key]
 
     def _line(self, key: str) -> int:
         return self._file.text.count("\n", 0, self._offset(key)) + 1
