@@ -29,7 +29,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def options_table(params: Iterable[click.Parameter]) -> str:
-    records = (param.get_help_record(click.Context(root)) for param in params)
+    options = (param for param in params if isinstance(param, click.Option))
+    records = (option.get_help_record(click.Context(root)) for option in options)
     rows = [(f"`{record[0]}`", record[1]) for record in records if record]
     return table(("Option", "Meaning"), rows) if rows else ""
 

@@ -43,18 +43,19 @@ def trust(run: Invocation, revoke: bool, yes: bool) -> None:
     """
     kb = run.open()
     if revoke:
-        kb.trust.revoke()
-        run.emit({"approved": [], "revoked": True}, lambda _: say("Every approval was withdrawn."))
+        revoked = kb.trust.revoke()
+        summary = f"Withdrew {count(revoked, 'approval')}."
+        run.emit({"approved": [], "revoked": revoked}, lambda _: say(summary))
         return
     requests = kb.trust.pending()
     if requests:
         tell("This repository's settings ask to:")
         for request in requests:
-            tell(f"  {request.description} ", styled(f"({request.subject})", "strong"))
+            tell(f"  {request.description}")
         run.confirm("Approve these requests?", yes=yes)
         kb.trust.approve(requests)
     summary = f"Approved {count(len(requests), 'request')}." if requests else "Nothing to approve."
-    run.emit({"approved": requests, "revoked": False}, lambda _: say(summary))
+    run.emit({"approved": requests, "revoked": 0}, lambda _: say(summary))
 
 
 @command()

@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from codecs import getwriter
 from typing import TYPE_CHECKING
 
 import click
@@ -61,10 +62,9 @@ def _cell(value: object) -> Part:
 
 def _csv(table: "Table") -> None:
     # Written as UTF-8 bytes, so that neither the locale nor Windows' line ends alter the data.
-    from codecs import getwriter
-
     writer = csv.writer(getwriter("utf-8")(sys.stdout.buffer), lineterminator="\n")
-    writer.writerows(map(_csv_cell, row) for row in (table.columns, *table.rows))
+    writer.writerow(map(_csv_cell, table.columns))
+    writer.writerows(map(_csv_cell, row) for row in table.rows)
 
 
 def _csv_cell(value: object) -> object:
