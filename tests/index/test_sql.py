@@ -56,7 +56,7 @@ def test_anything_but_reading_is_refused(kb, tmp_path, statement):
     with pytest.raises(RefusedError):
         kb.sql(statement.format(out=tmp_path / "out"))
     assert not (tmp_path / "out").exists()
-    assert kb.search("zebra").hits[0].title == "Zoo"
+    assert kb.sql("SELECT heading FROM passages_fts('zebra')").rows == [["Zoo"]]
 
 
 @pytest.mark.parametrize(
