@@ -1,6 +1,6 @@
 """How a hit looks, for every command that prints one."""
 
-import shutil
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,7 +15,6 @@ EXCERPT_LINES = 3
 PIPED_WIDTH = 240
 
 _BADGES: dict[str, Style] = {
-    "accepted": "good",
     "deprecated": "bad",
     "rejected": "bad",
     "superseded": "bad",
@@ -42,7 +41,7 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     place = run.place(hit.path, first + matched) if hit.path else hit.id
     title = styled(f"  {hit.title}" if hit.title else "", "strong")
     say(styled(place, "place"), title, *badges(hit.status, hit.freshness, hit.visibility))
-    width = max(shutil.get_terminal_size().columns - 10, 30) if sys.stdout.isatty() else PIPED_WIDTH
+    width = _text_width()
     for offset, text, spans in lines:
         gutter = f"{first + offset:>6}  " if hit.path else " " * 8
         say(styled(gutter, "faint"), *_highlight(text, spans, width))
@@ -51,6 +50,14 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     if hit.explanation is not None:
         parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
         say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
+
+
+def _text_width() -> int:
+    try:
+        columns = os.get_terminal_size(sys.stdout.fileno()).columns
+    except OSError:
+        return PIPED_WIDTH
+    return max((columns or 80) - 10, 30)
 
 
 def _highlight(text: str, spans: Sequence[tuple[int, int]], width: int) -> list[Part]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--kind", multiple=True, help="Only this kind of item, such as document.")
 @click.option("--type", multiple=True, help="Only this type, such as decision.")
 @click.option("--tag", multiple=True, help="Only items with this tag. Repeat to need several.")
-@click.option("--status", multiple=True, help="Only this status, such as accepted.")
+@click.option("--status", multiple=True, help="Only this status, such as superseded.")
 @click.option("--path", metavar="PREFIX", help="Only under this path, from the repository root.")
 @click.option("--limit", metavar="N", type=int, default=10, help="At most N hits (10).")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
