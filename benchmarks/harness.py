@@ -68,6 +68,7 @@ def report(work, ours, bare, goal, note=""):
     ratio = ours / bare
     verdict = "met" if ratio <= goal else "MISSED"
     print(
-        f"{work:48} {ours * 1e3:9.2f} ms {bare * 1e3:9.2f} ms {ratio:6.2f}x (goal {goal}x, {verdict}) {note}",
+        f"{work:48} {ours * 1e3:9.2f} ms {bare * 1e3:9.2f} ms {ratio:6.2f}x"
+        f" (goal {goal}x, {verdict}) {note}",
         flush=True,
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from cdp_index.documents.loader import DocumentLoader
-from cdp_index.errors import CdpIndexError, UsageError
+from cdp_index.errors import CdpIndexError
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
 from cdp_index.index.database import explained
@@ -150,6 +150,8 @@ class KnowledgeBase:
         from cdp_index.search.show import show
 
         base = self._access.folder
+        if os.path.isabs(reference):
+            base, reference = "", self._repo.relative(reference) or reference
         return self._access.read(lambda view: show(view, reference, base=base, lines=lines))
 
     def sql(self, statement: str, params: Sequence[object] = (), timeout: float = 10) -> "Table":

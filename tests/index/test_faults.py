@@ -21,10 +21,13 @@ AS_A_STRANGER = """
 import ctypes, os, sys, cdp_index
 if os.geteuid() == 0:
     # Root reads and writes anything, until it gives up its capabilities.
-    assert ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()) == 0
+    header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert ctypes.CDLL(None).capset(header, none) == 0
 with cdp_index.open() as kb:
     status = kb.status()
-    print(status.index_path, [h.path for h in kb.search("zebra").hits], [p.path for p in status.problems], sep="\\n")
+    print(status.index_path)
+    print([hit.path for hit in kb.search("zebra").hits])
+    print([problem.path for problem in status.problems])
 """
 
 

@@ -71,7 +71,7 @@ class CatchUp:
     def run(
         self, basis: str, progress: Progress | None, stop: Callable[[], bool] | None
     ) -> Outcome:
-        """Apply the changes, unless `stop` ends it early, and mark the index as built on `basis`."""
+        """Apply the changes, unless `stop` ends it early, and record the `basis`."""
         changes, names = self._changes, {loader.name for loader in self._loaders}
         total, done = sum(role in names for role in changes.found.values()), 0
         if changes.forced is not None or changes.gone:
@@ -128,7 +128,8 @@ class CatchUp:
             return
         digests = dict(
             self._db.execute(
-                "SELECT path, digest FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
+                "SELECT path, digest FROM files"
+                " WHERE path IN (SELECT value FROM json_each(:paths))",
                 {"paths": as_json(paths)},
             )
         )
@@ -234,7 +235,8 @@ class CatchUp:
             {"paths": as_json(reread)},
         )
         self._db.executemany(
-            "INSERT INTO problems (path, line, severity, code, message, hint) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO problems (path, line, severity, code, message, hint)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
             map(msgspec.structs.astuple, problems),
         )
         self._outcome.problems += problems

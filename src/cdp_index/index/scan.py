@@ -109,7 +109,7 @@ class Scanner:
             listed[f"{root.prefix}./"] = RECORD_FOLDER
             listed.update(self._records(lister, f"{root.prefix}./", root, deep=True))
         changes = Changes(projects, listed, digests=digests, started_ns=started, forced=forced)
-        known = db.execute("SELECT path, role, stamp, digest FROM files").fetchall()
+        known = list(db.execute("SELECT path, role, stamp, digest FROM files"))
         old_settings = {
             (path, digest) for path, role, _, digest in known if role == listing.SETTINGS
         }
@@ -127,11 +127,13 @@ class Scanner:
         changes = Changes(projects)
         forced = msgspec.json.decode(get_meta(db, "forced") or "[]", type=list[str])
         lister = Lister(self._repo, self._loaders, forced)
-        rows = db.execute(
-            "SELECT path, role, digest FROM files"
-            " WHERE path IN (SELECT value FROM json_each(:paths)) ORDER BY path",
-            {"paths": as_json(suspects)},
-        ).fetchall()
+        rows = list(
+            db.execute(
+                "SELECT path, role, digest FROM files"
+                " WHERE path IN (SELECT value FROM json_each(:paths)) ORDER BY path",
+                {"paths": as_json(suspects)},
+            )
+        )
         for path, role, digest in rows:
             if role in _STEERING:
                 if _digest(self._repo.root / path) != digest:

@@ -37,7 +37,7 @@ class Store:
         if folder.is_symlink() or folder.is_file() or tracks_index_folder(self._repo):
             raise RefusedError(
                 f"{folder} is tracked by git or is not a real folder, so it cannot be trusted.",
-                f"Remove it (`git rm -r {INDEX_FOLDER}` if it is tracked); it is rebuilt from your files.",
+                f"Remove it (`git rm -r {INDEX_FOLDER}` if it is tracked). Nothing is lost.",
             )
         if os.access(folder if folder.exists() else self._repo.root, os.W_OK):
             return folder

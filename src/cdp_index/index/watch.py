@@ -46,7 +46,7 @@ class Watch:
             "SELECT path, role FROM files WHERE role IN (SELECT value FROM json_each(:roles))",
             {"roles": as_json([*listing.FOLDER_ROLES, listing.GIT_RULES, listing.GIT_INDEX])},
         )
-        for path, role in rows.fetchall():
+        for path, role in rows:
             if role in listing.FOLDER_ROLES and os.access(root / path, os.R_OK):
                 self._folders.setdefault(self._queue.add_watch(root / path, mask), []).append(path)
             else:
@@ -70,10 +70,12 @@ class Watch:
                     if not event.name.isprintable():
                         return None
                     touched[prefix_of(folders[0]) + event.name] = folders
-        stored = db.execute(
-            "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
-            {"paths": as_json([*touched, *self._unwatched])},
-        ).fetchall()
+        stored = list(
+            db.execute(
+                "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
+                {"paths": as_json([*touched, *self._unwatched])},
+            )
+        )
         suspects = moved(self._root, stored)
         if any(path.endswith("/") for path in suspects):
             return None

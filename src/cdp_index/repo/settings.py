@@ -49,8 +49,8 @@ class Settings(Section, frozen=True):
         Visibility, Meta(description="The level of a document that states none.")
     ] = "internal"
     data_dir: Annotated[
-        str | None,
-        Meta(min_length=1, description="Where the project's records live, from its folder."),
+        Annotated[str, Meta(min_length=1)] | None,
+        Meta(description="Where the project's records live, from its folder."),
     ] = None
     durability: Annotated[
         Literal["full", "normal"],

@@ -53,7 +53,8 @@ def _check_index(index: Index, fix: bool) -> Finding:
                 return "a row refers to one that is missing"
             db.execute(
                 """
-                INSERT INTO knowledge_items_fts (knowledge_items_fts, rank) VALUES ('integrity-check', 1);
+                INSERT INTO knowledge_items_fts (knowledge_items_fts, rank)
+                VALUES ('integrity-check', 1);
                 INSERT INTO passages_fts (passages_fts, rank) VALUES ('integrity-check', 1);
                 """
             )

@@ -78,7 +78,8 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
 def stored_problems(db: apsw.Connection) -> list[Problem]:
     """Return everything that is wrong with the files, in file order."""
     rows = db.execute(
-        "SELECT path, line, severity, code, message, hint FROM problems ORDER BY path, line, message"
+        "SELECT path, line, severity, code, message, hint FROM problems"
+        " ORDER BY path, line, message"
     )
     return [
         Problem(path=path, line=line, severity=severity, code=code, message=message, hint=hint)
