@@ -96,11 +96,10 @@ class Lister:
                 if not entry.is_symlink() or not os.path.isdir(entry) or self._repo.holds(path):
                     continue
                 role = OUTSIDE_LINK
-            if entry.path in shown or path in self._forced or role in (SETTINGS, RULES):
-                if path != (name := _printable(path)):
-                    yield name, BAD_NAME
-                else:
-                    yield path + "/" * (role in FOLDER_ROLES), str(role)
+            if path != (name := _printable(path)):
+                yield name, BAD_NAME
+            elif entry.path in shown or path in self._forced or role in (SETTINGS, RULES):
+                yield path + "/" * (role in FOLDER_ROLES), str(role)
 
     def _entries(self, prefix: str) -> list[os.DirEntry[str]]:
         # An unreadable folder is named when its row is written.
@@ -123,8 +122,8 @@ class Lister:
         )
         shown: set[str] = set()
         while True:
-            # The walk goes on after a folder that it cannot read.
-            with suppress(OSError):
+            # The walk goes on after a folder that it cannot read or a name that is not UTF-8.
+            with suppress(OSError, ValueError):
                 shown.update(map(str, walk))
                 return shown
 
