@@ -73,10 +73,12 @@ CREATE TABLE knowledge_items (
 CREATE INDEX knowledge_items_project ON knowledge_items (project_id, kind, visibility);
 
 -- items.py keeps the full-text tables in step. Triggers would make FTS5 flush after every row.
+-- Marks (M*) are the vowels of Thai and Hindi words. The one separator is U+FE0F, an invisible
+-- mark that ends many emoji and would otherwise join the next word.
 CREATE VIRTUAL TABLE knowledge_items_fts USING fts5 (
     title, body, keywords, terms,
     content = 'knowledge_items', content_rowid = 'num',
-    tokenize = 'porter unicode61 remove_diacritics 2'
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*' separators '️'"
 );
 
 CREATE TABLE item_tags (
@@ -103,5 +105,5 @@ CREATE TABLE passages (
 CREATE VIRTUAL TABLE passages_fts USING fts5 (
     heading, text, terms,
     content = 'passages', content_rowid = 'num',
-    tokenize = 'porter unicode61 remove_diacritics 2'
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*' separators '️'"
 );

@@ -1,0 +1,111 @@
+"""One score for each item, from its words, its vectors and its status."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from cdp_index.search.lexical import WordMatch
+
+RETIRED = frozenset({"superseded", "deprecated", "rejected"})
+_RETIRED_FACTOR = 0.7
+_JUST_BELOW = 0.99
+# The vectors' share of the score. A short record is often asked for in other words; a document
+# is long enough to hold the very words.
+_DOCUMENT_VECTORS = 0.4
+_RECORD_VECTORS = 0.8
+# Similarities are read against the best one, but a best one under this is no match at all.
+_FAIR_SIMILARITY = 0.4
+# An item that shares no word with the query is noise below this.
+_LEAST_SIMILARITY = 0.2
+# For holding the identifiers that a longer question names, which a model cannot tell apart.
+_LITERAL_BONUS = 0.15
+
+
+class Candidate(msgspec.Struct, frozen=True, kw_only=True):
+    """What is known of an item that might be a hit."""
+
+    num: int
+    id: str
+    status: str
+    has_passages: bool
+    is_pending: bool
+    # The num of the item that replaces it.
+    successor: int | None
+    words: WordMatch | None
+    # The cosine of each embedded passage, by ordinal.
+    similarities: Mapping[int, float]
+    # From 0, for none of the query's literals, to 1.
+    verbatim: float
+
+    @property
+    def lexical(self) -> float:
+        return self.words.score if self.words else 0.0
+
+    @property
+    def similarity(self) -> float:
+        return max(self.similarities.values(), default=0.0)
+
+    def best_passage(self) -> int | None:
+        """Return the ordinal of the passage to show, or None for an item without any."""
+        if not self.has_passages:
+            return None
+        scores = dict(self.similarities)
+        if self.words and self.words.passages:
+            top = max(self.words.passages.values())
+            scores = {
+                ordinal: score / top + (0 if self.is_pending else scores.get(ordinal, 0))
+                for ordinal, score in self.words.passages.items()
+            }
+        return min(scores, key=lambda ordinal: (-scores[ordinal], ordinal), default=0)
+
+
+def fuse(candidates: Sequence[Candidate], strength: float) -> dict[int, float]:
+    """Blend words and vectors. `strength`, up to 1, is how good the best word match is."""
+    top = max([_FAIR_SIMILARITY, *(each.similarity for each in candidates)])
+    # Vectors get their say only as far as the documents in the running are embedded.
+    matched = [each for each in candidates if each.has_passages and each.words]
+    waiting = sum(each.lexical for each in matched if each.is_pending)
+    ready = 1 - waiting / (sum(each.lexical for each in matched) or 1)
+    scores = {}
+    for each in candidates:
+        if not each.words and each.similarity < _LEAST_SIMILARITY:
+            continue
+        lexical, semantic = each.lexical * strength, max(each.similarity, 0) / top
+        if each.is_pending:
+            # Its best passage may be one that is not embedded yet.
+            semantic = max(semantic, lexical)
+        share = _DOCUMENT_VECTORS * max(ready, 0.25) if each.has_passages else _RECORD_VECTORS
+        scores[each.num] = share * semantic + (1 - share) * lexical
+    return scores
+
+
+def rank(
+    candidates: Sequence[Candidate], base: Mapping[int, float], *, is_literal: bool
+) -> list[tuple[Candidate, float]]:
+    """Order the candidates that have a `base` score: verbatim ones up, retired ones down."""
+    kept = sorted((each for each in candidates if each.num in base), key=lambda each: each.id)
+    # When the query is one literal, each step of `verbatim` outweighs any base score.
+    bonus = (2.0 if is_literal else _LITERAL_BONUS) * any(each.verbatim for each in kept)
+    scores = {each.num: (base[each.num] + bonus * each.verbatim) / (1 + bonus) for each in kept}
+    retired = [each for each in kept if each.status in RETIRED]
+    current = [each for each in kept if each.status not in RETIRED and each.words]
+    for each in retired:
+        # Few records name their successor, so none may lead a current item that matches too.
+        rivals = [scores[rival.num] for rival in current if rival.verbatim >= each.verbatim]
+        lowered = scores[each.num] - (1 - _RETIRED_FACTOR) * base[each.num] / (1 + bonus)
+        scores[each.num] = min(lowered, max(rivals, default=1.0) * (_JUST_BELOW + lowered / 200))
+    successors = {each.num: each.successor for each in retired if each.successor in scores}
+    for first in successors:
+        num, seen = first, {first}
+        while (successor := successors.get(num)) is not None and successor not in seen:
+            scores[successor] = max(scores[successor], scores[num])
+            scores[num] = min(scores[num], scores[successor] * _JUST_BELOW)
+            seen.add(num := successor)
+    return sorted(((each, scores[each.num]) for each in kept), key=lambda pair: -pair[1])
+
+
+def is_confident(covered: float, similarity: float | None) -> bool:
+    """Say if a hit really matches, from its share of the query's words and its cosine, if any."""
+    if similarity is None:
+        return covered >= 0.4
+    return covered >= 0.9 or similarity + covered / 2 >= 0.45

@@ -1,0 +1,70 @@
+"""Reading a ranked item as a hit."""
+
+import apsw
+import msgspec
+
+from cdp_index.search.lexical import literal_pattern
+from cdp_index.search.results import Hit
+
+MAX_HIT_CHARS = 2000
+_MAX_TITLE_CHARS = 300
+_MAX_TAGS = 20
+
+
+def read_hit(
+    db: apsw.Connection,
+    num: int,
+    ordinal: int | None,
+    score: float,
+    explanation: dict[str, float] | None,
+) -> Hit:
+    """Return item `num` as a hit that shows passage `ordinal`, or else the item's own text."""
+    row = db.execute(
+        """
+        SELECT item.id, item.kind, item.type, item.project_id, item.title, item.path, item.status,
+            item.visibility, coalesce(passages.line, item.line), passages.end_line,
+            passages.heading, coalesce(passages.text, item.body, ''),
+            (SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num)
+        FROM knowledge_items AS item
+        LEFT JOIN passages ON passages.item_num = item.num AND passages.ordinal = :ordinal
+        WHERE item.num = :num
+        """,
+        {"num": num, "ordinal": ordinal},
+    ).get
+    id_, kind, type_, project, title, path, status, visibility, *shown = row
+    line, end_line, heading, text, tags = shown
+    return Hit(
+        id=id_,
+        kind=kind,
+        type=type_,
+        project=project,
+        title=title and _cut(title, _MAX_TITLE_CHARS),
+        text=_cut(text, MAX_HIT_CHARS),
+        path=path,
+        line=line,
+        end_line=end_line,
+        heading=heading or None,
+        score=round(score, 6),
+        status=status,
+        visibility=visibility,
+        tags=tuple(sorted(msgspec.json.decode(tags))[:_MAX_TAGS]),
+        explanation=explanation,
+    )
+
+
+def passage_with(db: apsw.Connection, num: int, best: int, literal: str) -> int:
+    """Return the ordinal of a passage of item `num` that holds `literal`: `best`, if it does."""
+    rows = db.execute(
+        """
+        SELECT ordinal, text FROM passages
+        WHERE item_num = :num AND instr(lower(text), lower(:literal))
+        ORDER BY ordinal != :best, ordinal
+        """,
+        {"num": num, "best": best, "literal": literal},
+    ).fetchall()
+    pattern = literal_pattern(literal)
+    return next((ordinal for ordinal, text in rows if pattern.search(text)), best)
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"

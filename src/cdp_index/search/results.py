@@ -1,0 +1,63 @@
+"""What a search takes and what it returns."""
+
+from typing import Literal
+
+import msgspec
+
+from cdp_index.repo.settings import Visibility
+
+Mode = Literal["auto", "lexical", "semantic"]
+
+
+class Filters(msgspec.Struct, frozen=True):
+    """Limits on a search. An item needs every tag, and any one value of each other field."""
+
+    kinds: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    statuses: tuple[str, ...] = ()
+    # The start of a path from the repository's root.
+    path: str | None = None
+
+
+class Conflict(msgspec.Struct, frozen=True):
+    """Another statement that disagrees with a hit."""
+
+    id: str
+    text: str
+
+
+class Hit(msgspec.Struct, frozen=True, kw_only=True):
+    """One item that matched. `text`, `line` and `heading` are those of its best passage."""
+
+    id: str
+    kind: str
+    type: str | None
+    project: str
+    title: str | None
+    text: str
+    path: str | None
+    line: int | None
+    end_line: int | None = None
+    heading: str | None = None
+    score: float
+    status: str
+    freshness: str = "fresh"
+    visibility: Visibility
+    tags: tuple[str, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    explanation: dict[str, float] | None = None
+
+
+class SearchResult(msgspec.Struct, frozen=True):
+    """Hits, best first, and how far to trust them."""
+
+    hits: list[Hit]
+    # How the hits were found: "auto" when words and vectors were both used.
+    mode: Mode
+    # The number of items that still wait to be embedded.
+    pending: int
+    # False when the hits are merely the least bad ones.
+    confident: bool
+    stale: bool = False
+    notice: str | None = None

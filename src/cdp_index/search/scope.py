@@ -1,0 +1,54 @@
+"""Which items a search may return, as a SQL condition that applies before any ranking."""
+
+from typing import Any
+
+import apsw
+import msgspec
+
+from cdp_index.index.items import as_json
+from cdp_index.index.view import View
+from cdp_index.search.query import Query
+from cdp_index.search.results import Filters
+
+_MATCHING = "SELECT rowid FROM knowledge_items_fts WHERE knowledge_items_fts MATCH"
+_CONDITIONS = {
+    "kinds": "item.kind IN (SELECT value FROM json_each(:kinds))",
+    "types": "lower(item.type) IN (SELECT lower(value) FROM json_each(:types))",
+    "statuses": "item.status IN (SELECT value FROM json_each(:statuses))",
+    "tags": """item.num IN (
+        SELECT item_num FROM item_tags WHERE tag IN (SELECT value FROM json_each(:tags))
+        GROUP BY item_num HAVING count(*) = json_array_length(:tags)
+    )""",
+    "path": "substr(item.path, 1, length(:path)) = :path",
+    "required": f"item.num IN ({_MATCHING} :required)",
+    "excluded": f"item.num NOT IN ({_MATCHING} :excluded)",
+}
+
+
+class Scope(msgspec.Struct, frozen=True):
+    """A condition on the alias `item` of `knowledge_items`, with its parameters."""
+
+    db: apsw.Connection
+    where: str
+    params: dict[str, Any]
+
+
+def scope_of(view: View, filters: Filters, query: Query) -> Scope:
+    """Combine the reader's audience and projects, the filters, and the query's own demands."""
+    lists = {
+        "kinds": {kind.lower() for kind in filters.kinds},
+        "types": set(filters.types),
+        "statuses": {status.lower() for status in filters.statuses},
+        "tags": {tag.lower().removeprefix("#") for tag in filters.tags},
+    }
+    path = (filters.path or "").replace("\\", "/").removeprefix("./")
+    texts = {
+        "path": "" if path == "." else path,
+        "required": " AND ".join(query.required),
+        "excluded": " OR ".join(query.excluded),
+    }
+    params = {name: as_json(sorted(values)) for name, values in lists.items() if values}
+    params |= {name: text for name, text in texts.items() if text}
+    # The unary plus keeps SQLite from running a full-text query once for each listed item.
+    conditions = [view.in_scope("item"), *(f"+{_CONDITIONS[name]}" for name in params)]
+    return Scope(view.db, " AND ".join(conditions), params)
