@@ -15,7 +15,7 @@ from cdp_index.search.results import Filters, Hit, Mode, SearchResult
 from cdp_index.search.scope import Scope, scope_of
 
 if TYPE_CHECKING:
-    from cdp_index.vectors import Vectors
+    from cdp_index.vectors.service import Vectors
 
 MAX_LIMIT = 1000
 # Each method offers at least this many items, so that a small limit does not change the order.
