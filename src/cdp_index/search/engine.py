@@ -116,6 +116,9 @@ def _rank(
 def _verbatim(scope: Scope, query: Query, count: int) -> dict[int, float]:
     """Say how much of the query's literal text each item holds, from 0 to 1."""
     literals = query.literals[:1] if query.is_literal else query.literals
+    if not query.is_literal:
+        # Words lead for documents, so they tell identifiers apart without help.
+        scope = msgspec.structs.replace(scope, where=f"{scope.where} AND item.kind != 'document'")
     shares: dict[int, float] = {}
     for literal in literals:
         for num, is_alone in match_literal(scope, literal, count=count).items():

@@ -16,8 +16,9 @@ _RECORD_VECTORS = 0.8
 # Similarities are read against the best one, but a best one under this is no match at all.
 _FAIR_SIMILARITY = 0.4
 # An item that shares no word with the query is noise below this.
-_LEAST_SIMILARITY = 0.2
-# For holding the identifiers that a longer question names, which a model cannot tell apart.
+_LEAST_DOCUMENT_SIMILARITY = 0.2
+_LEAST_RECORD_SIMILARITY = 0.1
+# For a record that holds the identifiers in a longer question, which a model cannot tell apart.
 _LITERAL_BONUS = 0.15
 
 
@@ -68,7 +69,8 @@ def fuse(candidates: Sequence[Candidate], strength: float) -> dict[int, float]:
     ready = 1 - waiting / (sum(each.lexical for each in matched) or 1)
     scores = {}
     for each in candidates:
-        if not each.words and each.similarity < _LEAST_SIMILARITY:
+        least = _LEAST_DOCUMENT_SIMILARITY if each.has_passages else _LEAST_RECORD_SIMILARITY
+        if not each.words and each.similarity < least:
             continue
         lexical, semantic = each.lexical * strength, max(each.similarity, 0) / top
         if each.is_pending:
@@ -107,5 +109,5 @@ def rank(
 def is_confident(covered: float, similarity: float | None) -> bool:
     """Say if a hit really matches, from its share of the query's words and its cosine, if any."""
     if similarity is None:
-        return covered >= 0.4
-    return covered >= 0.9 or similarity + covered / 2 >= 0.45
+        return covered >= 0.33
+    return covered >= 0.9 or similarity + covered / 2 >= 0.37

@@ -1,5 +1,7 @@
 """Reading a ranked item as a hit."""
 
+from typing import Any
+
 import apsw
 import msgspec
 
@@ -54,7 +56,7 @@ def read_hit(
 
 def passage_with(db: apsw.Connection, num: int, best: int, literal: str) -> int:
     """Return the ordinal of a passage of item `num` that holds `literal`: `best`, if it does."""
-    rows = db.execute(
+    rows: list[Any] = db.execute(
         """
         SELECT ordinal, text FROM passages
         WHERE item_num = :num AND instr(lower(text), lower(:literal))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from typing import Any
 
 import msgspec
 
@@ -87,7 +88,7 @@ def match_literal(scope: Scope, literal: str, *, count: int) -> dict[int, bool]:
 
     `--cfg` and `job-7` stand alone in "pass --cfg to job-7", but not in `--cfg-file job-7-b`.
     """
-    ranked = scope.db.execute(
+    ranked: list[Any] = scope.db.execute(
         f"""
         SELECT item.num FROM knowledge_items_fts
         CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
