@@ -1,7 +1,6 @@
 """Bringing the index and its vectors fully up to date, in the foreground or the background."""
 
 import threading
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -101,9 +100,7 @@ def maintain(
             fetched = current
             fetch_model(current)
         if current.pending(db) and not current.unavailable():
-            # Short turns, so that a deleted index or a changed model is soon noticed.
-            end = time.monotonic() + 30
-            current.drain(db, stop=lambda: stop.is_set() or time.monotonic() > end)
+            current.drain(db, stop=lambda: stop.is_set() or index.behind)
 
     while not stop.is_set():
         try:

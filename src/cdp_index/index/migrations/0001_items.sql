@@ -107,3 +107,7 @@ CREATE VIRTUAL TABLE passages_fts USING fts5 (
     content = 'passages', content_rowid = 'num',
     tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*' separators '️'"
 );
+
+-- A batch's words gather in memory and are written as one segment, which spares merging.
+INSERT INTO knowledge_items_fts (knowledge_items_fts, rank) VALUES ('hashsize', 16777216);
+INSERT INTO passages_fts (passages_fts, rank) VALUES ('hashsize', 16777216);
