@@ -13,6 +13,9 @@ from cdp_index.search.scope import Scope
 
 # How much of a document's score comes from its best passage, not from the whole.
 _PASSAGE_SHARE = 0.7
+# What two words side by side earn, against a word as rare as the pair.
+_ITEM_PAIR_WEIGHT = 0.3
+_PASSAGE_PAIR_WEIGHT = 0.5
 # Column weights. Helper terms count for less, as they mostly repeat a word that matched already.
 _ITEM_BM25 = "-bm25(knowledge_items_fts, 5.0, 1.0, 2.0, 0.3)"
 _PASSAGE_BM25 = "-bm25(passages_fts, 4.0, 1.0, 0.3)"
@@ -31,7 +34,7 @@ def match_words(
     """Score the `count` best items, and those of `also` that match at all, by item num."""
     if not query.terms:
         return {}
-    match = " OR ".join(query.terms + query.pairs)
+    match = " OR ".join(query.terms)
     rows = scope.db.execute(
         f"""
         SELECT item.num, {_ITEM_BM25} AS score
@@ -47,6 +50,14 @@ def match_words(
     if not whole:
         return {}
     passages = _score_passages(scope, match, whole)
+    if pairs := " OR ".join(query.pairs):
+        for num, bonus in _score_items(scope, pairs, whole).items():
+            whole[num] += _ITEM_PAIR_WEIGHT * bonus
+        for num, bonuses in _score_passages(scope, pairs, passages).items():
+            for ordinal, bonus in bonuses.items():
+                passages[num][ordinal] = (
+                    passages[num].get(ordinal, 0) + _PASSAGE_PAIR_WEIGHT * bonus
+                )
     # A short record has no passages. Tying the two scales together keeps it comparable.
     top_document = max((whole[num] for num in passages), default=0.0)
     top_passage = max((max(scores.values()) for scores in passages.values()), default=0.0)
@@ -56,6 +67,17 @@ def match_words(
         scores[num] += _PASSAGE_SHARE * (best - whole[num])
     top = max(scores.values())
     return {num: WordMatch(score / top, passages.get(num, {})) for num, score in scores.items()}
+
+
+def _score_items(scope: Scope, match: str, nums: Collection[int]) -> dict[int, float]:
+    rows = scope.db.execute(
+        f"""
+        SELECT rowid, {_ITEM_BM25} FROM knowledge_items_fts
+        WHERE knowledge_items_fts MATCH :match AND +rowid IN (SELECT value FROM json_each(:nums))
+        """,
+        {"match": match, "nums": as_json(list(nums))},
+    )
+    return dict(rows)
 
 
 def _score_passages(scope: Scope, match: str, nums: Collection[int]) -> dict[int, dict[int, float]]:
