@@ -12,13 +12,13 @@ from cdp_index.search.query import Query, phrase
 from cdp_index.search.scope import Scope
 
 # How much of a document's score comes from its best passage, not from the whole.
-_PASSAGE_SHARE = 0.7
+_PASSAGE_SHARE = 0.5
 # What two words side by side earn, against a word as rare as the pair.
 _ITEM_PAIR_WEIGHT = 0.3
 _PASSAGE_PAIR_WEIGHT = 0.5
 # Column weights. Helper terms count for less, as they mostly repeat a word that matched already.
 _ITEM_BM25 = "-bm25(knowledge_items_fts, 5.0, 1.0, 2.0, 0.3)"
-_PASSAGE_BM25 = "-bm25(passages_fts, 4.0, 1.0, 0.3)"
+_PASSAGE_BM25 = "-bm25(passages_fts, 2.0, 1.0, 0.3)"
 
 
 class WordMatch(msgspec.Struct, frozen=True):
