@@ -22,8 +22,6 @@ def connect(path: Path, *, durable: bool = False) -> apsw.Connection:
     db.set_busy_timeout(BUSY_MS)
     db.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
     try:
-        # Only a new file takes this. Larger pages mean fewer writes for the same text.
-        db.pragma("page_size", 8192)
         _use_wal(db)
         db.execute(
             f"""
