@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -15,6 +16,7 @@ from cdp_index.index.catch_up import Progress
 from cdp_index.index.database import explained
 from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
 from cdp_index.index.loader import Problem
+from cdp_index.memory.fold import LOADER as MEMORY_LOADER
 from cdp_index.providers.embedders import embedder_requests, make_embedder
 from cdp_index.records.audiences import parse_level
 from cdp_index.repo.projects import root_settings
@@ -29,6 +31,7 @@ from cdp_index.vectors.service import Vectors
 if TYPE_CHECKING:
     from cdp_index.index.backup import Backup, Restored
     from cdp_index.index.sql import Table
+    from cdp_index.memory.service import Memory
     from cdp_index.repo.init import Initialized
     from cdp_index.search.show import Shown
     from cdp_index.upkeep.build import BuildReport
@@ -57,7 +60,7 @@ def open(
     with explained(start):
         repo = find_repository(start)
     access = Access(
-        index=Index(repo, [DocumentLoader()]),
+        index=Index(repo, [DocumentLoader(), MEMORY_LOADER]),
         audience=parse_level(audience),
         folder=repo.relative(start.resolve()) or "",
         project=project,
@@ -116,6 +119,13 @@ class KnowledgeBase:
     def root(self) -> Path:
         """The repository's root. Paths in results start from here."""
         return self._repo.root
+
+    @cached_property
+    def memory(self) -> "Memory":
+        """Facts and decisions."""
+        from cdp_index.memory.service import Memory
+
+        return Memory(self._access, self._vectors)
 
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""

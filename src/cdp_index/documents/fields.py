@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from cdp_index.collections.codecs import frontmatter
-from cdp_index.documents.dates import read_date
 from cdp_index.index.loader import Problem, SourceFile
 from cdp_index.records.audiences import LEVELS, strictest
+from cdp_index.records.dates import read_date
 from cdp_index.repo.settings import Visibility
 
 

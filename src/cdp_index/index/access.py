@@ -1,16 +1,19 @@
 """One caller's way into the index: their audience, their project and their patience."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import apsw
 import msgspec
 
-from cdp_index.index.database import transaction
+from cdp_index.index.database import explained, transaction
 from cdp_index.index.fresh import Index
 from cdp_index.index.view import View
 from cdp_index.repo.projects import ROOT_SLUG, Project, Projects
 from cdp_index.repo.settings import Visibility
+
+if TYPE_CHECKING:
+    from cdp_index.index.writer import Writer
 
 T = TypeVar("T")
 
@@ -38,6 +41,19 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
                 prepare(db)
             with transaction(db, write=False):
                 return query(View(db, self.audience, self._scope(db), stale=not fresh))
+
+        return self.index.use(work)
+
+    def write(self, act: Callable[["Writer"], T]) -> T:
+        """Catch up, then run `act` while no other process writes.
+
+        It returns only once `act`'s files are in place and indexed.
+        """
+        from cdp_index.index.writer import Writer
+
+        def work(db: apsw.Connection) -> T:
+            with self.index.exclusive(db), explained(self.index.repo.root):
+                return act(Writer(self.index, View(db, self.audience, self._scope(db))))
 
         return self.index.use(work)
 

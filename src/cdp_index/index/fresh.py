@@ -1,5 +1,6 @@
 """Keeping the index in step with the files: the check before every read."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -109,7 +110,14 @@ class Index:
         """Catch up, and keep other writers out until the block ends."""
         with self._my_turn(WRITE_WAIT_SECONDS), self.store.lock(WRITE_WAIT_SECONDS):
             self._catch_up(db, self._suspects(db), None, None)
+            # Fail now, before any file is written, if something else holds the database.
+            db.execute("BEGIN IMMEDIATE; COMMIT")
             yield
+
+    def add(self, db: apsw.Connection, files: dict[str, str]) -> None:
+        """Index files, by path and loader, that this process has just written in `exclusive`."""
+        # They arrived whole, by a rename, so their stamps need no time to settle.
+        self._apply(db, Changes(self.projects(db), files, started_ns=sys.maxsize), None, None)
 
     def projects(self, db: apsw.Connection) -> Projects:
         """Return the projects as of the last catch-up."""

@@ -108,11 +108,12 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
     return [num for num, _ in numbered]
 
 
-def drop_items(db: apsw.Connection, ids: Iterable[str]) -> None:
-    """Remove the items with these ids, and everything that hangs from them."""
+def drop_items(db: apsw.Connection, ids: Iterable[str], kind: str | None = None) -> None:
+    """Remove the items with these ids, if of this `kind`, and everything that hangs from them."""
     found = db.execute(
-        "SELECT num FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))",
-        {"ids": as_json(list(ids))},
+        "SELECT num FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))"
+        " AND kind = coalesce(:kind, kind)",
+        {"ids": as_json(list(ids)), "kind": kind},
     )
     if nums := [num for (num,) in found]:
         db.execute(
@@ -120,7 +121,8 @@ def drop_items(db: apsw.Connection, ids: Iterable[str]) -> None:
             INSERT INTO passages_fts (passages_fts, rowid, heading, text, terms)
             SELECT 'delete', num, heading, text, terms FROM passages
             WHERE item_num IN (SELECT value FROM json_each(:nums));
-            INSERT INTO knowledge_items_fts (knowledge_items_fts, rowid, title, body, keywords, terms)
+            INSERT INTO knowledge_items_fts
+                (knowledge_items_fts, rowid, title, body, keywords, terms)
             SELECT 'delete', num, title, body, keywords, terms FROM knowledge_items
             WHERE num IN (SELECT value FROM json_each(:nums));
             DELETE FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));

@@ -28,6 +28,8 @@ class SourceFile(msgspec.Struct, frozen=True):
     project: Project
     text: str
     modified_at: str
+    # True for a file of the local folder.
+    is_private: bool = False
 
 
 class Loader(Protocol):

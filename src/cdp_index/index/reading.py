@@ -3,6 +3,7 @@
 import os
 import stat
 from datetime import UTC, datetime
+from functools import cache
 from typing import Literal
 
 from cdp_index.index.listing import BAD_NAME, FOLDER_ROLES, OUTSIDE_LINK
@@ -44,7 +45,8 @@ def read_source(
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     modified = datetime.fromtimestamp(min(max(found.st_mtime, 0), 2**34), UTC)
-    return SourceFile(path, project, text, timestamp(modified))
+    is_private = loader.data_folder is not None and path.startswith(_private_prefix(repo))
+    return SourceFile(path, project, text, timestamp(modified), is_private)
 
 
 def entry_problem(repo: Repository, path: str, role: str) -> Problem | None:
@@ -57,6 +59,11 @@ def entry_problem(repo: Repository, path: str, role: str) -> Problem | None:
     if role in FOLDER_ROLES and os.path.isdir(place) and not os.access(place, os.R_OK | os.X_OK):
         return _skipped(path, "unreadable", "The folder cannot be read.", "Check its permissions.")
     return None
+
+
+@cache
+def _private_prefix(repo: Repository) -> str:
+    return f"{repo.key_of(repo.private_dir)}/"
 
 
 def _link_problem(repo: Repository, path: str, loader: Loader) -> Problem | None:

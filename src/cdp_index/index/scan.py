@@ -164,16 +164,16 @@ class Scanner:
 
         now = dict(contents(folder, role, deep=False))
         below = self._known_below(db, prefix, root)
-        for path, kind in now.items():
-            if below.get(path) != kind:
-                changes.found[path] = kind
-                if kind in FOLDER_ROLES:
-                    changes.found.update(contents(path, kind, deep=True))
-        below_suffix = "/./" if root else "/"
-        for path, kind in below.items():
+        new = {path: kind for path, kind in now.items() if below.get(path) != kind}
+        for path, kind in list(new.items()):
+            if kind in FOLDER_ROLES:
+                new.update(contents(path, kind, deep=True))
+        changes.found.update(new)
+        # Only a path that is not a listed child can be gone.
+        for path, kind in below.items() - now.items():
             name, slash, _ = path[len(prefix) :].partition("/")
-            child = prefix + name + below_suffix if slash else path
-            if path != folder and now.get(child) != below.get(child):
+            child = prefix + name + ("/./" if root else "/") if slash else path
+            if path != folder and now.get(child) != below.get(child) and new.get(path) != kind:
                 changes.gone[path] = kind
 
     def _known_below(

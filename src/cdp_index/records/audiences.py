@@ -19,6 +19,11 @@ def readable_by(audience: Visibility) -> tuple[Visibility, ...]:
     return LEVELS[: LEVELS.index(audience) + 1]
 
 
+def is_tracked(level: Visibility) -> bool:
+    """Say whether records at this level go in tracked files, not in the local folder."""
+    return level in ("public", "internal")
+
+
 def strictest(*levels: Visibility) -> Visibility:
     """Return the level of something derived from inputs at `levels`."""
     return max(levels, key=LEVELS.index)

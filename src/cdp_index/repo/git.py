@@ -1,6 +1,8 @@
 """The few questions that only git itself can answer."""
 
 import os
+import re
+from functools import cache
 
 from cdp_index.errors import CdpIndexError
 from cdp_index.repo.root import INDEX_FOLDER, Repository
@@ -43,6 +45,30 @@ def git_paths(repo: Repository, command: str, *arguments: str) -> list[str]:
     """Run a git command that lists paths, and return them."""
     listed = run_git(repo, command, "-z", *arguments)
     return [os.fsdecode(path) for path in listed.split(b"\0") if path]
+
+
+def is_ignored(repo: Repository, path: str) -> bool:
+    """Say whether git would pass over a new file at `path`."""
+    try:
+        return bool(run_git(repo, "check-ignore", "--", path))
+    except GitError:
+        return False
+
+
+def author_name(repo: Repository) -> str:
+    """Return the name to put on this user's records. It is never an email address."""
+    name = os.environ.get("CDP_INDEX_AUTHOR") or os.environ.get("GIT_AUTHOR_NAME")
+    name = name or _configured_name(repo) or os.environ.get("USER") or os.environ.get("USERNAME")
+    name = re.sub(r"<[^<>]*>|@\S*", "", (name or "")[:200].encode(errors="replace").decode())
+    return " ".join(name.split()) or "unknown"
+
+
+@cache
+def _configured_name(repo: Repository) -> str:
+    try:
+        return run_git(repo, "config", "--get", "user.name").decode(errors="replace").strip()
+    except GitError:
+        return ""
 
 
 def tracked_though_ignored(repo: Repository) -> list[str]:

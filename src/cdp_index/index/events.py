@@ -1,0 +1,153 @@
+"""Loading event files, and reading back the events about a record."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import apsw
+import msgspec
+
+from cdp_index.index.items import as_json
+from cdp_index.index.loader import Problem, SourceFile
+from cdp_index.records.events import FORMAT_VERSION, Event
+
+E = TypeVar("E", bound=Event)
+
+MAX_FILE_BYTES = 200_000_000
+_FOLD_BATCH = 5000
+_PROBLEMS_PER_FILE = 100
+_CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
+
+
+class Logged(msgspec.Struct, Generic[E], frozen=True):
+    """An event, and where it is stored."""
+
+    event: E
+    path: str
+    line: int
+    project: str
+    is_private: bool
+
+
+class EventLoader(Generic[E]):
+    """Keeps the `events` table in step with one stream's files.
+
+    `fold` is handed each record that a change touched, with all its events (perhaps none),
+    and rewrites that record's rows.
+    """
+
+    suffixes: tuple[str, ...] = (".ndjson",)
+    max_bytes = MAX_FILE_BYTES
+
+    def __init__(
+        self,
+        stream: str,
+        events: Any,
+        fold: Callable[[apsw.Connection, dict[str, list[Logged[E]]]], None],
+    ) -> None:
+        self.name = stream
+        self.data_folder: str | None = stream
+        self._decoder: msgspec.json.Decoder[E] = msgspec.json.Decoder(events)
+        self._fold = fold
+
+    def load(self, db: apsw.Connection, files: Sequence[SourceFile]) -> list[Problem]:
+        """Index `files`. A bad line is reported and left in place, and the rest still load."""
+        touched = self._remove(db, [file.path for file in files])
+        problems: list[Problem] = []
+        rows = []
+        for file in files:
+            for number, line, event in decode_lines(file, self._decoder, problems):
+                for subject in dict.fromkeys(event.subjects()):
+                    touched[subject] = None
+                    rows.append(
+                        (
+                            file.path,
+                            number,
+                            subject,
+                            self.name,
+                            file.project.slug,
+                            file.is_private,
+                            line,
+                        )
+                    )
+        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self.refold(db, touched)
+        return problems
+
+    def unload(self, db: apsw.Connection, paths: Sequence[str]) -> None:
+        """Take back the events of the files at `paths`."""
+        self.refold(db, self._remove(db, paths))
+
+    def refold(self, db: apsw.Connection, subjects: Iterable[str]) -> None:
+        """Derive the rows of `subjects` again."""
+        subjects = list(subjects)
+        for start in range(0, len(subjects), _FOLD_BATCH):
+            self._fold(db, self.events_of(db, subjects[start : start + _FOLD_BATCH]))
+
+    def events_of(self, db: apsw.Connection, subjects: Sequence[str]) -> dict[str, list[Logged[E]]]:
+        """Return each subject's events, oldest first and without repeats."""
+        found: dict[str, dict[str, Logged[E]]] = {subject: {} for subject in subjects}
+        for subject, line, *place in db.execute(
+            """
+            SELECT subject, event_json, path, line, project_id, is_private FROM events
+            WHERE subject IN (SELECT value FROM json_each(:subjects)) AND stream = :stream
+            ORDER BY subject, path, line
+            """,
+            {"subjects": as_json(subjects), "stream": self.name},
+        ):
+            event = self._decoder.decode(line)
+            found[subject].setdefault(event.id, Logged(event, *place))
+        return {
+            subject: sorted(events.values(), key=lambda each: (each.event.at, each.event.id))
+            for subject, events in found.items()
+        }
+
+    def _remove(self, db: apsw.Connection, paths: Sequence[str]) -> dict[str, None]:
+        rows = db.execute(
+            "DELETE FROM events WHERE path IN (SELECT value FROM json_each(:paths))"
+            " RETURNING subject",
+            {"paths": as_json(paths)},
+        )
+        return {subject: None for (subject,) in rows}
+
+
+def decode_lines(
+    file: SourceFile, decoder: "msgspec.json.Decoder[Any]", problems: list[Problem]
+) -> Iterator[tuple[int, str, Any]]:
+    """Yield the number, text and record of each good line, adding the others to `problems`.
+
+    Both sides of a git conflict are read.
+    """
+    room = len(problems) + _PROBLEMS_PER_FILE
+    for number, line in enumerate(file.text.split("\n"), 1):
+        if not line or line.isspace():
+            continue
+        try:
+            record = decoder.decode(line)
+            if record.v == FORMAT_VERSION:
+                yield number, line, record
+                continue
+            cause = f"`v` is {record.v}"
+        except (msgspec.DecodeError, RecursionError) as error:
+            cause = str(error)
+        if len(problems) < room:
+            problems.append(_problem(file.path, number, line, cause))
+
+
+class _Versioned(msgspec.Struct):
+    v: int
+
+
+def _problem(path: str, number: int, line: str, cause: str) -> Problem:
+    code, message = "bad_record", f"This line is not a valid record: {cause[:200]}."
+    hint = "Mend or delete the line, or restore the file from git."
+    try:
+        version = msgspec.json.decode(line, type=_Versioned).v
+    except (msgspec.DecodeError, RecursionError):
+        version = 0
+    if line.startswith(_CONFLICT_MARKS):
+        code, message = "conflict_marker", "This is a git conflict marker; both sides were read."
+        hint = "Run `cdp-index doctor --fix`."
+    elif version > FORMAT_VERSION or cause.endswith("`$.op`"):
+        code, message = "newer_record", "This record is from a newer release, and was passed over."
+        hint = "Upgrade cdp-index."
+    return Problem(path=path, line=number, severity="error", code=code, message=message, hint=hint)

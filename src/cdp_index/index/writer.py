@@ -1,0 +1,88 @@
+"""The one way that records get into files: under the lock, on a caught-up index."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TypedDict
+
+from cdp_index.errors import RefusedError
+from cdp_index.index.events import MAX_FILE_BYTES
+from cdp_index.index.fresh import Index
+from cdp_index.index.view import View
+from cdp_index.records.audiences import is_tracked
+from cdp_index.records.events import FORMAT_VERSION, Clock, Event, new_id, write_events
+from cdp_index.repo.git import author_name, is_ignored
+from cdp_index.repo.projects import Project, Projects
+from cdp_index.repo.root import Repository, private_folder
+from cdp_index.repo.settings import Visibility
+
+_CLOCK = Clock()
+
+
+class Header(TypedDict):
+    """The fields that every event starts with."""
+
+    v: int
+    id: str
+    at: str
+    by: str
+
+
+class Writer:
+    """Writes while no other process can. `view` sees each write as soon as it returns."""
+
+    def __init__(self, index: Index, view: View) -> None:
+        self.index, self.view = index, view
+        self._author = ""
+        self.repo = index.repo
+        self.projects: Projects = index.projects(view.db)
+        # What the caller should pass on to whoever asked for the write.
+        self.warnings: list[str] = []
+
+    def header(self) -> Header:
+        """Return a new event's version, id, time and author."""
+        self._author = self._author or author_name(self.repo)
+        return {"v": FORMAT_VERSION, "id": new_id(), "at": _CLOCK.now(), "by": self._author}
+
+    def folder(self, project: Project, visibility: Visibility, part: str) -> Path:
+        """Return `part` of the data folder that holds a project's records at this level."""
+        if not is_tracked(visibility):
+            private_folder(self.repo.local_dir)
+            return self.repo.private_dir / project.slug / part
+        folder = self.repo.root / project.data_dir / part
+        if folder.resolve() != folder:
+            raise RefusedError(
+                f"{project.data_dir}/{part} is behind a symbolic link.",
+                "Replace the link with a folder.",
+            )
+        return folder
+
+    def append(
+        self, stream: str, project: Project, visibility: Visibility, events: Sequence[Event]
+    ) -> str:
+        """Write `events` as one new file of `stream`, index it, and return its path.
+
+        The caller has put whatever they hold through `check_record`.
+        """
+        scratch = self.index.store.folder if is_tracked(visibility) else self.repo.local_dir
+        file = write_events(
+            self.folder(project, visibility, stream),
+            events,
+            scratch=scratch,
+            durable=project.settings.durability == "full",
+            max_bytes=MAX_FILE_BYTES,
+        )
+        path = self.repo.key_of(file)
+        self.index.add(self.view.db, {path: stream})
+        if is_tracked(visibility) and _hidden(self.repo, path.rpartition("/")[0], self.projects):
+            self.warnings.append(
+                f"Git ignores {path}, so your team will not receive it. "
+                "Change the ignore rule, or set `data_dir` in knowledge.json."
+            )
+        return path
+
+
+@lru_cache(maxsize=32)
+def _hidden(repo: Repository, folder: str, _layout: Projects) -> bool:
+    """Ask git once for each folder. A change of ignore rules gives a new `_layout`."""
+    return is_ignored(repo, f"{folder}/0.ndjson")

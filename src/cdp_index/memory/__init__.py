@@ -1,0 +1,1 @@
+"""Atoms: statements with provenance, evidence and history."""

@@ -1,0 +1,100 @@
+"""The events of the `memory` stream: the stored format of atoms."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from cdp_index.records.events import Event, Forget, Id
+from cdp_index.repo.settings import Visibility
+
+STREAM = "memory"
+
+AtomType = Literal["fact", "decision", "goal", "constraint", "architecture", "state", "skill"]
+Provenance = Literal["observed", "stated", "inferred"]
+
+
+class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Something that an atom cites. A path is from the root; a symbol is `path#name`."""
+
+    kind: Literal["file", "symbol", "commit", "test", "url", "item"]
+    target: str
+    relation: Literal["supports", "contradicts"] = "supports"
+
+
+class Remember(Event, frozen=True):
+    """A new atom, whose id is this event's."""
+
+    text: str
+    type: AtomType = "fact"
+    title: str | None = None
+    key: str | None = None
+    tags: tuple[str, ...] = ()
+    reasoning: str | None = None
+    alternatives: tuple[str, ...] = ()
+    confidence: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    provenance: Provenance = "stated"
+    evidence: tuple[Evidence, ...] = ()
+    visibility: Visibility = "internal"
+    supersedes: tuple[Id, ...] = ()
+    # The first atoms of the lines that it continues. Two ends of one line are a dispute.
+    origins: tuple[Id, ...] = ()
+    # The atoms that a summary was made from.
+    sources: tuple[Id, ...] = ()
+
+    def subjects(self) -> Sequence[str]:
+        return (self.id, *self.supersedes)
+
+
+class _AboutAtom(Event, frozen=True):
+    atom: Id
+
+    def subjects(self) -> Sequence[str]:
+        return (self.atom,)
+
+
+class Annotate(_AboutAtom, frozen=True):
+    """More for an atom, from a write that repeated its text. It only ever adds."""
+
+    tags: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    title: str | None = None
+    key: str | None = None
+    reasoning: str | None = None
+    alternatives: tuple[str, ...] = ()
+
+
+class Confirm(_AboutAtom, frozen=True):
+    """Someone checked that the atom still holds."""
+
+
+class Retire(_AboutAtom, frozen=True):
+    """The atom no longer holds, or with `archived` is no longer of interest."""
+
+    reason: str | None = None
+    status: Literal["retired", "archived", "superseded"] = "retired"
+
+
+class Replace(Event, frozen=True):
+    """A verdict that `keep` supersedes `atoms`."""
+
+    keep: Id
+    atoms: tuple[Id, ...]
+    # Earlier verdicts that went the other way, and that this one was made in sight of.
+    overrules: tuple[Id, ...] = ()
+
+    def subjects(self) -> Sequence[str]:
+        return (self.keep, *self.atoms)
+
+
+class BothHold(Event, frozen=True, tag="both-hold"):
+    """A verdict that `atoms` do not contradict one another."""
+
+    atoms: Annotated[tuple[Id, ...], Meta(max_length=100)]
+
+    def subjects(self) -> Sequence[str]:
+        return self.atoms
+
+
+MemoryEvent = Remember | Annotate | Confirm | Retire | Replace | BothHold | Forget

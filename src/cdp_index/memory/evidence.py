@@ -1,0 +1,89 @@
+"""Reading evidence as people type it."""
+
+import os
+import posixpath
+import re
+
+from cdp_index.errors import RefusedError
+from cdp_index.index.view import View
+from cdp_index.memory.events import Evidence
+from cdp_index.records.audiences import is_tracked
+from cdp_index.repo.root import Repository
+
+_PATH_KINDS = ("file", "symbol", "test")
+
+
+def read_evidence(
+    view: View, repo: Repository, folder: str, given: str | Evidence, *, tracked: bool
+) -> Evidence:
+    """Turn `path`, `path#symbol`, `path::test`, a URL, a commit or an item's id into evidence.
+
+    `contradicts:` in front marks it as evidence against. A path is tried from `folder`, the
+    working directory, and then from the root.
+    """
+    if isinstance(given, Evidence):
+        evidence = given
+        if path := cited_path(evidence):
+            _inside(repo, "", path)
+    else:
+        target = given.strip().removeprefix("supports:")
+        against = target.startswith("contradicts:")
+        found = _classify(view, repo, folder, target.removeprefix("contradicts:").strip())
+        evidence = Evidence(found.kind, found.target, "contradicts" if against else "supports")
+    if tracked and evidence.kind == "item":
+        level = view.db.execute(
+            "SELECT visibility FROM knowledge_items WHERE id = :id", {"id": evidence.target}
+        ).get
+        if level is not None and not is_tracked(level):
+            raise RefusedError(
+                "A shared atom cannot cite a private item.",
+                "Leave that evidence out, or make the atom private.",
+            )
+    return evidence
+
+
+def cited_path(evidence: Evidence) -> str | None:
+    """Return the file that `evidence` is in, if it is in one."""
+    return re.split(r"#|::|:\d", evidence.target)[0] if evidence.kind in _PATH_KINDS else None
+
+
+def _classify(view: View, repo: Repository, folder: str, target: str) -> Evidence:
+    if re.match(r"[a-z][a-z0-9+.-]+://", target, re.I):
+        return Evidence("url", target)
+    if target.startswith("commit:"):
+        return Evidence("commit", target.removeprefix("commit:").strip())
+    if (
+        re.fullmatch(r"[0-9a-f]{6,64}", target.lower())
+        and not (repo.root / folder / target).exists()
+    ):
+        ids = view.db.execute(
+            f"SELECT id FROM knowledge_items AS item WHERE id >= :id AND id < :id || '~'"
+            f" AND {view.visible('item')} LIMIT 2",
+            {"id": target.lower()},
+        ).fetchall()
+        return (
+            Evidence("item", str(ids[0][0]))
+            if len(ids) == 1
+            else Evidence("commit", target.lower())
+        )
+    name, *rest = re.split(r"(#|::|:(?=\d))", target.removeprefix("test:"), maxsplit=1)
+    whole = _inside(repo, folder, name) + "".join(rest)
+    if target.startswith("test:") or rest[:1] == ["::"]:
+        return Evidence("test", whole)
+    return Evidence("symbol" if rest[:1] == ["#"] else "file", whole)
+
+
+def _inside(repo: Repository, folder: str, name: str) -> str:
+    name = os.path.expanduser(name).replace("\\", "/")
+    if os.path.isabs(name):
+        path = repo.relative(name)
+    else:
+        near, far = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, ""))
+        is_far = not os.path.exists(repo.root / near) and os.path.exists(repo.root / far)
+        path = far if is_far else near
+    if not name or not path or path.split("/")[0] == "..":
+        raise RefusedError(
+            f"The evidence {name[:200]!r} is not in this repository.",
+            "Cite a path inside it, a commit, a URL or an item's id.",
+        )
+    return path

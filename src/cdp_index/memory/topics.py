@@ -1,0 +1,45 @@
+"""The hashes by which atoms meet: the same wording, or the same topic."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable
+
+
+def normalize(text: str) -> str:
+    """Drop what never changes a statement: letter case, spacing and a closing full stop."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("’", "'")
+    return " ".join(text.casefold().split()).rstrip(".!。 ") or text
+
+
+def wording(project: str, text: str) -> int:
+    """Return the number that all atoms of a project with this text share."""
+    return _number(f"{project}\0{normalize(text)}")
+
+
+def key_topic(project: str, key: str) -> int:
+    """Return the topic of the atoms that have this key."""
+    return _number(f"{project}\0key\0{normalize(key)}")
+
+
+def topics(
+    project: str, text: str, title: str | None, key: str | None, origins: Iterable[str]
+) -> dict[int, int]:
+    """Return what an atom is about, each with the value that it gives."""
+    # The grammar's word lists are needed only by writes.
+    from cdp_index.memory.claims import claims
+
+    found = {
+        _number(f"{project}\0claim\0{topic}"): _number(value)
+        for topic, value in claims(text).items()
+    }
+    named = [_number(f"{project}\0origin\0{origin}") for origin in origins]
+    if title:
+        named.append(_number(f"{project}\0title\0{normalize(title)}"))
+    if key:
+        named.append(key_topic(project, key))
+    return found | dict.fromkeys(named, wording(project, text)) if named else found
+
+
+def _number(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
