@@ -9,6 +9,7 @@ import msgspec
 from cdp_index.index.database import explained, transaction
 from cdp_index.index.fresh import Index
 from cdp_index.index.view import View
+from cdp_index.records.audiences import LEVELS, parse_level
 from cdp_index.repo.projects import ROOT_SLUG, Project, Projects
 from cdp_index.repo.settings import Visibility
 
@@ -56,6 +57,11 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
                 return act(Writer(self.index, View(db, self.audience, self._scope(db))))
 
         return self.index.use(work)
+
+    def narrowed(self, audience: str) -> "Access":
+        """Return this access for a wider public. It never reads more than this one does."""
+        level = min(parse_level(audience), self.audience, key=LEVELS.index)
+        return msgspec.structs.replace(self, audience=level)
 
     def projects(self) -> Projects:
         """Catch up, and return every project."""

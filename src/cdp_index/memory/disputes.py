@@ -1,7 +1,10 @@
 """Disputes, derived for one audience from the topics that atoms share. None is stored."""
 
+from collections.abc import Sequence
+
 import msgspec
 
+from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import NEVER
 
@@ -113,6 +116,25 @@ def open_disputes(view: View) -> list[list[Side]]:
             for each in wordings:
                 shown_with.setdefault(each, set()).update(wordings)
     return disputes
+
+
+def disputed_on_arrival(view: View, ids: Sequence[str]) -> int:
+    """Count the atoms among `ids` that dispute an older one."""
+    count: int = view.db.execute(
+        f"""
+        SELECT count(DISTINCT own.item_id) FROM json_each(:ids) AS wanted
+        CROSS JOIN atom_claims AS own ON own.item_id = wanted.value
+        WHERE own.ended_at = '{NEVER}' AND EXISTS (
+            SELECT 1 FROM atom_claims AS other
+            CROSS JOIN knowledge_items AS item ON item.id = other.item_id
+            WHERE other.topic = own.topic AND other.ended_at = '{NEVER}' AND other.value != own.value
+              AND substr(other.standing, 2) < substr(own.standing, 2) AND {view.visible("item")}
+              AND other.item_id NOT IN (SELECT other_id FROM atom_truces WHERE item_id = own.item_id)
+        )
+        """,
+        {"ids": as_json(ids)},
+    ).get
+    return count
 
 
 def _held(table: str, as_of: str | None) -> str:

@@ -1,18 +1,24 @@
 """`kb.memory`: each call takes the lock or a snapshot, and runs one operation."""
 
-from collections.abc import Sequence
+import builtins
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from cdp_index.index.access import Access
 from cdp_index.memory import acts
 from cdp_index.memory.atoms import Atom, find_atom
+from cdp_index.memory.disputes import open_disputes
 from cdp_index.memory.drafts import read_draft
 from cdp_index.memory.events import Evidence
 from cdp_index.memory.remember import Remembered, remember
 from cdp_index.vectors.service import Vectors
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from cdp_index.memory.branch import Diff
+    from cdp_index.memory.conflicts import Dispute, Suggestion
+    from cdp_index.memory.history import History
+    from cdp_index.memory.tidying import Collected
+    from cdp_index.memory.transfer import Imported, Source
 
 Texts = str | Sequence[str] | None
 
@@ -20,7 +26,7 @@ Texts = str | Sequence[str] | None
 class Memory:
     """The facts and decisions of a knowledge base."""
 
-    def __init__(self, access: Access, vectors: "Callable[[], Vectors]") -> None:
+    def __init__(self, access: Access, vectors: Callable[[], Vectors]) -> None:
         self._access, self._vectors = access, vectors
 
     def remember(
@@ -77,3 +83,77 @@ class Memory:
         """Rule that an atom replaces `others` (by default, its rivals), or that `both-hold`."""
         named = [others] if isinstance(others, str) else others or ()
         return self._access.write(lambda writer: acts.resolve(writer, id, named, verdict))
+
+    def list(
+        self,
+        type: str | None = None,
+        tag: Texts = None,
+        status: str = "active",
+        limit: int | None = None,
+    ) -> builtins.list[Atom]:
+        """Return atoms, newest first. The status `all` includes those that have ended."""
+        from cdp_index.memory.history import list_atoms
+
+        tags = [tag] if isinstance(tag, str) else tag or ()
+        return self._access.read(
+            lambda view: list_atoms(view, type=type, tags=tags, status=status, limit=limit)
+        )
+
+    def history(self, id: str) -> "History":
+        """Return an atom's predecessors and successors, and all that happened to them."""
+        from cdp_index.memory.history import history
+
+        return self._access.read(lambda view: history(view, id))
+
+    def conflicts(self) -> builtins.list["Dispute"]:
+        """Return the disputes that wait for a verdict, newest first."""
+        from cdp_index.memory.conflicts import as_dispute
+
+        return self._access.read(
+            lambda view: [as_dispute(view, each) for each in open_disputes(view)]
+        )
+
+    def suggest_conflicts(self, limit: int = 20) -> builtins.list["Suggestion"]:
+        """Return pairs of atoms that are close in meaning, for a person to judge."""
+        from cdp_index.memory.conflicts import suggest
+
+        vectors = self._vectors()
+        return self._access.read(
+            lambda view: suggest(view, vectors, limit), prepare=vectors.embed_records
+        )
+
+    def diff(self, ref: str) -> "Diff":
+        """Return what this branch adds, replaces and disputes, since it left `ref`."""
+        from cdp_index.memory.branch import diff
+
+        shared = self._access.narrowed("internal")
+        return shared.read(lambda view: diff(view, shared.index.repo, ref))
+
+    def import_(self, source: "Source", *, allow_sensitive: bool = False) -> "Imported":
+        """Write a batch, all or nothing: a file of JSON lines, or an iterable of lines or dicts."""
+        from cdp_index.memory.transfer import import_batch, read_batch
+
+        access, lines = self._access, read_batch(source)
+        return access.write(
+            lambda writer: import_batch(writer, access, lines, allow_sensitive=allow_sensitive)
+        )
+
+    def export(self, audience: str = "internal") -> Iterator[str]:
+        """Yield every atom that `audience` may read, with its history, as lines that import takes."""
+        from cdp_index.memory.exchange import export_lines
+
+        return iter(self._access.narrowed(audience).read(export_lines))
+
+    def synthesize(self, tag: str) -> Remembered:
+        """Write a cited summary of the atoms with this tag. It is flagged when one of them ends."""
+        from cdp_index.memory.tidying import synthesize
+
+        return self._access.write(lambda writer: synthesize(writer, self._access, tag))
+
+    def gc(self, days: int = 60, apply: bool = False) -> "Collected":
+        """List the `state` atoms that are older than `days`, and with `apply` archive them."""
+        from cdp_index.memory.tidying import Collected, archive_stale, stale_state
+
+        if apply:
+            return Collected(self._access.write(lambda writer: archive_stale(writer, days)), True)
+        return Collected(self._access.read(lambda view: stale_state(view, days)), False)

@@ -8,6 +8,8 @@ import msgspec
 from cdp_index.index.access import Access
 from cdp_index.index.loader import Problem
 from cdp_index.index.view import View
+from cdp_index.memory.branch import uncommitted
+from cdp_index.memory.disputes import open_disputes
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.vectors.service import VectorHealth, Vectors
 
@@ -31,6 +33,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     project: str
     projects: list[ProjectStatus]
     items: dict[str, int]
+    conflicts: int
+    # Shared events that no commit holds yet.
+    uncommitted: int
     embedding: VectorHealth
     problems: list[Problem]
     untrusted: list[Request]
@@ -66,6 +71,8 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
                 for p in projects.all
             ],
             items=dict(by_kind),
+            conflicts=len(open_disputes(view)),
+            uncommitted=uncommitted(view, index.repo),
             embedding=vectors.health(view.db),
             problems=stored_problems(view.db),
             untrusted=untrusted,

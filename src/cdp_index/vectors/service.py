@@ -140,6 +140,14 @@ class Vectors:
             faiss_file.refresh(db, self._index_dir, stop)
         return Drained(run.embedded, run.reused, run.failed)
 
+    def embed_records(self, db: apsw.Connection) -> None:
+        """Embed every waiting short record, for a caller that compares them all."""
+        if self.unavailable() is None:
+            with suppress(EpochEndedError):
+                run = Drain(db, self.embedder, self._cache)
+                for jobs in run.batches([outbox.SHORT]):
+                    run.embed(jobs)
+
     def top_up(self, db: apsw.Connection) -> None:
         """Link what the cache holds and embed a few short records, unless that means waiting."""
         if not self.pending(db) or not self._topping_up.acquire(blocking=False):

@@ -1,0 +1,90 @@
+"""Keeping memory short: summaries of a tag, and archiving state that has gone stale."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from cdp_index.errors import RefusedError, UsageError
+from cdp_index.index.access import Access
+from cdp_index.index.view import View
+from cdp_index.index.writer import Writer
+from cdp_index.memory.atoms import Atom, read_atoms
+from cdp_index.memory.disputes import sides
+from cdp_index.memory.drafts import Draft
+from cdp_index.memory.events import Retire
+from cdp_index.memory.history import list_atoms
+from cdp_index.memory.remember import Remembered, remember, store
+from cdp_index.records.audiences import is_tracked, strictest
+from cdp_index.records.times import timestamp
+
+MAX_SOURCES = 30
+_QUOTE_CHARS = 400
+_ORDER = ("constraint", "decision", "architecture", "goal", "fact", "skill")
+
+
+class Collected(msgspec.Struct, frozen=True):
+    """The stale atoms, and whether they were archived or only listed."""
+
+    atoms: list[Atom]
+    applied: bool
+
+
+def synthesize(writer: Writer, access: Access, tag: str) -> Remembered:
+    """Write an atom that quotes and cites what holds under `tag`, replacing an earlier summary."""
+    tag = tag.strip().lstrip("#").lower()
+    tagged = list_atoms(writer.view, tags=[tag])
+    usable = [atom for atom in tagged if atom.type != "state" and not atom.sources]
+    # A summary is as guarded as its inputs, so private ones are used only when there are no others.
+    shared = [atom for atom in usable if is_tracked(atom.visibility)]
+    usable = shared if len(shared) > 1 else usable
+    level = strictest("public", *(atom.visibility for atom in usable))
+    view = msgspec.structs.replace(writer.view, audience=level)
+    disputes = {atom.id: sides(view, atom.id) for atom in usable}
+    leading = [atom for atom in usable if disputes[atom.id][0].id == atom.id]
+    if len(leading) < 2:
+        raise RefusedError(
+            f"Fewer than two lasting atoms have the tag {tag[:60]!r}.",
+            "There is nothing to summarise.",
+        )
+    sources = sorted(leading[:MAX_SOURCES], key=lambda atom: (_ORDER.index(atom.type), atom.at))
+    lines = [f"Summary of {tag}:"]
+    for atom in sources:
+        text = " ".join(atom.text.split())
+        quote = text if len(text) <= _QUOTE_CHARS else f"{text[:_QUOTE_CHARS]}…"
+        lines.append(f"- {quote} [{atom.id}]" + " (disputed)" * (len(disputes[atom.id]) > 1))
+    if left_out := len(leading) - len(sources):
+        lines.append(f"Older atoms left out: {left_out}.")
+    draft = Draft(
+        text="\n".join(lines),
+        type="architecture",
+        key=f"summary:{tag}",
+        tags=(tag,),
+        provenance="inferred",
+        visibility=level,
+        sources=tuple(atom.id for atom in sources),
+    )
+    # Every line passed the checks, or was let through by a person, when it was first written.
+    return remember(writer, access, draft, allow_sensitive=True)
+
+
+def stale_state(view: View, days: int) -> list[Atom]:
+    """Return the `state` atoms that no one has written or confirmed for `days`."""
+    if not 0 <= days <= 36_500:
+        raise UsageError(f"The age cannot be {days} days.", "Give a number from 0 to 36500.")
+    before = timestamp(datetime.now(UTC) - timedelta(days=days))
+    return [
+        atom for atom in list_atoms(view, type="state") if (atom.confirmed_at or atom.at) < before
+    ]
+
+
+def archive_stale(writer: Writer, days: int) -> list[Atom]:
+    """Archive stale state. It leaves search, and stays in history."""
+    atoms = stale_state(writer.view, days)
+    for slug in sorted({atom.project for atom in atoms}):
+        own = [atom for atom in atoms if atom.project == slug]
+        events = [
+            (atom.visibility, Retire(**writer.header(), atom=atom.id, status="archived"))
+            for atom in own
+        ]
+        store(writer, writer.projects.named(slug), events)
+    return read_atoms(writer.view, [atom.id for atom in atoms])
