@@ -197,7 +197,8 @@ def test_export_round_trips_with_history_and_verdicts(kb, make_repo):
 def test_moments_are_dates_or_ages():
     assert read_moment("3 March 2026", end_of_day=True) == "2026-03-03T23:59:59.999999Z"
     assert read_moment("2026-03-03T00:00Z", end_of_day=True) == "2026-03-03T00:00:00.000000Z"
-    assert (datetime.now(UTC) - datetime.fromisoformat(read_moment("2 Weeks ago"))).days == 14
+    then = datetime.fromisoformat(read_moment("2 Weeks ago"))
+    assert (datetime.now(UTC) - then).days == 14
     for vague in ("01/02/2026", "5m", "soon", "999999y"):
         with pytest.raises(UsageError):
             read_moment(vague)

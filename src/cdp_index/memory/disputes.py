@@ -127,9 +127,12 @@ def disputed_on_arrival(view: View, ids: Sequence[str]) -> int:
         WHERE own.ended_at = '{NEVER}' AND EXISTS (
             SELECT 1 FROM atom_claims AS other
             CROSS JOIN knowledge_items AS item ON item.id = other.item_id
-            WHERE other.topic = own.topic AND other.ended_at = '{NEVER}' AND other.value != own.value
-              AND substr(other.standing, 2) < substr(own.standing, 2) AND {view.visible("item")}
-              AND other.item_id NOT IN (SELECT other_id FROM atom_truces WHERE item_id = own.item_id)
+            WHERE other.topic = own.topic AND other.ended_at = '{NEVER}'
+              AND other.value != own.value AND {view.visible("item")}
+              AND substr(other.standing, 2) < substr(own.standing, 2)
+              AND other.item_id NOT IN (
+                SELECT other_id FROM atom_truces WHERE item_id = own.item_id
+              )
         )
         """,
         {"ids": as_json(ids)},

@@ -9,6 +9,7 @@ from msgspec import Meta
 from cdp_index.errors import UsageError
 from cdp_index.memory.events import AtomType, Evidence, Provenance
 from cdp_index.records.audiences import LEVELS
+from cdp_index.records.events import Id
 from cdp_index.repo.settings import Visibility
 
 _LISTS = ("tags", "alternatives", "evidence", "supersedes")
@@ -30,7 +31,7 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     provenance: Provenance = "stated"
     evidence: tuple[str | Evidence, ...] = ()
     visibility: Visibility | None = None
-    sources: tuple[str, ...] = ()
+    sources: tuple[Id, ...] = ()
 
 
 def read_draft(values: Mapping[str, object]) -> Draft:

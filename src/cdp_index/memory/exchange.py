@@ -1,6 +1,7 @@
 """The format of `memory export`, and turning it back into the events that it came from."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import msgspec
 
@@ -47,7 +48,8 @@ def export_lines(view: View) -> list[str]:
     truces: dict[str, list[str]] = {}
     for atom_id, other in view.db.execute(
         f"""
-        SELECT item_id, other_id FROM atom_truces CROSS JOIN knowledge_items AS item ON item.id = other_id
+        SELECT item_id, other_id FROM atom_truces
+        CROSS JOIN knowledge_items AS item ON item.id = other_id
         WHERE {view.visible("item")} ORDER BY item_id, other_id
         """
     ):
@@ -84,7 +86,8 @@ def past_events(
 
     ended = {old: batch[old][1].ended_at for old in past.supersedes if old in batch}
     at_birth = tuple(old for old in nameable(past.supersedes) if ended.get(old) in (None, past.at))
-    fields = msgspec.structs.asdict(draft) | {
+    fields: dict[str, Any] = {
+        **msgspec.structs.asdict(draft),
         "type": draft.type or "fact",
         "visibility": level,
         "evidence": evidence,

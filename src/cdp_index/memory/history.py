@@ -64,9 +64,11 @@ def list_atoms(
         f"""
         SELECT item.id FROM knowledge_items AS item
         WHERE item.kind = 'memory' AND {view.in_scope("item")}
-          AND lower(:status) IN (item.status, 'all') AND item.type = coalesce(lower(:type), item.type)
+          AND lower(:status) IN (item.status, 'all')
+          AND item.type = coalesce(lower(:type), item.type)
           AND NOT EXISTS (
-            SELECT value FROM json_each(:tags) EXCEPT SELECT tag FROM item_tags WHERE item_num = item.num
+            SELECT value FROM json_each(:tags)
+            EXCEPT SELECT tag FROM item_tags WHERE item_num = item.num
           )
         ORDER BY item.occurred_at DESC, item.id DESC LIMIT :limit
         """,

@@ -109,7 +109,8 @@ class _Batch:
         known = db.execute(
             """
             SELECT value FROM json_each(:ids) WHERE value IN (SELECT id FROM knowledge_items)
-               OR EXISTS (SELECT 1 FROM events WHERE subject = value AND event_json ->> 'op' = 'forget')
+               OR EXISTS (SELECT 1 FROM events
+                          WHERE subject = value AND event_json ->> 'op' = 'forget')
             """,
             {"ids": as_json(list(self._exported))},
         )

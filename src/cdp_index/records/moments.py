@@ -22,7 +22,7 @@ _HINT = "Give a date such as 2026-03-01, a time such as 2026-03-01T14:00Z, or 12
 
 
 def read_moment(value: Moment, *, end_of_day: bool = False) -> str:
-    """Return the timestamp that `value` means. A bare date is its first moment in UTC, or its last."""
+    """Return `value` as a timestamp. A bare date is that UTC day's first moment, or its last."""
     if isinstance(value, datetime):
         return timestamp(value)
     text, now = str(value).strip(), datetime.now(UTC)
