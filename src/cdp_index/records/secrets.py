@@ -1,0 +1,225 @@
+"""Finding secrets and personal email addresses in text.
+
+Every pattern starts only at the edge of a run of its characters, and never goes back over an
+unbounded one, so time is linear. None is compiled until a substring test says it could match.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+
+class Found(NamedTuple):
+    """What was found, and its slice of the text."""
+
+    kind: str
+    start: int
+    end: int
+
+
+# Each kind, the ways that it starts, and the pattern of the rest.
+_KEYS = (
+    ("Anthropic key", "sk-ant-", r"[\w-]{20,}"),
+    ("OpenRouter key", "sk-or-", r"[\w-]{20,}"),
+    ("OpenAI key", "sk-proj- sk-svcacct- sk-admin-", r"[\w-]{20,}"),
+    ("API key", "sk-", r"[A-Za-z0-9]{20,}"),
+    ("Stripe key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[A-Za-z0-9]{16,}"),
+    ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{20,}"),
+    ("GitHub token", "github_pat_", r"\w{22,}"),
+    ("GitLab token", "glpat- glrt- gldt- glptt-", r"[\w-]{20,}"),
+    ("Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", r"\d[\w-]{9,}"),
+    ("Slack webhook", "hooks.slack.com/services/", r"\w+/\w+/\w{16,}"),
+    ("Discord webhook", "discord.com/api/webhooks/", r"\d+/[\w-]{30,}"),
+    ("AWS access key", "AKIA ASIA", r"[A-Z0-9]{16}\b"),
+    ("Google key", "AIza ya29. GOCSPX-", r"[\w-]{28,}"),
+    ("Hugging Face token", "hf_", r"[A-Za-z0-9]{30,}"),
+    ("npm token", "npm_", r"[A-Za-z0-9]{30,}"),
+    ("PyPI token", "pypi-Ag", r"[\w-]{40,}"),
+    ("Docker token", "dckr_pat_", r"[\w-]{20,}"),
+    ("SendGrid key", "SG.", r"[\w-]{16,}+\.[\w-]{16,}"),
+    ("Typeform token", "tfp_", r"[A-Za-z0-9]{20}\w*"),
+    ("PostHog key", "phx_ phs_", r"[A-Za-z0-9]{30,}"),
+    ("Doppler token", "dp.pt. dp.st. dp.sa. dp.ct.", r"(?:[\w-]{1,35}\.)?[A-Za-z0-9]{30,}"),
+    ("DigitalOcean token", "dop_v1_ doo_v1_", r"[a-f0-9]{40,}"),
+    ("Shopify token", "shpat_ shpss_ shpca_", r"[a-fA-F0-9]{32,}"),
+    ("Groq key", "gsk_", r"[A-Za-z0-9]{30,}"),
+    ("xAI key", "xai-", r"[A-Za-z0-9]{40,}"),
+    ("Perplexity key", "pplx-", r"[A-Za-z0-9]{40,}"),
+    ("Replicate token", "r8_", r"[A-Za-z0-9]{30,}"),
+    ("Linear key", "lin_api_", r"[A-Za-z0-9]{30,}"),
+    ("Notion token", "ntn_", r"[A-Za-z0-9]{40,}"),
+    ("Supabase key", "sbp_ sb_secret_", r"[A-Za-z0-9][\w-]{29,}"),
+    ("Sentry token", "sntrys_ sntryu_", r"[\w+/=]{40,}"),
+    ("Atlassian token", "ATATT3", r"[\w=-]{40,}"),
+    ("Vault token", "hvs. hvb.", r"[\w-]{24,}"),
+    ("age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}"),
+    ("JSON web token", "eyJ", r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"),
+)
+# Most prose has neither `_` nor `-`, and so is tested against only a few starts.
+_STARTS = [(start, kind, rest) for kind, starts, rest in _KEYS for start in starts.split()]
+_UNDERSCORED = [key for key in _STARTS if "_" in key[0]]
+_DASHED = [key for key in _STARTS if "-" in key[0]]
+_BARE = [key for key in _STARTS if key not in _UNDERSCORED and key not in _DASHED]
+
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:[^-]++|-(?!----))*+(?:-----END [A-Z0-9 ]{0,50}-----)?"
+)
+_URL_PASSWORD = r"://[^\s/:@]*+:([^\s/?#]{1,500})@[\w\[$<{]"
+_HEADER = r"(?i)\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))[ \t]++([\w.~+/-]{12,}+=*)"
+_ASSIGNMENT = r"(?<![\w.-])([\w.-]++)(?:\\?[\"'`]|\*\*)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)"
+_VALUE = r"""(?:\*\* )?(?:\\?(["'`])([^\n]{0,500}?)\\?\1|["']?([^\s"'`,;&]{1,500}))"""
+_PASSWORD_NAME = r"(?:password|passwd|passphrase|_pwd|_pass)$"
+_TOKEN_NAME = (
+    r"(?:secret|token|secret_key_base"
+    r"|(?:api|secret|private|access|account|auth|signing|encryption|master|license|role)_?key)$"
+)
+_REFERENCE = (
+    r"^(?:[<\[{(%*…/~\\]|\$[{(A-Za-z_]|#\{|\.\.?/|![A-Z]|\w+://|arn:|(?:ENC|env|vault)[\[:])"
+    r"|^[A-Za-z_][\w.:]*[(\[<]|^[A-Za-z_]+(?:\.[A-Za-z_]+)+$|^[A-Z]+(?:_[A-Z]+)+$"
+)
+_PLACEHOLDER = (
+    r"(?i)x{4}|\*{3}|\.{3}|…|•|example|placeholder|redacted|change[_-]?(?:me|it)|replace"
+    r"|^your|[_ -]here$|^x+$|^\W*$"
+    r"|^(?:(?:my|the|some|new|old|db|user|api|access|auth|client|secret)[_ -]?){0,3}"
+    r"(?:password|passwd|pass|pwd|pw|secret|token|key|value)$"
+    r"|^(?:true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|required|optional|todo"
+    r"|tbd|str|string|text|bytes|bool|boolean|any|secretstr|await|new)$"
+)
+
+_EMAIL = r"(?<![\w.%+/-])([\w.%+-]{1,64}+)@((?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24})(?![\w@-]|\.\w)"
+_ROLES = (
+    r"(?i)(?:^|[._+-])(?:abuse|accounts?|admin|alerts?|api|billing|bot|bugs|builds?|careers|ci"
+    r"|compliance|contact|deploy|dev|devops|docs|dpo|eng|engineering|feedback|finance|git|hello"
+    r"|help|helpdesk|hostmaster|hr|info|infra|invoices|jobs|legal|mail|maintainers|marketing"
+    r"|news|newsletter|noreply|donotreply|reply|notifications?|office|oncall|on-call|ops|orders"
+    r"|partners|payments|platform|postmaster|press|privacy|releases?|root|sales|security|service"
+    r"|sre|support|team|test|ubuntu|user|username|webmaster|you)$"
+)
+# `logo@2x.png` is a file, and a service account is no person.
+_NOT_MAIL = r"(?i)\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|gserviceaccount\.com)$"
+
+_compiled = cache(re.compile)
+
+
+def find_secrets(text: str) -> Iterator[Found]:
+    """Yield the secrets in `text`, in order and without overlaps."""
+    found = _keys(text)
+    if "PRIVATE KEY" in text:
+        found += _private_keys(text)
+    lower = text.lower()
+    if "bearer" in lower or "authorization" in lower:
+        found += _headers(text)
+    if ":" in text or "=" in text:
+        if "@" in text:
+            found += _url_passwords(text)
+        if any(word in lower for word in ("pass", "pwd", "secret", "token", "key")):
+            found += _assignments(text)
+    return _merged(found) if found else iter(())
+
+
+def find_emails(text: str) -> Iterator[Found]:
+    """Yield the addresses in `text` that may be a person's: not a role's, nor a login."""
+    for match in _compiled(_EMAIL).finditer(text) if "@" in text else ():
+        start, end = match.span()
+        before = text[max(0, start - 100) : start]
+        is_login = _compiled(r"(?:://[^\s/]*|\b(?:ssh|scp|sftp) )\Z").search(before) or (
+            _compiled(r":[\w~/]").match(text, end)
+        )
+        if not (
+            is_login
+            or _compiled(_ROLES).search(match[1].partition("+")[0])
+            or _compiled(_NOT_MAIL).search(match[2])
+        ):
+            yield Found("personal email address", start, end)
+
+
+def _merged(found: list[Found]) -> Iterator[Found]:
+    current, *others = sorted(found, key=lambda each: each.start)
+    for each in others:
+        if each.start < current.end:
+            current = current._replace(end=max(current.end, each.end))
+        else:
+            yield current
+            current = each
+    yield current
+
+
+def _keys(text: str) -> list[Found]:
+    keys = _BARE + _DASHED if "-" in text else _BARE
+    found = []
+    for start, kind, rest in keys + _UNDERSCORED if "_" in text else keys:
+        if start in text:
+            for match in _compiled(rf"(?a)(?<![\w-]){re.escape(start)}({rest})").finditer(text):
+                # Documentation fills a key with one character, or with words.
+                if not _compiled(r"(?i)x{8}|example|^your|^[a-z]+(?:[_-][a-z]+){3,}$").search(
+                    match[1]
+                ):
+                    found.append(Found(kind, *match.span()))
+    return found
+
+
+def _private_keys(text: str) -> Iterator[Found]:
+    for match in _compiled(_PRIVATE_KEY).finditer(text):
+        # Prose can name the header without giving a key.
+        if _compiled(r"[A-Za-z0-9+/]{20}|^[^\n]*-----\s*\n\s*[A-Za-z0-9+/]{3}").search(match[0]):
+            yield Found("private key", *match.span())
+
+
+def _headers(text: str) -> Iterator[Found]:
+    for match in _compiled(_HEADER).finditer(text):
+        if _looks_generated(match[1]) and not _is_placeholder(match[1]):
+            yield Found("bearer token", *match.span(1))
+
+
+def _url_passwords(text: str) -> Iterator[Found]:
+    for match in _compiled(_URL_PASSWORD).finditer(text):
+        if not _is_placeholder(match[1]):
+            yield Found("password in a URL", *match.span(1))
+
+
+def _assignments(text: str) -> Iterator[Found]:
+    done = 0
+    for match in _compiled(_ASSIGNMENT).finditer(text):
+        name = match[1][-40:].lower().replace("-", "_").replace(".", "_")
+        is_password = bool(_compiled(_PASSWORD_NAME).search(name))
+        if match.start() < done or not (is_password or _compiled(_TOKEN_NAME).search(name)):
+            continue
+        # In `PASSWORD= and so on`, and in a path such as `arn:secret:name`, nothing is assigned.
+        if match[2].startswith("= ") or (match[2] == ":" and text[match.start() - 1] == ":"):
+            continue
+        value = _compiled(_VALUE).match(text, match.end())
+        if value and _is_secret(match, value, is_password):
+            done = value.end()
+            kind = "password" if is_password else "secret value"
+            yield Found(kind, *value.span(2 if value[1] else 3))
+
+
+def _is_secret(assignment: re.Match[str], given: re.Match[str], is_password: bool) -> bool:
+    """Judge a value. The more its setting looks like code, the less it need look like a secret."""
+    name, sign = assignment.groups()
+    is_quoted = given[1] in ("'", '"')
+    value = given[2] if given[1] else given[3].rstrip(".)]}")
+    if _is_placeholder(value):
+        return False
+    is_variable = name.isupper() and (sign == "=" or is_quoted)
+    if not is_password:
+        return _looks_generated(value) or (is_variable and not value.isdigit())
+    if sign == "=" or (is_quoted and " " not in value) or is_variable:
+        return True
+    ends_line = given.string[given.end() : given.end() + 1] in ("", "\n", "\r")
+    if name.isupper() and ends_line:
+        return True
+    return len(value) >= 6 and " " not in value and bool(_compiled(r"[\d!@#$%^]").search(value))
+
+
+def _looks_generated(value: str) -> bool:
+    if len(value) < 12 or " " in value or not value.isascii():
+        return False
+    capitals = sum(map(str.isupper, value)) / len(value)
+    return sum(map(str.isdigit, value)) >= 2 or 0.3 < capitals < 0.8
+
+
+def _is_placeholder(value: str) -> bool:
+    return bool(_compiled(_REFERENCE).search(value) or _compiled(_PLACEHOLDER).search(value))
