@@ -11,6 +11,7 @@ from cdp_index.memory.grammar import Clause, Word, first_sentence, parse
 from cdp_index.memory.lexicon import stem
 
 _USE, _HOST, _HAVE, _SET = stem("use"), stem("host"), stem("have"), stem("set")
+_STORE, _CREATE, _REPLACE = stem("store"), stem("create"), stem("replace")
 _CONTENT = ("word", "name", "quantity")
 _BY = Word("by", "by", "prep")
 _ON = Word("on", "on", "prep")
@@ -27,6 +28,9 @@ def claims(text: str) -> dict[str, str]:
         subject = _terms(clause.subject)
         found |= _polarity(clause, subject)
         found |= _measure(clause, subject)
+        if clause.verb == _USE and not clause.negated:
+            # Using a thing for one purpose is using it.
+            found |= _polarity(replace(clause, rest=_phrase(clause.rest)[0]), subject)
         if clause.verb and not clause.negated and not clause.additive:
             found |= _role(clause, subject) or _choice(clause, subject)
     return found
@@ -57,6 +61,8 @@ def _canonical(clause: Clause) -> Clause:
     subject, verb, rest = clause.subject, clause.verb, clause.rest
     if not rest:
         return clause
+    if subject and subject[0].dimension == "number" and rest[0].text in ("required", "allowed"):
+        return replace(clause, subject=subject[1:], rest=[subject[0], *rest])
     if verb in (_SET, "default") and rest[0].text == "to":
         return replace(clause, verb="=", rest=rest[1:])
     if verb == _USE and clause.passive and rest[0].text in ("for", "as"):
@@ -81,6 +87,8 @@ def _names_role(subject: list[Word], rest: list[Word]) -> bool:
 def _outcomes(clause: Clause) -> list[Clause]:
     """Read "moved from A to B" as the states that it leaves behind."""
     texts = [word.text for word in clause.rest]
+    if clause.verb == _REPLACE:
+        return _replacement(clause)
     if "to" not in texts or clause.negated:
         return []
     to = texts.index("to")
@@ -92,10 +100,24 @@ def _outcomes(clause: Clause) -> list[Clause]:
         old, tail = _phrase(tail[1:])
     found = [Clause(subject, "=", new + tail)]
     if new and new[0].tag != "quantity":
-        found += [Clause(subject, _USE, new + tail), Clause(subject, _HOST, [_ON, *new, *tail])]
+        found.append(Clause(subject, _USE, new + tail))
+        found += [Clause(subject, verb, [_ON, *new, *tail]) for verb in (_HOST, _STORE)]
         if old:
             found.append(Clause(subject, _USE, old + tail, negated=True))
     return found
+
+
+def _replacement(clause: Clause) -> list[Clause]:
+    """Read "replaced A with B", "A was replaced by B" and "B replaces A"."""
+    old, tail = _phrase(clause.rest)
+    new = clause.subject
+    user: list[Word] = []
+    if tail and tail[0].text in ("with", "by"):
+        old, user = (old, clause.subject) if old else (clause.subject, [])
+        new, tail = _phrase(tail[1:])
+    if clause.negated or not old:
+        return []
+    return [Clause(user, _USE, old + tail, negated=True), Clause(user, _USE, new + tail)]
 
 
 def _polarity(clause: Clause, subject: list[str]) -> dict[str, str]:
@@ -175,6 +197,8 @@ def _role(clause: Clause, subject: list[str]) -> dict[str, str]:
         return _claim(subject, "be" if verb == _USE else verb, value, tail)
     if verb in lexicon.SINGLE or (clause.passive and verb in ("cal", stem("name"))):
         return _claim(subject, verb, value, tail)
+    if verb == _USE and len(value) > 1 and value[-1].stem in lexicon.ATTRIBUTES:
+        return _claim([*subject, value[-1].stem], "be", value[:-1], tail)
     if verb == _USE or not tail or tail[0].tag != "prep":
         return {}
     return _oblique(clause, subject + _terms(value), tail)
@@ -184,7 +208,11 @@ def _identity(clause: Clause, subject: list[str]) -> dict[str, str]:
     """Read "R is V", where V is a name or R is a property."""
     rest = clause.rest
     value, tail = _phrase(rest)
-    if not subject or clause.subject[0].text in ("there", "this"):
+    if (
+        not subject
+        or subject[0] == "ther"
+        or (len(subject) == 1 and subject[0] in lexicon.OCCURRENCES)
+    ):
         return {}
     if clause.verb == "=":
         return {} if rest[0].text in lexicon.STATES else _claim(subject, "be", rest, [])
@@ -192,14 +220,23 @@ def _identity(clause: Clause, subject: list[str]) -> dict[str, str]:
     if len(rest) > head + 2 and rest[head].stem in lexicon.RELATIONAL:
         return _claim(subject, rest[head].stem, *_phrase(rest[head + 2 :]))
     if rest[0].text in ("in", "at", "on") and not _is_bare(rest, 0):
-        return _oblique(replace(clause, verb=_HOST), subject, rest)
+        # "On call" and "at risk" are states, not places.
+        placed = rest[1].tag != "word"
+        return _oblique(replace(clause, verb=_STORE), subject, rest) if placed else {}
     if not value or (head and len(value) > 1 and value[1].tag == "word"):
         return {}
-    if value[0].tag == "name" or value[0].tag == "the":
+    named = value[0].tag in ("name", "the")
+    if named or (_is_attribute(clause.subject) and not _is_quality(value[0].text)):
         return _claim(subject, "be", value, tail)
-    if value[0].text in lexicon.STATES or not _is_attribute(clause.subject):
-        return {}
-    return _claim(subject, "be", value, tail)
+    return {}
+
+
+def _is_quality(word: str) -> bool:
+    return (
+        word in lexicon.STATES
+        or word in lexicon.QUALITIES
+        or word.endswith(lexicon.QUALITY_ENDINGS)
+    )
 
 
 def _is_attribute(subject: list[Word]) -> bool:
@@ -214,18 +251,23 @@ def _oblique(clause: Clause, subject: list[str], rest: list[Word]) -> dict[str, 
     preposition = _PREPOSITIONS.get(rest[0].text, rest[0].text)
     value, tail = _phrase(rest[1:])
     verb = _verb(clause)
-    if not subject and preposition == "to":
-        subject = ["we"]
+    subject = subject or ["we"]
     if kind := _classifier(value):
         return _claim(subject, f"{verb} {preposition} {kind}", value[3:], tail)
     if (verb, preposition) in (("work", "at"), ("work", "for"), ("report", "to"), ("know", "for")):
         return _claim(subject, verb, value, tail)
-    if clause.verb in lexicon.MANY or preposition in lexicon.SCOPES or not value:
+    # A thing is created once, though one may create many.
+    many = clause.verb in lexicon.MANY and not (clause.verb == _CREATE and clause.passive)
+    if many or preposition in lexicon.SCOPES or not value:
+        return {}
+    if clause.verb == "run" and value[0].stem in lexicon.PLATFORMS:
+        return {}
+    if value[0].tag == "a" and preposition == "in" and verb not in (_HOST, _STORE):
         return {}
     if value[0].dimension or value[-1].stem in lexicon.SETTINGS or value[0].text == "port":
         return {}
     if preposition in ("at", "under") or (preposition in ("on", "to") and clause.verb != "run"):
-        preposition = "in" if verb == _HOST else preposition
+        preposition = "in" if verb in (_HOST, _STORE) else preposition
     return _claim(subject, f"{verb} {preposition}", value, tail)
 
 

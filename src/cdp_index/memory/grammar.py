@@ -109,7 +109,8 @@ def parse(words: list[Word]) -> Clause:
     verb = words[at]
     if copula and not _is_participle(verb, words[at + 1 : at + 2]):
         return Clause(subject, "be", words[at:], negated, additive)
-    if verb.text in lexicon.STATES and copula:
+    agent = any(word.text in ("with", "by", "using") for word in words[at + 1 : at + 2])
+    if verb.text in lexicon.STATES and copula and not agent:
         return Clause(subject, "be", words[at:], negated, additive)
     if verb.text in lexicon.STATES:
         state, denied = lexicon.STATES[verb.text]
@@ -175,7 +176,10 @@ def _verb_score(words: list[Word], n: int) -> int:
     if n == 0:
         if inflected or not known or after is None:
             return 0
-        return 9 if word.text in ("use", "prefer", "avoid") or after.tag in ("the", "a") else 3
+        # "Run tests with ..." has no room for a subject and an object of "tests".
+        means = any(later.text in ("with", "using", "via") for later in words[2:3])
+        order = word.text in ("use", "prefer", "avoid") or after.tag in ("the", "a")
+        return 9 if order else 7 if means and word.text in ("run", "write", "install") else 3
     before = words[n - 1]
     if before.tag not in ("word", "name", "quantity"):
         return 0
