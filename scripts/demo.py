@@ -1,4 +1,4 @@
-"""Copy the example repository to a scratch folder, then build and search it."""
+"""Copy the example repository to a scratch folder, search it, and merge two branches of memory."""
 
 import shlex
 import shutil
@@ -22,15 +22,55 @@ STEPS = [
 ]
 
 
+IDENTITY = ["-c", "user.name=demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=no"]
+
+
+def step(folder: Path, comment: str, line: str) -> None:
+    print(f"\n# {comment}\n$ cdp-index {line}", flush=True)
+    command = [sys.executable, "-m", "cdp_index", *shlex.split(line)]
+    if status := subprocess.run(command, cwd=folder).returncode:
+        sys.exit(status)
+
+
+def git(folder: Path, line: str) -> None:
+    print(f"$ git {line}", flush=True)
+    command = ["git", *IDENTITY, *shlex.split(line)]
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def commit(folder: Path, message: str) -> None:
+    git(folder, "add --all")
+    git(folder, f"commit -m {shlex.quote(message)}")
+
+
+def memory(folder: Path) -> None:
+    def decide(comment: str, days: int) -> None:
+        text = f"Customers can return a parcel within {days} days."
+        step(folder, comment, f"remember '{text}' --type decision --key return-window")
+
+    step(folder, "Record a rule.", "remember 'Never log card numbers.' --type constraint")
+    decide("Record a decision.", 14)
+    decide("The same key replaces it.", 30)
+    commit(folder, "Decide on returns")
+    git(folder, "switch --quiet --create holidays")
+    decide("A branch changes it again.", 60)
+    step(folder, "A reviewer sees what the branch does to memory.", "memory diff main")
+    commit(folder, "Allow returns after the holidays")
+    git(folder, "switch --quiet main")
+    decide("Meanwhile, main decides otherwise.", 21)
+    commit(folder, "Shorten returns")
+    git(folder, "merge --no-edit holidays")
+    step(folder, "Git merged cleanly, but the meanings conflict.", "memory conflicts")
+    step(folder, "An agent is told both sides.", "context return a parcel --budget 300")
+
+
 def main() -> None:
     folder = Path(tempfile.mkdtemp(prefix="cdp-index-demo-")) / EXAMPLE.name
     shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns(".cdp-index"))
-    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=folder, check=True)
     for comment, line in STEPS:
-        print(f"\n# {comment}\n$ cdp-index {line}", flush=True)
-        command = [sys.executable, "-m", "cdp_index", *shlex.split(line)]
-        if status := subprocess.run(command, cwd=folder).returncode:
-            sys.exit(status)
+        step(folder, comment, line)
+    memory(folder)
     program = Path(sys.executable).with_name("cdp-index")
     print(f"\nThe copy is yours to try:\n  cd {folder}\n  {program} search refunds")
 

@@ -29,6 +29,7 @@ from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
 
 if TYPE_CHECKING:
+    from cdp_index.context.pack import Pack
     from cdp_index.index.backup import Backup, Restored
     from cdp_index.index.sql import Table
     from cdp_index.memory.service import Memory
@@ -120,6 +121,11 @@ class KnowledgeBase:
         """The repository's root. Paths in results start from here."""
         return self._repo.root
 
+    @property
+    def audience(self) -> str:
+        """The most guarded visibility that reads may return."""
+        return self._access.audience
+
     @cached_property
     def memory(self) -> "Memory":
         """Facts and decisions."""
@@ -153,6 +159,16 @@ class KnowledgeBase:
                 view, vectors, query, limit=limit, mode=mode, filters=filters, explain=explain
             ),
             prepare=None if mode == "lexical" else vectors.top_up,
+        )
+
+    def context(self, task: str | None = None, budget: int = 1500) -> "Pack":
+        """Return the constraints and whatever bears on `task`, in at most `budget` tokens."""
+        from cdp_index.context.pack import build_pack
+
+        vectors = self._vectors()
+        return self._access.read(
+            lambda view: build_pack(view, vectors, task, budget),
+            prepare=vectors.top_up if task else None,
         )
 
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":

@@ -1,6 +1,7 @@
 """The names that `import cdp_index` offers. Everything else in the package may change."""
 
 from cdp_index.api import KnowledgeBase, open
+from cdp_index.context.pack import Pack
 from cdp_index.errors import (
     AmbiguousError,
     BusyError,
@@ -19,6 +20,15 @@ from cdp_index.errors import (
 from cdp_index.index.backup import Backup, Restored
 from cdp_index.index.loader import Problem
 from cdp_index.index.sql import Table
+from cdp_index.memory.acts import Resolved
+from cdp_index.memory.atoms import Atom
+from cdp_index.memory.branch import Diff
+from cdp_index.memory.conflicts import Dispute, Suggestion
+from cdp_index.memory.events import Evidence
+from cdp_index.memory.history import Change, History
+from cdp_index.memory.remember import Related, Remembered
+from cdp_index.memory.tidying import Collected
+from cdp_index.memory.transfer import Imported
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
 from cdp_index.search.results import Conflict, Hit, SearchResult
@@ -31,31 +41,44 @@ from cdp_index.vectors.service import VectorHealth
 
 __all__ = [
     "AmbiguousError",
+    "Atom",
     "Backup",
     "BuildReport",
     "BusyError",
     "CdpIndexError",
+    "Change",
+    "Collected",
     "Conflict",
     "Diagnosis",
+    "Diff",
+    "Dispute",
     "Embedder",
+    "Evidence",
     "Finding",
+    "History",
     "Hit",
+    "Imported",
     "Initialized",
     "InputError",
     "KnowledgeBase",
     "LimitError",
     "ModelError",
     "NotFoundError",
+    "Pack",
     "Problem",
     "ProjectStatus",
     "RefusedError",
+    "Related",
+    "Remembered",
     "Request",
+    "Resolved",
     "Restored",
     "SearchResult",
     "SettingsError",
     "Shown",
     "Status",
     "StorageError",
+    "Suggestion",
     "Table",
     "TooNewError",
     "UntrustedError",

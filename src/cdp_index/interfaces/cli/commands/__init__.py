@@ -8,7 +8,12 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Find": {
         "search": "search",
         "show": "show",
+        "context": "context",
         "sql": "sql",
+    },
+    "Remember": {
+        "remember": "remember",
+        "memory": "memory",
     },
     "Agents": {
         "serve": "serve",

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cdp_index.interfaces.cli.atoms import say_atom
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
@@ -23,7 +24,11 @@ def show(run: Invocation, reference: str) -> None:
       cdp-index show docs/releasing.md
       cdp-index show docs/releasing.md:12-40
     """
-    run.emit(run.open().show(reference), lambda shown: _render(run, shown))
+    shown = run.open().show(reference)
+    if shown.kind == "memory":
+        run.emit(shown, lambda _: say_atom(run, run.open().memory.get(shown.id)))
+    else:
+        run.emit(shown, lambda _: _render(run, shown))
 
 
 def _render(run: Invocation, shown: "Shown") -> None:

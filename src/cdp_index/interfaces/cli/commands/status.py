@@ -27,6 +27,10 @@ def _render(run: Invocation, found: "Status") -> None:
         "Items": items or "none yet: Markdown files are indexed as you add them",
         "Embeddings": _embedding(found.embedding),
     }
+    if found.conflicts:
+        facts["Conflicts"] = f"{found.conflicts:,}, which `cdp-index memory conflicts` lists"
+    if found.uncommitted:
+        facts["Uncommitted"] = f"{count(found.uncommitted, 'record')}; commit to share"
     say_table([styled(name, "strong"), value] for name, value in facts.items())
     say()
     say(styled("Projects", "strong"))

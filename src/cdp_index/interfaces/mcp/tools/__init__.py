@@ -4,12 +4,15 @@ from collections.abc import Iterable
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.mcp.tool import Tool
-from cdp_index.interfaces.mcp.tools import finding
+from cdp_index.interfaces.mcp.tools import finding, memory
 
 TOOL_SETS: dict[str, tuple[Tool, ...]] = {
     "default": (
         finding.search,
         finding.show,
+        memory.context,
+        memory.remember,
+        memory.revise,
     ),
 }
 

@@ -1,0 +1,1 @@
+"""Context packs: what an agent should know before it starts, within a token budget."""

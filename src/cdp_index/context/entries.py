@@ -1,0 +1,57 @@
+"""How an item reads in a pack. Stored text appears only in quotes, so it cannot start a line."""
+
+import re
+from collections.abc import Sequence
+
+import msgspec
+
+from cdp_index.search.results import Hit
+
+_UNREMARKABLE = (None, "active", "fresh", "fact", "internal", "public", "stated", "observed")
+_PLAIN = r"[\w./:@+-]+"
+# What JSON leaves as it is, though it can break or reorder a line, hide text or close a tag.
+_UNSAFE = re.compile(
+    "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]|<(?=[/|]|[a-z]+[-_][a-z_-]+>)"
+)
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A hit and its lines, which go into a pack whole or not at all."""
+
+    hit: Hit
+    text: str
+
+
+def atom_entry(hit: Hit, provenance: str) -> Entry:
+    """Write out an atom with every side of its dispute."""
+    source = _source(hit.id, [hit.type, provenance, hit.freshness, hit.visibility])
+    lines = [f"- {source} {_titled(hit.title, hit.text)}\n"]
+    lines += [f"  disputed by [{other.id}] {quote(other.text)}\n" for other in hit.conflicts]
+    return Entry(hit, "".join(lines))
+
+
+def passage_entry(hit: Hit) -> Entry:
+    """Write out a passage, or any item that is not an atom."""
+    place = f"{hit.path}:{hit.line or 1}" if hit.path else hit.id
+    source = _source(place, [hit.status, hit.freshness, hit.visibility])
+    title = None if hit.title and hit.title in hit.text else hit.title
+    return Entry(hit, f"- {source} {_titled(title, hit.text)}\n")
+
+
+def quote(text: str) -> str:
+    """Return `text` as a JSON string on one line."""
+    return _UNSAFE.sub(_escape, msgspec.json.encode(text).decode())
+
+
+def _escape(found: re.Match[str]) -> str:
+    return "\\u" + found[0].encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
+
+
+def _titled(title: str | None, text: str) -> str:
+    return f"{quote(title)}: {quote(text)}" if title else quote(text)
+
+
+def _source(place: str, labels: Sequence[str | None]) -> str:
+    # A path and a document's status are their author's text too.
+    words = [place, *(label for label in labels if label and label not in _UNREMARKABLE)]
+    return f"[{' '.join(word if re.fullmatch(_PLAIN, word) else quote(word) for word in words)}]"

@@ -1,0 +1,117 @@
+"""What might go in a pack, the most useful first."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from cdp_index.context.entries import Entry, atom_entry, passage_entry
+from cdp_index.context.tokens import count_tokens, cut_to
+from cdp_index.index.view import View
+from cdp_index.memory.atoms import read_atoms
+from cdp_index.memory.disputes import sides
+from cdp_index.search import engine
+from cdp_index.search.fusion import is_confident
+from cdp_index.search.highlight import excerpt
+from cdp_index.search.results import Conflict, Filters, Hit
+
+if TYPE_CHECKING:
+    from cdp_index.vectors.service import Vectors
+
+_MATCHES = 30
+_OUTDATED = ("superseded", "deprecated")
+_LEAST_PASSAGE_TOKENS = 60
+
+
+class Section(msgspec.Struct, frozen=True):
+    """Entries under a heading. `unread` more were past the limit on what is looked at."""
+
+    heading: str
+    entries: list[Entry]
+    unread: int = 0
+
+
+class Gatherer:
+    """Reads sections in turn, and never offers a statement or a dispute twice."""
+
+    def __init__(self, view: View, vectors: "Vectors | None", budget: int) -> None:
+        self._view, self._vectors = view, vectors
+        # No entry is under 20 tokens, so more than this could not be shown.
+        self._most = min(budget // 20 + 1, 500)
+        self._passage_tokens = max(budget // 4, _LEAST_PASSAGE_TOKENS)
+        self._seen: set[str] = set()
+
+    def of_type(self, heading: str, type: str, task: str | None = None) -> Section:
+        """Return the active atoms of a type: those nearest to `task`, then the newest."""
+        rows = self._view.db.execute(
+            f"""
+            SELECT item.id, count(*) OVER () FROM knowledge_items AS item
+            WHERE item.kind = 'memory' AND item.type = :type AND item.status = 'active'
+              AND {self._view.in_scope("item")}
+            ORDER BY item.occurred_at DESC, item.id LIMIT :most
+            """,
+            {"type": type, "most": self._most},
+        ).fetchall()
+        total = int(str(rows[0][1])) if rows else 0
+        scores: dict[str, float] = {}
+        if task and total > 1:
+            nearest = self._search(task, Filters(kinds=("memory",), types=(type,)))
+            scores = {hit.id: hit.score for hit in nearest}
+        for atom_id, _ in rows:
+            scores.setdefault(str(atom_id), 0.0)
+        return Section(heading, self._atoms(scores), max(total - len(scores), 0))
+
+    def matching(self, heading: str, task: str) -> Section:
+        """Return the atoms and passages that really match `task`."""
+        entries: list[Entry] = []
+        for hit in self._search(task, Filters(), explain=True):
+            if hit.status in _OUTDATED or not _really_matches(hit.explanation or {}):
+                continue
+            if hit.kind == "memory":
+                entries += self._atoms({hit.id: hit.score})
+            else:
+                entries.append(passage_entry(self._trimmed(hit, task)))
+        return Section(heading, entries)
+
+    def _search(self, task: str, filters: Filters, *, explain: bool = False) -> Sequence[Hit]:
+        return engine.search(
+            self._view, self._vectors, task, limit=_MATCHES, filters=filters, explain=explain
+        ).hits
+
+    def _atoms(self, scores: Mapping[str, float]) -> list[Entry]:
+        entries = []
+        for atom_id, score in scores.items():
+            found = sides(self._view, atom_id)
+            if self._seen.issuperset(ids := [side.id for side in found]):
+                continue
+            self._seen.update(ids)
+            [atom] = read_atoms(self._view, ids[:1])
+            hit = Hit(
+                id=atom.id, kind="memory", type=atom.type, project=atom.project, title=atom.title,
+                text=atom.text, path=atom.path, line=atom.line, score=score, status=atom.status,
+                freshness=atom.freshness, visibility=atom.visibility, tags=atom.tags,
+                conflicts=tuple(Conflict(side.id, side.text) for side in found[1:]),
+            )  # fmt: skip
+            entries.append(atom_entry(hit, "stated" if atom.confirmed_at else atom.provenance))
+        return entries
+
+    def _trimmed(self, hit: Hit, task: str) -> Hit:
+        """Cut a long passage down, from its best line on. An atom cut short could mislead."""
+        hit = msgspec.structs.replace(hit, explanation=None)
+        if count_tokens(hit.text) <= self._passage_tokens:
+            return hit
+        skipped, _, spans = next(iter(excerpt(hit.text, task, 1)), (0, "", ()))
+        rest = hit.text.split("\n", skipped)[-1]
+        # In a paragraph that is one long line, the match may be far along it.
+        lead = spans[0][0] - self._passage_tokens if spans else 0
+        rest = "…" + rest[lead:] if lead > 0 else rest
+        text = cut_to(rest, self._passage_tokens)
+        line = (hit.line or 1) + skipped
+        return msgspec.structs.replace(
+            hit, text=text if text == rest else text + "…", line=line,
+            end_line=line + text.count("\n"),
+        )  # fmt: skip
+
+
+def _really_matches(parts: Mapping[str, float]) -> bool:
+    return is_confident(parts.get("coverage", 0.0), parts.get("similarity"))

@@ -1,0 +1,221 @@
+"""`memory`: looking back, changing atoms, settling disputes, and moving memory in and out."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from cdp_index.errors import UsageError
+from cdp_index.interfaces.cli.atoms import emit_write, moment, one_line, say_atoms
+from cdp_index.interfaces.cli.commands.remember import (
+    allow_sensitive_option,
+    field_options,
+    read_text,
+)
+from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, group
+from cdp_index.interfaces.cli.review import say_diff, say_disputes, say_markdown_diff
+from cdp_index.interfaces.cli.terminal import count, note, say, say_json, say_table, styled, warn
+from cdp_index.records.files import replace_file
+
+if TYPE_CHECKING:
+    from cdp_index import Atom, Collected, History, Imported, Resolved, Suggestion
+
+
+@group()
+def memory() -> None:
+    """List, revise, review and move what was remembered."""
+
+
+@memory.command("list", reads=True)
+@click.option("--type", help="Only this type, such as decision.")
+@click.option("--tag", multiple=True, help="Only atoms with this tag. Repeat to need several.")
+@click.option(
+    "--status", default="active", help="active (the default), superseded, retired, archived, all."
+)
+@click.option("--limit", metavar="N", type=int, help="Only the newest N.")
+def list_(run: Invocation, **options: Any) -> None:
+    """List atoms, newest first."""
+    atoms = run.open().memory.list(**options)
+    run.emit({"atoms": atoms}, lambda _: say_atoms(atoms) if atoms else say("No atoms."))
+
+
+@memory.command(reads=True)
+@click.argument("id")
+def history(run: Invocation, id: str) -> None:
+    """Show what came before and after an atom."""
+    run.emit(run.open().memory.history(id), _say_history)
+
+
+@memory.command(cls=WordsCommand)
+@click.argument("id")
+@click.argument("words", metavar="[TEXT]...", nargs=-1)
+@field_options
+def revise(run: Invocation, id: str, words: tuple[str, ...], **fields: Any) -> None:
+    """Replace an atom with a changed copy.
+
+    Fields that are not given are kept. A repeatable option replaces the whole list.
+    """
+    changes = {name: value for name, value in fields.items() if value != ()}
+    emit_write(run, run.open().memory.revise(id, read_text(words) if words else None, **changes))
+
+
+@memory.command()
+@click.argument("id")
+@click.option("--reason", help="Why it no longer holds.")
+def retire(run: Invocation, id: str, reason: str | None) -> None:
+    """End an atom that no longer holds. It stays in history."""
+    run.emit(run.open().memory.retire(id, reason), lambda atom: _say_done(atom, "retired"))
+
+
+@memory.command()
+@click.argument("id")
+def confirm(run: Invocation, id: str) -> None:
+    """Record that an atom still holds."""
+    run.emit(run.open().memory.confirm(id), lambda atom: _say_done(atom, "confirmed"))
+
+
+@memory.command(reads=True)
+@click.option("--check", is_flag=True, help="Exit with 1 if there are any, for CI.")
+@click.option("--suggest", is_flag=True, help="Add pairs that are close in meaning, to judge.")
+def conflicts(run: Invocation, check: bool, suggest: bool) -> int:
+    """List the atoms that dispute one another."""
+    found = run.open().memory.conflicts()
+    suggestions = run.open().memory.suggest_conflicts() if suggest else []
+
+    def render(_: object) -> None:
+        say_disputes(found)
+        if not found:
+            say("No conflicts.")
+        if suggest:
+            _say_suggestions(suggestions)
+
+    run.emit({"conflicts": found, **({"suggestions": suggestions} if suggest else {})}, render)
+    return int(check and bool(found))
+
+
+@memory.command()
+@click.argument("keep")
+@click.argument("others", metavar="[OTHERS]...", nargs=-1)
+@click.option("--both-hold", is_flag=True, help="Keep them all: they do not conflict.")
+def resolve(run: Invocation, keep: str, others: tuple[str, ...], both_hold: bool) -> None:
+    """Settle a dispute: KEEP replaces the others.
+
+    With no OTHERS, they are all the atoms that dispute it.
+    """
+    verdict = "both-hold" if both_hold else "replace"
+    run.emit(run.open().memory.resolve(keep, others, verdict), _say_resolved)
+
+
+@memory.command(reads=True)
+@click.argument("ref")
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+def diff(run: Invocation, ref: str, markdown: bool) -> None:
+    """Show what this branch adds, replaces and disputes since it left REF."""
+    if markdown and run.json:
+        raise UsageError("--markdown and --json are two formats.", "Give one of them.")
+    run.emit(run.open().memory.diff(ref), say_markdown_diff if markdown else say_diff)
+
+
+@memory.command("import")
+@click.argument("file")
+@allow_sensitive_option
+def import_(run: Invocation, file: str, allow_sensitive: bool) -> None:
+    """Write a batch of atoms, all or nothing.
+
+    FILE, or - for standard input, has a JSON object on each line, with `text` and any other
+    field of `remember`.
+    """
+    source = sys.stdin.buffer if file == "-" else run.file(file)
+    imported = run.open().memory.import_(source, allow_sensitive=allow_sensitive)
+    run.emit(imported, _say_imported)
+    for warning in imported.warnings:
+        warn(warning)
+
+
+@memory.command(reads=True)
+@click.option("--output", metavar="FILE", help="Write to FILE, not standard output.")
+def export(run: Invocation, output: str | None) -> None:
+    """Print every atom as JSON lines, which `memory import` reads.
+
+    Private atoms are left out, unless --audience lets them in.
+    """
+    lines = list(run.open().memory.export(run.audience or "internal"))
+    if output in (None, "-"):
+        atoms = [msgspec.Raw(line) for line in lines]
+        for result in [{"atoms": atoms}] if run.json else atoms:
+            say_json(result)
+        return
+    file = run.file(output)
+    content = "".join(f"{line}\n" for line in lines).encode()
+    replace_file(file, content, scratch=file.parent, durable=True)
+    done = f"Exported {count(len(lines), 'atom')} to {output}."
+    run.emit({"path": file, "exported": len(lines)}, lambda _: say(done))
+
+
+@memory.command()
+@click.argument("tag")
+def synthesize(run: Invocation, tag: str) -> None:
+    """Write a cited summary of the atoms that have a tag."""
+    emit_write(run, run.open().memory.synthesize(tag))
+
+
+@memory.command()
+@click.option("--days", metavar="N", type=int, default=60, help="Stale after N days (60).")
+@click.option("--apply", is_flag=True, help="Archive them. They stay in history.")
+def gc(run: Invocation, days: int, apply: bool) -> None:
+    """List stale `state` atoms, and with --apply archive them."""
+    run.emit(run.open().memory.gc(days, apply), _say_collected)
+
+
+def _say_done(atom: "Atom", done: str) -> None:
+    say(styled(atom.id, "place"), "  ", styled(done, "good"), "  ", one_line(atom.text))
+
+
+def _say_history(found: "History") -> None:
+    say_table(
+        [
+            styled(moment(change.at), "faint"),
+            change.by,
+            styled(change.action, "strong"),
+            styled(change.atom, "place"),
+            one_line(change.text + (f" ({change.detail})" if change.detail else "")),
+        ]
+        for change in found.changes
+    )
+
+
+def _say_suggestions(suggestions: list["Suggestion"]) -> None:
+    for pair in suggestions:
+        say()
+        say(styled(f"Close in meaning ({pair.similarity:.2f})", "strong"))
+        say(styled(pair.id, "place"), "  ", one_line(pair.text))
+        say(styled(pair.other_id, "place"), "  ", one_line(pair.other_text))
+    if suggestions:
+        note("Settle a pair with `cdp-index memory resolve KEEP OTHER`, or add --both-hold.")
+    else:
+        say("No suggestions.")
+
+
+def _say_resolved(resolved: "Resolved") -> None:
+    verb = "replaces" if resolved.verdict == "replace" else "holds beside"
+    say(styled(resolved.id, "place"), f" {verb}:")
+    say_atoms(resolved.others, indent="  ")
+
+
+def _say_imported(imported: "Imported") -> None:
+    outcomes = ("added", "duplicate", "superseded", "disputed")
+    say(", ".join(f"{getattr(imported, outcome):,} {outcome}" for outcome in outcomes))
+    if imported.disputed:
+        note("`cdp-index memory conflicts` lists the disputes.")
+
+
+def _say_collected(collected: "Collected") -> None:
+    say_atoms(collected.atoms)
+    atoms = count(len(collected.atoms), "atom")
+    if not collected.atoms:
+        say("Nothing is stale.")
+    elif collected.applied:
+        say(f"Archived {atoms}.")
+    else:
+        say(f"Nothing was changed. Pass --apply to archive {atoms}.")

@@ -1,0 +1,78 @@
+"""`remember`, and the options that `memory revise` shares with it."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from cdp_index.errors import InputError, LimitError
+from cdp_index.interfaces.cli.atoms import emit_write
+from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
+
+F = TypeVar("F", bound=Callable[..., Any])
+# Far over what an atom may hold. It only keeps an endless pipe out of memory.
+_MAX_STDIN_BYTES = 1_000_000
+
+allow_sensitive_option = click.option(
+    "--allow-sensitive", is_flag=True, help="Write it even if it looks secret or personal."
+)
+_FIELDS = (
+    click.option("--title", help="A short name for its subject."),
+    click.option(
+        "--type", help="fact (the default), decision, goal, constraint, architecture, state, skill."
+    ),
+    click.option("--key", help="A name for the value. Reusing a key replaces its atom."),
+    click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more."),
+    click.option(
+        "--evidence",
+        multiple=True,
+        help="A path, path#symbol, path::test, commit, URL or id. Repeat for more.",
+    ),
+    click.option(
+        "--visibility", metavar="LEVEL", help="public, internal (the default), private, restricted."
+    ),
+    click.option("--reasoning", help="Why it is so."),
+    click.option(
+        "--alternative", "alternatives", multiple=True, help="A rejected option. Repeat for more."
+    ),
+    click.option("--confidence", type=float, help="From 0 to 1 (the default)."),
+    click.option("--provenance", help="stated (the default), observed or inferred."),
+    allow_sensitive_option,
+)
+
+
+def field_options(function: F) -> F:
+    """Add an option for each field of an atom."""
+    for option in reversed(_FIELDS):
+        function = option(function)
+    return function
+
+
+def read_text(words: Sequence[str]) -> str:
+    """Join the words of a statement, or read it from standard input if they are a lone dash."""
+    if list(words) != ["-"]:
+        return " ".join(words)
+    data = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
+    if len(data) > _MAX_STDIN_BYTES:
+        raise LimitError("Standard input is over 1 MB.", "Give one statement.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("Standard input is not UTF-8.", "Convert it, and try again.") from None
+
+
+@command(cls=WordsCommand)
+@click.argument("words", metavar="TEXT...", nargs=-1, required=True)
+@click.option("--supersedes", metavar="ID", multiple=True, help="An atom that this one replaces.")
+@field_options
+def remember(run: Invocation, words: tuple[str, ...], **fields: Any) -> None:
+    """Record a fact or a decision.
+
+    A lone - reads the text from standard input.
+
+    \b
+      cdp-index remember "The API listens on port 8080."
+      cdp-index remember "Jobs are queued in Postgres." --type decision --key queue
+    """
+    emit_write(run, run.open().memory.remember(read_text(words), **fields))
