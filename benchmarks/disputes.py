@@ -2,10 +2,9 @@
 
 import argparse
 import json
-import os
 import time
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, takewhile
 from pathlib import Path
 
 from cdp_index.memory.claims import claims
@@ -36,7 +35,8 @@ def same_frame(first: str, second: str) -> bool:
 
     The set has no labels for this, so read the misses before trusting the rate.
     """
-    shared = os.path.commonprefix([first, second]).rpartition(" ")[0].split()
+    aligned = zip(first.split(), second.split(), strict=False)
+    shared = [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], aligned)]
     while shared and shared[-1] not in ("is", "of", "by", "to", "for"):
         shared.pop()
     if len(shared) < 3 or first == second:

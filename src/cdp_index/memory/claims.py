@@ -12,6 +12,7 @@ from cdp_index.memory.lexicon import stem
 
 _USE, _HOST, _HAVE, _SET = stem("use"), stem("host"), stem("have"), stem("set")
 _STORE, _CREATE, _REPLACE = stem("store"), stem("create"), stem("replace")
+_TRIGGERED = frozenset(map(stem, ("run", "retry", "fire", "refresh", "alert", "page", "stop")))
 _CONTENT = ("word", "name", "quantity")
 _BY = Word("by", "by", "prep")
 _ON = Word("on", "on", "prep")
@@ -178,6 +179,8 @@ def _is_measure(clause: Clause, n: int, has_value: bool) -> bool:
         return False
     if before and before.text == "for":
         return False
+    if clause.rest[0].text in ("compatible", "available"):
+        return False
     return not (clause.negated or clause.additive or clause.verb in lexicon.LISTING)
 
 
@@ -225,10 +228,18 @@ def _identity(clause: Clause, subject: list[str]) -> dict[str, str]:
         return _oblique(replace(clause, verb=_STORE), subject, rest) if placed else {}
     if not value or (head and len(value) > 1 and value[1].tag == "word"):
         return {}
-    named = value[0].tag in ("name", "the")
-    if named or (_is_attribute(clause.subject) and not _is_quality(value[0].text)):
-        return _claim(subject, "be", value, tail)
-    return {}
+    return _claim(subject, "be", value, tail) if _identifies(clause.subject, value) else {}
+
+
+def _identifies(subject: list[Word], value: list[Word]) -> bool:
+    """Tell a value that says which one from one that says what it is like."""
+    first = value[0]
+    if first.tag == "the":
+        return len(value) > 1 and not value[1].text.endswith(("est", "most"))
+    if first.tag == "name":
+        return not first.text.endswith(("-safe", "-compliant", "-compatible", "-free", "ized"))
+    plural = len(value) == 1 and first.text.endswith("s") and first.text[-2:] not in ("ss", "us")
+    return (plural or _is_attribute(subject)) and not _is_quality(first.text)
 
 
 def _is_quality(word: str) -> bool:
@@ -254,27 +265,37 @@ def _oblique(clause: Clause, subject: list[str], rest: list[Word]) -> dict[str, 
     subject = subject or ["we"]
     if kind := _classifier(value):
         return _claim(subject, f"{verb} {preposition} {kind}", value[3:], tail)
-    if (verb, preposition) in (("work", "at"), ("work", "for"), ("report", "to"), ("know", "for")):
-        return _claim(subject, verb, value, tail)
-    # A thing is created once, though one may create many.
-    many = clause.verb in lexicon.MANY and not (clause.verb == _CREATE and clause.passive)
-    if many or preposition in lexicon.SCOPES or not value:
-        return {}
-    if clause.verb == "run" and value[0].stem in lexicon.PLATFORMS:
-        return {}
-    if value[0].tag == "a" and preposition == "in" and verb not in (_HOST, _STORE):
-        return {}
-    if value[0].dimension or value[-1].stem in lexicon.SETTINGS or value[0].text == "port":
+    if (verb, preposition) in lexicon.SINGLE_WITH:
+        return _claim(subject, f"{verb} {preposition}", value, tail)
+    if tail and (verb, tail[0].text) in lexicon.SINGLE_WITH:
+        return _oblique(clause, subject + _terms(value), tail)
+    if not value or not _is_exclusive(clause, preposition, value):
         return {}
     if preposition in ("at", "under") or (preposition in ("on", "to") and clause.verb != "run"):
         preposition = "in" if verb in (_HOST, _STORE) else preposition
     return _claim(subject, f"{verb} {preposition}", value, tail)
 
 
+def _is_exclusive(clause: Clause, preposition: str, value: list[Word]) -> bool:
+    """Tell a value from a circumstance, of which many can hold."""
+    first = value[0]
+    # A thing is created once, though one may create many.
+    if clause.verb in lexicon.MANY and not (clause.verb == _CREATE and clause.passive):
+        return False
+    if preposition in lexicon.SCOPES or value[-1].stem in lexicon.SETTINGS or first.text == "port":
+        return False
+    if clause.verb == "run" and first.stem in lexicon.PLATFORMS:
+        return False
+    if first.tag == "a" and preposition in ("in", "with"):
+        return _verb(clause) in (_HOST, _STORE)
+    # "On push" and "on timeouts" are occasions.
+    return not (preposition == "on" and first.tag == "word" and clause.verb in _TRIGGERED)
+
+
 def _choice(clause: Clause, subject: list[str]) -> dict[str, str]:
     """Claim one of several things that exclude each other, such as tabs and spaces."""
     picked = [word for word in clause.rest if word.stem in lexicon.KINDS]
-    if len(picked) != 1 or (clause.verb in lexicon.MANY and clause.verb != _USE):
+    if len(picked) != 1 or (clause.verb in lexicon.MANY and clause.verb not in (_USE, "respond")):
         return {}
     frame = _terms([word for word in clause.rest if word is not picked[0]])
     return {_topic(subject + frame, _verb(clause), lexicon.KINDS[picked[0].stem]): picked[0].stem}

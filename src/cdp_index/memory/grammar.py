@@ -12,9 +12,12 @@ from cdp_index.memory.quantities import may_open, quantity
 MAX_CHARACTERS = 400
 # A full stop after an initial or a short title ("K.", "Inc.") ends no sentence.
 _END = re.compile(r"(?<=[^\s.]{2})(?<!\b[A-Z][a-z])(?<!Inc|Ltd|Mrs|Bro|e\.g|i\.e)[.!]\s+[A-Z]|\n")
+# An opening that only says that things have changed.
+_FROM_NOW = re.compile(r"(?i)(?:from now on|going forward|as of [^,]+,|starting [^,]+,),? ")
 _TOKEN = re.compile(
     r"'s\b|[,;=]|:(?=\s)|[^\s,;=:'\"`()]+(?:(?::|,(?=\d{3})|'(?!s\b))[^\s,;='\"`():]+)*"
 )
+_USE = lexicon.stem("use")
 _REWRITES = (
     ("’", "'"), ("can't", "can not"), ("cannot", "can not"), ("won't", "will not"),
     ("n't", " not"), ("'ve ", " have "), ("'re ", " are "), (" rather than ", " instead of "),
@@ -22,7 +25,9 @@ _REWRITES = (
     (" has to ", " must "), (" have to ", " must "), (" stopped using ", " never use "),
     (" turned o", " o"), (" up to ", " "), (" at most ", " "), (" times out", " expires"),
     (" time out", " expire"), ("We decided to ", "We "), ("We agreed to ", "We "),
-    (" by using ", " with "), (" once a ", " every "), (" once per ", " every "),
+    (" by using ", " with "), (" number of ", " "),
+    (" dropped support for ", " never support "), (" in progress", " pending"),
+    (" once a ", " every "), (" once per ", " every "),
 )  # fmt: skip
 
 
@@ -49,13 +54,14 @@ class Clause(msgspec.Struct, frozen=True):
     passive: bool = False
 
 
-def first_sentence(text: str) -> list[Word]:
-    """Return the words of the first sentence, less any explanation; none for a question."""
+def _tokens(text: str) -> list[str]:
     text = text[: MAX_CHARACTERS + 1].strip().removeprefix("- ")
     if (". " in text or "\n" in text or "! " in text) and (end := _END.search(text)):
         text = text[: end.start()]
     if len(text) >= MAX_CHARACTERS or text.endswith(("?", ":")):
         return []
+    if opening := _FROM_NOW.match(text):
+        text = text[opening.end() :]
     for old, new in _REWRITES:
         if old in text:
             text = text.replace(old, new)
@@ -64,6 +70,12 @@ def first_sentence(text: str) -> list[Word]:
         del tokens[:2]
     if tokens and tokens[0][1:].islower():
         tokens[0] = tokens[0].lower()
+    return tokens
+
+
+def first_sentence(text: str) -> list[Word]:
+    """Return the words of the first sentence, less any explanation; none for a question."""
+    tokens = _tokens(text)
     words: list[Word] = []
     skip = 0
     for n, word in enumerate(map(_word, tokens)):
@@ -100,6 +112,12 @@ def parse(words: list[Word]) -> Clause:
     if at is None:
         return Clause(words, "", [], negated, additive)
     subject = words[:at]
+    if words[at].text == ":" and _is_sentence(words[at + 1 :]):
+        # The label of "Billing: refunds need approval" is part of the subject.
+        inner = parse(words[at + 1 :])
+        return Clause(
+            subject + inner.subject, inner.verb, inner.rest, negated, additive, inner.passive
+        )
     if words[at].text in ("=", ":"):
         return Clause(subject, "=", words[at + 1 :], negated, additive)
     copula = False
@@ -112,12 +130,24 @@ def parse(words: list[Word]) -> Clause:
     agent = any(word.text in ("with", "by", "using") for word in words[at + 1 : at + 2])
     if verb.text in lexicon.STATES and copula and not agent:
         return Clause(subject, "be", words[at:], negated, additive)
+    action, denied = _action(verb)
+    return Clause(subject, action, words[at + 1 :], negated != denied, additive, copula)
+
+
+def _is_sentence(words: list[Word]) -> bool:
+    return (
+        len(words) > 2 and all(word.text != ":" for word in words) and _main_verb(words) is not None
+    )
+
+
+def _action(verb: Word) -> tuple[str, bool]:
+    """Return a verb's stem, or that of its opposite with True."""
     if verb.text in lexicon.STATES:
         state, denied = lexicon.STATES[verb.text]
-        return Clause(subject, lexicon.stem(state), words[at + 1 :], negated != denied, additive)
-    if verb.text == "avoid":
-        return Clause(subject, lexicon.stem("use"), words[at + 1 :], not negated, additive)
-    return Clause(subject, verb.stem, words[at + 1 :], negated, additive, copula)
+        return lexicon.stem(state), bool(denied)
+    if verb.stem == "avoid" or lexicon.VERB_SYNONYMS.get(verb.stem) == _USE:
+        return _USE, verb.stem == "avoid"
+    return verb.stem, False
 
 
 def _is_auxiliary(word: Word, following: Word) -> bool:

@@ -87,7 +87,7 @@ SETTINGS = _stems("production staging development test ci local sandbox preview"
 
 # Verbs that hold for several objects at once.
 LISTING = _stems("""
-    support include contain accept add fix expose provide offer handle cover list remove drop
+    index support include contain accept add fix expose provide offer handle cover list remove drop
     create delete export import emit test merge close mention show affect implement introduce ship
     review attend visit raise throw block skip ignore reject
 """)
@@ -146,9 +146,17 @@ QUALITIES = _words("""
     full busy cheap expensive important wrong correct healthy secure strict long short legacy very
     quite too critical temporary experimental
 """)
-QUALITY_ENDINGS = ("able", "ible", "ful", "less", "ous", "-safe", "ant")
+QUALITY_ENDINGS = ("able", "ible", "ful", "less", "ous", "-safe", "iant", "ized", "-free")
 # Subjects of which a project has any number, so that "the bug" need not be the same one.
 OCCURRENCES = _stems("bug problem issue error goal risk cause reason fix plan idea catch")
+# Verbs of MANY that take one value after this preposition.
+SINGLE_WITH = frozenset(
+    (stem(pair.split()[0]), pair.split()[1])
+    for pair in (
+        "work at", "work for", "report to", "know for", "sort by", "talk over", "connect over",
+        "communicate over", "load from", "mount at", "install with", "cache in",
+    )
+)  # fmt: skip
 PLATFORMS = _stems("linux windows macos ios android chrome firefox safari")
 # A number after one of these names a thing, and measures nothing.
 LABELS = _stems("""
@@ -163,27 +171,29 @@ STATES = {
     for group in """enabled on active true activated enable/disabled off inactive false deactivated
     disable, allowed permitted allow permit/forbidden prohibited banned disallowed forbid prohibit
     deny denied blocked, required mandatory compulsory/optional, public/private, open/closed,
-    supported/unsupported deprecated, synchronous sync synchronously/asynchronous async asynchronously,
+    supported/unsupported deprecated, soft/hard, enforced/unenforced,
+    synchronous sync synchronously/asynchronous async asynchronously,
     mutable/immutable, stateful/stateless, visible shown/hidden invisible, stable/unstable,
     available/unavailable, encrypted/unencrypted, locked/unlocked, valid/invalid, online/offline,
     case-sensitive/case-insensitive, safe/unsafe, passing green/failing red, included includes
     include/excluded excludes exclude, accepted accepts accept approved/rejected rejects reject,
     writable read-write/read-only readonly, nullable/non-nullable, blocking/non-blocking,
-    up/down, manual manually/automatic automated automatically, compatible/incompatible, eager eagerly/lazy
-    lazily, ascending/descending, complete finished/incomplete unfinished, free/paid,
+    up/down, manual manually/automatic automated automatically,
+    compatible/incompatible, eager eagerly/lazy
+    lazily, ascending/descending, complete done/incomplete pending, free/paid,
     internal/external, signed/unsigned, pinned/unpinned""".replace("/", " / ").split(",")
     for denied, side in enumerate(group.split("/"))
     for word in side.split()
 }
 # Things of which a project picks one for a job, by kind.
 KINDS = _groups("""
-    tabs spaces, npm yarn pnpm, pip poetry pipenv uv pdm, maven gradle, postgres sqlite mysql
-    mariadb mongodb, react preact vue angular svelte, jest vitest mocha, pytest unittest, webpack
-    vite parcel rollup, django flask fastapi, aws gcp azure, mit apache-2.0 gpl bsd agpl,
-    snake_case camelcase pascalcase kebab-case, terraform pulumi cloudformation, lf crlf, rest
-    graphql grpc soap, jwt oauth saml, bcrypt argon2 argon2id scrypt pbkdf2, gzip zstd brotli,
-    nginx apache caddy traefik, jenkins circleci travis buildkite, redux zustand mobx, utc local,
-    prisma drizzle typeorm sequelize, tailwind bootstrap, cypress playwright selenium, python java
-    kotlin rust ruby php typescript javascript, git mercurial svn, rabbitmq kafka sqs, single
-    double, squash rebase, lowercase uppercase
+    tabs spaces, npm yarn pnpm, pip poetry pipenv uv pdm, maven gradle, monolith microservices,
+    monorepo polyrepo, json xml yaml toml protobuf, postgres sqlite mysql mariadb mongodb, react
+    preact vue angular svelte, jest vitest mocha, pytest unittest, webpack vite parcel rollup,
+    django flask fastapi, aws gcp azure, mit apache-2.0 gpl bsd agpl, snake_case camelcase
+    pascalcase kebab-case, terraform pulumi cloudformation, lf crlf, rest graphql grpc soap, jwt
+    oauth saml, bcrypt argon2 argon2id scrypt pbkdf2, gzip zstd brotli, nginx apache caddy traefik,
+    jenkins circleci travis buildkite, redux zustand mobx, utc local, prisma drizzle typeorm
+    sequelize, tailwind bootstrap, cypress playwright selenium, make bazel cmake meson, git
+    mercurial svn, rabbitmq kafka sqs, single double, squash rebase, lowercase uppercase
 """)
