@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from cdp_index.index.backup import Backup, Restored
     from cdp_index.index.sql import Table
     from cdp_index.memory.service import Memory
+    from cdp_index.privacy.forget import Forgotten
     from cdp_index.repo.init import Initialized
     from cdp_index.search.show import Shown
     from cdp_index.upkeep.build import BuildReport
@@ -186,6 +187,12 @@ class KnowledgeBase:
 
         path = self._index.store.path
         return self._access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
+
+    def forget(self, id: str) -> "Forgotten":
+        """Remove an atom's text from files, index and caches for good; say who still holds it."""
+        from cdp_index.privacy.forget import forget
+
+        return forget(self._access, self._vectors(), id)
 
     def init(self) -> "Initialized":
         """Write a `knowledge.json` at the root, or at `projects/SLUG` for a new named project."""

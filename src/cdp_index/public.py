@@ -29,6 +29,8 @@ from cdp_index.memory.history import Change, History
 from cdp_index.memory.remember import Related, Remembered
 from cdp_index.memory.tidying import Collected
 from cdp_index.memory.transfer import Imported
+from cdp_index.privacy.forget import Forgotten
+from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
 from cdp_index.search.results import Conflict, Hit, SearchResult
@@ -55,6 +57,7 @@ __all__ = [
     "Embedder",
     "Evidence",
     "Finding",
+    "Forgotten",
     "History",
     "Hit",
     "Imported",
@@ -74,6 +77,7 @@ __all__ = [
     "Resolved",
     "Restored",
     "SearchResult",
+    "SensitiveError",
     "SettingsError",
     "Shown",
     "Status",

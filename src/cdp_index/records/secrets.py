@@ -66,7 +66,7 @@ _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:[^-]++|-(?!----))*+(?:-----END [A-Z0-9 ]{0,50}-----)?"
 )
-_URL_PASSWORD = r"://[^\s/:@]*+:([^\s/?#]{1,500})@[\w\[$<{]"
+_URL_PASSWORD = r"://[^\s/:@\[]*+:([^\s/?#]{1,500})@[\w\[$<{]"
 _HEADER = r"(?i)\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))[ \t]++([\w.~+/-]{12,}+=*)"
 _ASSIGNMENT = r"(?<![\w.-])([\w.-]++)(?:\\?[\"'`]|\*\*)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)"
 _VALUE = r"""(?:\*\* )?(?:\\?(["'`])([^\n]{0,500}?)\\?\1|["']?([^\s"'`,;&]{1,500}))"""
@@ -190,7 +190,9 @@ def _assignments(text: str) -> Iterator[Found]:
         if match[2].startswith("= ") or (match[2] == ":" and text[match.start() - 1] == ":"):
             continue
         value = _compiled(_VALUE).match(text, match.end())
-        if value and _is_secret(match, value, is_password):
+        if not (value and _is_secret(match, value, is_password)):
+            continue
+        if not _is_placeholder(value[2] if value[1] else value[3].rstrip(".)]}")):
             done = value.end()
             kind = "password" if is_password else "secret value"
             yield Found(kind, *value.span(2 if value[1] else 3))
@@ -201,8 +203,6 @@ def _is_secret(assignment: re.Match[str], given: re.Match[str], is_password: boo
     name, sign = assignment.groups()
     is_quoted = given[1] in ("'", '"')
     value = given[2] if given[1] else given[3].rstrip(".)]}")
-    if _is_placeholder(value):
-        return False
     is_variable = name.isupper() and (sign == "=" or is_quoted)
     if not is_password:
         return _looks_generated(value) or (is_variable and not value.isdigit())

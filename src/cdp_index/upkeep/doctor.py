@@ -7,8 +7,13 @@ import apsw
 import msgspec
 
 from cdp_index.errors import CdpIndexError
+from cdp_index.index.access import Access
 from cdp_index.index.database import DAMAGE
 from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.index.writer import Writer
+from cdp_index.privacy.atom_records import embedded_texts, lines_about
+from cdp_index.privacy.resurrected import conflicted, repair, resurrected, resurrected_lines
+from cdp_index.privacy.scrub import scrub, still_held
 from cdp_index.repo.trust import Trust
 from cdp_index.upkeep.status import stored_problems
 from cdp_index.vectors.service import Vectors
@@ -37,6 +42,7 @@ def doctor(index: Index, vectors: Vectors, trust: Trust, *, fix: bool) -> Diagno
     """Check the knowledge base, and with `fix` repair what can be repaired."""
     findings = [_check_index(index, fix)]
     if findings[0].ok:
+        findings.append(_check_records(index, vectors, fix))
         findings += index.use(lambda db: [_check_files(db), *_check_vectors(db, vectors, fix)])
         findings += [_check_permissions(index, fix), _check_trust(trust)]
     index.new_problems()
@@ -73,6 +79,27 @@ def _check_index(index: Index, fix: bool) -> Finding:
     except CdpIndexError as error:
         return Finding("index", False, error.message, error.hint)
     return Finding("index", True, f"The index was damaged ({found}) and is rebuilt.", fixed=True)
+
+
+def _check_records(index: Index, vectors: Vectors, fix: bool) -> Finding:
+    def mend(writer: Writer) -> Finding:
+        db = writer.view.db
+        ids = {line.subject for line in resurrected_lines(db)}
+        held = vectors.erase(db, embedded_texts(lines_about(db, ids))) if ids else []
+        paths = repair(writer)
+        if held := held + scrub(writer, paths, ids):
+            return Finding("records", False, still_held(held[0]))
+        message = f"Removed forgotten text or conflict markers from {', '.join(paths)}."
+        return Finding("records", True, message, fixed=True)
+
+    problems = index.use(resurrected)
+    if fix and (problems or index.use(conflicted)):
+        return Access(index=index, audience="restricted").write(mend)
+    if not problems:
+        return Finding("records", True, "No forgotten text has come back.")
+    first = problems[0]
+    message = f"Lines of forgotten text: {len(problems)}. {first.path}:{first.line}: "
+    return Finding("records", False, message + first.message, _FIX)
 
 
 def _check_files(db: apsw.Connection) -> Finding:

@@ -105,6 +105,22 @@ class Cache:
             except (*DAMAGE, apsw.SQLError):
                 return True
 
+    def erase(self, hashes: Collection[bytes], *, invert: bool = False) -> bool:
+        """Destroy every model's vectors of `hashes`, or with `invert` of all other texts.
+
+        Say whether the WAL was emptied too, which a reader can prevent.
+        """
+
+        def work(db: apsw.Connection) -> bool:
+            with transaction(db):
+                held = {key for (key,) in db.execute("SELECT text_hash FROM vectors")}
+                doomed = held.difference(hashes) if invert else held.intersection(hashes)
+                db.executemany("DELETE FROM vectors WHERE text_hash = ?", [(k,) for k in doomed])
+            db.execute("VACUUM")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]
+
+        return not self.path.exists() or self._run(work)
+
     def clear(self) -> None:
         """Empty the file."""
         with self._lock:

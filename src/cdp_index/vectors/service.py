@@ -197,6 +197,29 @@ class Vectors:
             faiss_file.refresh(db, self._index_dir, lambda: False)
         return findings
 
+    def erase(self, db: apsw.Connection, texts: Iterable[tuple[str, str]] | None) -> list[str]:
+        """Destroy the vectors of records that left the index, given their titles and texts.
+
+        If those are no longer known, the cache keeps only what this index uses. The next drain
+        builds the Faiss file again. Return the files that another program kept from this.
+        """
+        if texts is None:
+            waiting = [num for (num,) in db.execute("SELECT item_num FROM vector_outbox")]
+            hashes = {job.text_hash for job in outbox.jobs_of(db, waiting)}
+            hashes.update(key for (key,) in db.execute("SELECT text_hash FROM item_vectors"))
+        else:
+            hashes = {outbox.text_hash(f"{title}\n{text}".strip()) for title, text in texts}
+        held = [] if self._cache.erase(hashes, invert=texts is None) else [self._cache.path]
+        self._pools.close()
+        with transaction(db):
+            db.execute("DELETE FROM meta WHERE key = 'vector_file'")
+            for path in self._index_dir.glob("vectors-*.faiss"):
+                try:
+                    path.unlink()
+                except OSError:  # Windows keeps a file that a reader has mapped.
+                    held.append(path)
+        return [str(path) for path in held]
+
     def _top_up(self, db: apsw.Connection) -> None:
         epoch = outbox.current_epoch(db)
         mark = self._search_cache.mark(self.embedder.name, epoch.id if epoch else "")

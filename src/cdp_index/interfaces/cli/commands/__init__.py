@@ -14,6 +14,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Remember": {
         "remember": "remember",
         "memory": "memory",
+        "forget": "forget",
     },
     "Agents": {
         "serve": "serve",

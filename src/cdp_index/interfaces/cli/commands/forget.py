@@ -1,0 +1,62 @@
+"""`forget`."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from cdp_index.errors import NotFoundError
+from cdp_index.interfaces.cli.frame import Invocation, command, yes_option
+from cdp_index.interfaces.cli.terminal import count, say, styled, warn
+
+if TYPE_CHECKING:
+    from cdp_index import Forgotten
+
+_SHOWN = 10
+
+
+@command(reads=True)
+@click.argument("id")
+@yes_option
+def forget(run: Invocation, id: str, yes: bool) -> int:
+    """Remove an atom's text from files, index and caches, for good.
+
+    Lists the commits, worktrees and backups that still hold it. Exits with 1 if some of it
+    could not be removed here.
+    """
+    kb, what = run.open(), id
+    if not yes:
+        # It may be forgotten already, and in need of another scrub.
+        with suppress(NotFoundError):
+            atom = kb.memory.get(id)
+            id, what = atom.id, f"{atom.id} ({atom.text[:80]!r})"
+    run.confirm(f"Forget {what} and any summary that quotes it? This is permanent.", yes=yes)
+    forgotten = kb.forget(id)
+    run.emit(forgotten, _render)
+    for warning in forgotten.warnings:
+        warn(warning)
+    return 0 if forgotten.complete else 1
+
+
+def _render(done: "Forgotten") -> None:
+    verb = "Forgot " if done.complete else "Partly forgot "
+    say(verb, styled(done.id, "strong"), f"; {count(len(done.paths), 'file')} changed.")
+    if done.summaries:
+        say(f"Also forgot the summaries that quoted it: {', '.join(done.summaries)}")
+    for holders, noun, remedy in (
+        (done.items, "other item", "Forget or edit each one."),
+        (done.staged, "staged file", "Stage the change with `git add`."),
+        (
+            done.commits,
+            "commit",
+            "Only rewriting history removes it. If it is a secret, revoke it.",
+        ),
+        (done.worktrees, "other worktree", "Forget it there too."),
+        (done.backups, "backup", "Make a new backup, and delete the old."),
+    ):
+        if holders:
+            say(styled(f"Still in {count(len(holders), noun)}. ", "warning"), remedy)
+            for holder in holders[:_SHOWN]:
+                say("  ", styled(holder, "place"))
+            if len(holders) > _SHOWN:
+                say(f"  and {len(holders) - _SHOWN:,} more, which --json lists")

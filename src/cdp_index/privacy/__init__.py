@@ -1,0 +1,1 @@
+"""Taking text back out of the knowledge base."""

@@ -1,0 +1,125 @@
+"""`forget`: a tombstone, then removal, in an order that can be run again after any crash."""
+
+import posixpath
+from collections.abc import Sequence
+
+import msgspec
+
+from cdp_index.errors import AmbiguousError, NotFoundError, RefusedError
+from cdp_index.index.access import Access
+from cdp_index.index.view import View
+from cdp_index.index.writer import Writer
+from cdp_index.privacy import atom_records
+from cdp_index.privacy.holders import Holders
+from cdp_index.privacy.resurrected import rewrite, tombstoned
+from cdp_index.privacy.scrub import scrub, still_held
+from cdp_index.repo.git import GitError
+from cdp_index.vectors.service import Vectors
+
+
+class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
+    """What was removed, and who still holds the text."""
+
+    id: str
+    # False if the text is left in this checkout's records, index or caches; `warnings` say where.
+    complete: bool
+    # The summaries that quoted it, and were forgotten with it.
+    summaries: list[str]
+    # The record files that were rewritten or deleted.
+    paths: list[str]
+    # The rest still hold the text. `items` are the ids of other atoms and documents.
+    items: list[str]
+    commits: list[str] = []
+    staged: list[str] = []
+    worktrees: list[str] = []
+    backups: list[str]
+    warnings: list[str]
+
+
+def forget(access: Access, vectors: Vectors, reference: str) -> Forgotten:
+    """Remove an atom's text from this checkout for good."""
+
+    def remove(writer: Writer) -> tuple[Forgotten, Holders]:
+        db = writer.view.db
+        ids = atom_records.with_summaries(db, _resolve(writer.view, access.folder, reference))
+        lines = atom_records.lines_about(db, ids)
+        summaries = _visible(writer.view, ids[1:])
+        atom_records.write_tombstones(writer, lines)
+        # Before the files change, since only the text says which vectors are its own.
+        held = vectors.erase(db, atom_records.embedded_texts(lines))
+        paths = rewrite(writer, [line for line in lines if line.holds_text])
+        held += scrub(writer, paths, ids)
+        holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
+        faults = [still_held(path) for path in held] + [
+            f"{path} may still hold the text where it cannot be read. "
+            "Mend it as `cdp-index status` says, then forget again."
+            for path in holders.unread_files(db)
+        ]
+        return Forgotten(
+            id=ids[0],
+            complete=not faults,
+            summaries=summaries,
+            paths=paths,
+            items=atom_records.repeating(writer.view, lines, ids[0]),
+            backups=holders.backups(),
+            warnings=writer.warnings + faults,
+        ), holders
+
+    done, holders = access.write(remove)
+    return _with_git(done, holders) if access.index.repo.git_dir else done
+
+
+def _resolve(view: View, folder: str, reference: str) -> str:
+    given = reference.strip().encode(errors="replace").decode()
+    prefix = given.lower()
+    rows = view.db.execute(
+        f"""
+        SELECT id, kind, path FROM knowledge_items AS item
+        WHERE {view.visible("item")} AND :prefix != '' AND (
+            id >= :prefix AND id < :prefix || '~' OR kind = 'document' AND path IN (:given, :near)
+        )
+        ORDER BY id LIMIT 5
+        """,
+        {"prefix": prefix, "given": given, "near": posixpath.normpath(f"./{folder}/{given}")},
+    )
+    found = {item_id: (kind, path) for item_id, kind, path in rows}
+    found |= {
+        each: ("memory", "") for each in tombstoned(view.db) if prefix and each.startswith(prefix)
+    }
+    if not found:
+        raise NotFoundError(
+            f"No record has the id {given[:64]!r}.",
+            "Use the id of a search result. A restricted one needs `--audience restricted`.",
+        )
+    if len(found) > 1 and prefix not in found:
+        raise AmbiguousError(
+            f"Several ids start with {prefix!r}: {', '.join(sorted(found)[:5])}.",
+            "Give more of the id.",
+        )
+    item_id: str = min(found)
+    kind, path = found[item_id]
+    if kind != "memory":
+        raise RefusedError(
+            f"That {kind} is read from {path}, so it cannot be forgotten.",
+            "Delete the file, or edit the text out of it.",
+        )
+    return item_id
+
+
+def _visible(view: View, ids: Sequence[str]) -> list[str]:
+    sql = f"SELECT 1 FROM knowledge_items AS item WHERE id = :id AND {view.visible('item')}"
+    return [each for each in ids if view.db.execute(sql, {"id": each}).get]
+
+
+def _with_git(done: Forgotten, holders: Holders) -> Forgotten:
+    try:
+        paths = holders.git_paths()
+        return msgspec.structs.replace(
+            done,
+            commits=holders.commits(paths),
+            staged=holders.staged(paths),
+            worktrees=holders.worktrees([*paths, *done.paths]),
+        )
+    except GitError as error:
+        warning = f"Commits and other worktrees were not searched: {error.message}"
+        return msgspec.structs.replace(done, warnings=[*done.warnings, warning])

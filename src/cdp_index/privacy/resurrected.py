@@ -1,0 +1,77 @@
+"""Forgotten text that a merge or a restore brought back, and its repair."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import partial
+
+import apsw
+
+from cdp_index.index.loader import Problem
+from cdp_index.index.writer import Writer
+from cdp_index.privacy.atom_records import Line, lines_about
+from cdp_index.privacy.scrub import remove_lines
+
+_MARKER = re.compile(rb"<{7}|={7}|>{7}|\|{7}")
+
+
+def tombstoned(db: apsw.Connection) -> list[str]:
+    """Return the id of every forgotten record."""
+    rows = db.execute(
+        "SELECT DISTINCT subject FROM events"
+        " WHERE instr(event_json, 'forget') AND event_json ->> 'op' = 'forget' ORDER BY subject"
+    )
+    return [subject for (subject,) in rows]
+
+
+def resurrected_lines(db: apsw.Connection) -> list[Line]:
+    """Return the lines that hold the text of a forgotten record."""
+    return [line for line in lines_about(db, tombstoned(db)) if line.holds_text]
+
+
+def resurrected(db: apsw.Connection) -> list[Problem]:
+    """Report each line that holds the text of a forgotten record."""
+    return [
+        Problem(
+            path=line.path,
+            line=line.number,
+            severity="error",
+            code="resurrected",
+            message=f"This line holds text of {line.subject}, which was forgotten.",
+            hint="Run `cdp-index doctor --fix`.",
+        )
+        for line in resurrected_lines(db)
+    ]
+
+
+def conflicted(db: apsw.Connection) -> list[str]:
+    """Return the record files that hold git conflict markers."""
+    rows = db.execute(
+        "SELECT DISTINCT path FROM problems"
+        " WHERE code = 'conflict_marker' AND path LIKE '%.ndjson' ORDER BY path"
+    )
+    return [path for (path,) in rows]
+
+
+def repair(writer: Writer) -> list[str]:
+    """Remove forgotten text and conflict markers, keeping both sides. Return the files changed."""
+    db = writer.view.db
+    return rewrite(writer, resurrected_lines(db), conflicted(db))
+
+
+def rewrite(writer: Writer, lines: Iterable[Line], merging: Collection[str] = ()) -> list[str]:
+    """Remove `lines` from their files, and markers and repeats from the files in `merging`."""
+    unwanted: dict[str, set[bytes]] = {path: set() for path in merging}
+    for line in lines:
+        unwanted.setdefault(line.path, set()).add(line.text.encode())
+    for path, texts in unwanted.items():
+        judge = partial(_marker_or_seen, texts) if path in merging else texts.__contains__
+        remove_lines(writer, path, judge)
+    return sorted(unwanted)
+
+
+def _marker_or_seen(seen: set[bytes], line: bytes) -> bool:
+    if line in seen or _MARKER.match(line):
+        return True
+    if line.strip():
+        seen.add(line)
+    return False
