@@ -19,6 +19,7 @@ from cdp_index.index.loader import Problem
 from cdp_index.memory.fold import LOADER as MEMORY_LOADER
 from cdp_index.providers.embedders import embedder_requests, make_embedder
 from cdp_index.records.audiences import parse_level
+from cdp_index.records.moments import Moment, read_moment
 from cdp_index.repo.projects import root_settings
 from cdp_index.repo.root import Repository, find_repository
 from cdp_index.repo.settings import EmbeddingSettings
@@ -150,10 +151,15 @@ class KnowledgeBase:
         tag: Names = None,
         status: Names = None,
         path: str | None = None,
+        as_of: Moment | None = None,
         explain: bool = False,
     ) -> SearchResult:
-        """Find the items that best answer `query`. Any text is a valid query."""
-        filters = Filters(_names(kind), _names(type), _names(tag), _names(status), path)
+        """Find the items that best answer `query`. Any text is a valid query.
+
+        With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
+        """
+        moment = None if as_of is None else read_moment(as_of, end_of_day=True)
+        filters = Filters(_names(kind), _names(type), _names(tag), _names(status), path, moment)
         vectors = self._vectors()
         return self._access.read(
             lambda view: engine.search(

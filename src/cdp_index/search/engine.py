@@ -10,6 +10,7 @@ from cdp_index.index.view import View
 from cdp_index.search.fusion import Candidate, fuse, is_confident, rank
 from cdp_index.search.hits import passage_with, read_hit
 from cdp_index.search.lexical import WordMatch, coverage, match_literal, match_words
+from cdp_index.search.places import Place, places
 from cdp_index.search.query import Query, parse_query
 from cdp_index.search.results import Filters, Hit, Mode, SearchResult
 from cdp_index.search.scope import Scope, scope_of
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 MAX_LIMIT = 1000
 # Each method offers at least this many items, so that a small limit does not change the order.
 _POOL = 30
+# How many hits decide whether a result is confident.
+_JUDGED = 3
 _NO_FILTERS = Filters()
 
 _Ranking = list[tuple[Candidate, float]]
@@ -42,8 +45,7 @@ def search(
         raise UsageError(f"The limit cannot be {limit}.", f"Give a number from 1 to {MAX_LIMIT}.")
     parsed = parse_query(query)
     scope = scope_of(view, filters, parsed)
-    pool, notice = max(limit, _POOL), None
-    similarities = None
+    similarities = notice = None
     if mode != "lexical":
         try:
             similarities = _Similarities(vectors, parsed)
@@ -51,16 +53,27 @@ def search(
             if mode == "semantic":
                 raise
             mode, notice = "lexical", str(error)
-    ranking = _rank(scope, parsed, similarities, mode, pool)
-    if not ranking and parsed.required and parsed.has_loose_words:
+
+    def fill(scope: Scope) -> list[Place]:
+        pool = max(limit, _POOL)
+        while True:
+            ranking = _rank(scope, parsed, similarities, mode, pool)
+            found = places(view, ranking, max(limit, _JUDGED), filters.as_of)
+            # A dispute takes many candidates for one place.
+            if len(found) >= limit or len(ranking) < pool or pool > MAX_LIMIT:
+                return found
+            pool *= 4
+
+    found = fill(scope)
+    if not found and parsed.required and parsed.has_loose_words:
         notice = " ".join(filter(None, ["Nothing holds the quoted words in a row.", notice]))
         scope = scope_of(view, filters, msgspec.structs.replace(parsed, required=()))
-        ranking = _rank(scope, parsed, similarities, mode, pool)
+        found = fill(scope)
     return SearchResult(
-        hits=[_hit(scope, parsed, each, score, explain) for each, score in ranking[:limit]],
+        hits=[_hit(view, scope, parsed, place, explain) for place in found[:limit]],
         mode=mode,
         pending=vectors.pending(view.db) if vectors else 0,
-        confident=any(_really_matches(scope, parsed, each) for each, _ in ranking[:3]),
+        confident=any(_really_matches(scope, parsed, place.candidate) for place in found[:_JUDGED]),
         stale=view.stale,
         notice=notice,
     )
@@ -135,7 +148,7 @@ def _candidates(
 ) -> list[Candidate]:
     rows = scope.db.execute(
         """
-        SELECT item.num, item.id, item.status,
+        SELECT item.num, item.id, item.kind, item.status,
             EXISTS (SELECT 1 FROM passages WHERE item_num = item.num),
             EXISTS (SELECT 1 FROM vector_outbox WHERE item_num = item.num),
             (SELECT min(next.num) FROM documents
@@ -152,6 +165,7 @@ def _candidates(
         Candidate(
             num=num,
             id=id_,
+            kind=kind,
             status=status,
             has_passages=bool(has_passages),
             is_pending=bool(is_pending) or num not in cosines,
@@ -160,7 +174,7 @@ def _candidates(
             similarities=cosines.get(num, {}),
             verbatim=verbatim.get(num, 0.0),
         )
-        for num, id_, status, has_passages, is_pending, successor in rows
+        for num, id_, kind, status, has_passages, is_pending, successor in rows
     ]
 
 
@@ -171,7 +185,8 @@ def _really_matches(scope: Scope, query: Query, candidate: Candidate) -> bool:
     return bool(candidate.similarities) and is_confident(covered, candidate.similarity)
 
 
-def _hit(scope: Scope, query: Query, candidate: Candidate, score: float, explain: bool) -> Hit:
+def _hit(view: View, scope: Scope, query: Query, place: Place, explain: bool) -> Hit:
+    candidate = place.candidate
     ordinal = candidate.best_passage()
     if ordinal is not None and candidate.verbatim and query.is_literal:
         ordinal = passage_with(scope.db, candidate.num, ordinal, query.literals[0])
@@ -185,4 +200,4 @@ def _hit(scope: Scope, query: Query, candidate: Candidate, score: float, explain
         if candidate.similarities:
             parts["similarity"] = candidate.similarity
         explanation = {name: round(value, 4) for name, value in parts.items()}
-    return read_hit(scope.db, candidate.num, ordinal, score, explanation)
+    return read_hit(view, place, ordinal, explanation)

@@ -27,6 +27,7 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
 
     num: int
     id: str
+    kind: str
     status: str
     has_passages: bool
     is_pending: bool
@@ -37,6 +38,11 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
     similarities: Mapping[int, float]
     # From 0, for none of the query's literals, to 1.
     verbatim: float
+
+    @property
+    def is_retired(self) -> bool:
+        # An atom that has ended is a candidate only for those who asked for such atoms.
+        return self.status in RETIRED and self.kind != "memory"
 
     @property
     def lexical(self) -> float:
@@ -89,8 +95,8 @@ def rank(
     # When the query is one literal, each step of `verbatim` outweighs any base score.
     bonus = (2.0 if is_literal else _LITERAL_BONUS) * any(each.verbatim for each in kept)
     scores = {each.num: (base[each.num] + bonus * each.verbatim) / (1 + bonus) for each in kept}
-    retired = [each for each in kept if each.status in RETIRED]
-    current = [each for each in kept if each.status not in RETIRED and each.words]
+    retired = [each for each in kept if each.is_retired]
+    current = [each for each in kept if not each.is_retired and each.words]
     for each in retired:
         # Few records name their successor, so none may lead a current item that matches too.
         rivals = [scores[rival.num] for rival in current if rival.verbatim >= each.verbatim]

@@ -5,8 +5,11 @@ from typing import Any
 import apsw
 import msgspec
 
+from cdp_index.index.view import View
+from cdp_index.memory.atoms import read_atoms
 from cdp_index.search.lexical import literal_pattern
-from cdp_index.search.results import Hit
+from cdp_index.search.places import Place
+from cdp_index.search.results import Conflict, Hit
 
 MAX_HIT_CHARS = 2000
 _MAX_TITLE_CHARS = 300
@@ -14,14 +17,10 @@ _MAX_TAGS = 20
 
 
 def read_hit(
-    db: apsw.Connection,
-    num: int,
-    ordinal: int | None,
-    score: float,
-    explanation: dict[str, float] | None,
+    view: View, place: Place, ordinal: int | None, explanation: dict[str, float] | None
 ) -> Hit:
-    """Return item `num` as a hit that shows passage `ordinal`, or else the item's own text."""
-    row = db.execute(
+    """Return a place as a hit that shows passage `ordinal`, or else the item's own text."""
+    row = view.db.execute(
         """
         SELECT item.id, item.kind, item.type, item.project_id, item.title, item.path, item.status,
             item.visibility, coalesce(passages.line, item.line), passages.end_line,
@@ -29,9 +28,9 @@ def read_hit(
             (SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num)
         FROM knowledge_items AS item
         LEFT JOIN passages ON passages.item_num = item.num AND passages.ordinal = :ordinal
-        WHERE item.num = :num
+        WHERE item.id = :id
         """,
-        {"num": num, "ordinal": ordinal},
+        {"id": place.id, "ordinal": ordinal},
     ).get
     id_, kind, type_, project, title, path, status, visibility, *shown = row
     line, end_line, heading, text, tags = shown
@@ -46,10 +45,15 @@ def read_hit(
         line=line,
         end_line=end_line,
         heading=heading or None,
-        score=round(score, 6),
+        score=round(place.score, 6),
         status=status,
+        freshness=read_atoms(view, [id_])[0].freshness if kind == "memory" else "fresh",
         visibility=visibility,
         tags=tuple(sorted(msgspec.json.decode(tags))[:_MAX_TAGS]),
+        conflicts=tuple(
+            Conflict(side.id, _cut(side.text, MAX_HIT_CHARS))
+            for side in sorted(place.rivals.values(), reverse=True)
+        ),
         explanation=explanation,
     )
 

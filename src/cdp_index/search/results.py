@@ -18,6 +18,8 @@ class Filters(msgspec.Struct, frozen=True):
     statuses: tuple[str, ...] = ()
     # The start of a path from the repository's root.
     path: str | None = None
+    # A timestamp: atoms that held then, and other items that are not dated later.
+    as_of: str | None = None
 
 
 class Conflict(msgspec.Struct, frozen=True):

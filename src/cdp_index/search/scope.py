@@ -20,6 +20,10 @@ _CONDITIONS = {
         GROUP BY item_num HAVING count(*) = json_array_length(:tags)
     )""",
     "path": "substr(item.path, 1, length(:path)) = :path",
+    "as_of": """(
+        coalesce(item.occurred_at, '') <= :as_of AND (item.kind != 'memory' OR item.status = 'active'
+            OR (SELECT ended_at FROM atoms WHERE item_id = item.id) > :as_of)
+    )""",
     "required": f"item.num IN ({_MATCHING} :required)",
     "excluded": f"item.num NOT IN ({_MATCHING} :excluded)",
 }
@@ -44,6 +48,7 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     path = (filters.path or "").replace("\\", "/").removeprefix("./")
     texts = {
         "path": "" if path == "." else path,
+        "as_of": filters.as_of,
         "required": " AND ".join(query.required),
         "excluded": " OR ".join(query.excluded),
     }
@@ -51,4 +56,6 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     params |= {name: text for name, text in texts.items() if text}
     # The unary plus keeps SQLite from running a full-text query once for each listed item.
     conditions = [view.in_scope("item"), *(f"+{_CONDITIONS[name]}" for name in params)]
+    if not filters.statuses and not filters.as_of:
+        conditions.append("(item.status = 'active' OR item.kind != 'memory')")
     return Scope(view.db, " AND ".join(conditions), params)

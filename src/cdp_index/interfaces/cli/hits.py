@@ -17,6 +17,7 @@ PIPED_WIDTH = 240
 _BADGES: dict[str, Style] = {
     "deprecated": "bad",
     "rejected": "bad",
+    "retired": "bad",
     "superseded": "bad",
 }
 _UNREMARKABLE = {"active", "fresh", "internal", "public"}
@@ -32,6 +33,31 @@ def badges(*labels: str) -> list[Part]:
 
 
 def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
+    """Print a hit, what disputes it, and how it was found if that was asked for."""
+    if hit.kind == "memory":
+        _say_atom(hit, query)
+    else:
+        _say_passage(run, hit, query)
+    for conflict in hit.conflicts:
+        label = styled(f"        conflicts with {conflict.id}: ", "warning")
+        say(label, " ".join(conflict.text.split()))
+    if hit.explanation is not None:
+        parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
+        say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
+
+
+def _say_atom(hit: "Hit", query: str) -> None:
+    """Print the whole statement, as a part of one could mislead."""
+    from cdp_index.search.highlight import excerpt
+
+    title = styled(f"  {hit.title}" if hit.title else "", "strong")
+    labels = badges(hit.status, hit.freshness, hit.visibility)
+    say(styled(hit.id, "place"), styled(f"  {hit.type}", "faint"), title, *labels)
+    for _, text, spans in excerpt(" ".join(hit.text.split()), query, 1):
+        say(" " * 8, *_highlight(text, spans, len(text)))
+
+
+def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
     """Print where a hit is, its title, and the lines of it that best match `query`."""
     from cdp_index.search.highlight import excerpt
 
@@ -45,11 +71,6 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     for offset, text, spans in lines:
         gutter = f"{first + offset:>6}  " if hit.path else " " * 8
         say(styled(gutter, "faint"), *_highlight(text, spans, width))
-    for conflict in hit.conflicts:
-        say(styled(f"        conflicts with {conflict.id}: ", "warning"), conflict.text)
-    if hit.explanation is not None:
-        parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
-        say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
 
 
 def _text_width() -> int:

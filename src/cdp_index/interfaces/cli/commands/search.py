@@ -20,15 +20,16 @@ if TYPE_CHECKING:
     default="auto",
     help="Match words, meaning, or (auto, the default) both.",
 )
-@click.option("--kind", multiple=True, help="Only this kind of item, such as document.")
+@click.option("--kind", multiple=True, help="Only this kind of item, such as document or memory.")
 @click.option("--type", multiple=True, help="Only this type, such as decision.")
 @click.option("--tag", multiple=True, help="Only items with this tag. Repeat to need several.")
 @click.option("--status", multiple=True, help="Only this status, such as superseded.")
 @click.option("--path", metavar="PREFIX", help="Only under this path, from the repository root.")
+@click.option("--as-of", metavar="DATE", help="What was believed then: 2026-03-01, or 30d for ago.")
 @click.option("--limit", metavar="N", type=int, default=10, help="At most N hits (10).")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
 def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
-    """Find the passages that answer a question.
+    """Find the passages and facts that answer a question.
 
     Any text is a valid query. A "quoted phrase" must appear, and a -word must not.
 
@@ -61,12 +62,13 @@ def _render(run: Invocation, found: "SearchResult", query: str, options: dict[st
 
 
 def _advice(run: Invocation, options: dict[str, Any]) -> str:
-    filters = [f"--{name}" for name in ("kind", "type", "tag", "status", "path") if options[name]]
+    names = ("kind", "type", "tag", "status", "path", "as_of")
+    filters = [f"--{name.replace('_', '-')}" for name in names if options[name]]
     if filters:
         return f"Try without {' or '.join(filters)}."
     status = run.open().status()
     if not any(project.items for project in status.projects):
-        return "Nothing is indexed here yet. Add a Markdown file, and search again."
+        return "Nothing is indexed here yet. Add a Markdown file or `remember` a fact, and search again."
     if not run.all_projects and (run.project or status.project != "root"):
         return "Try other words, or --all to search every project."
     return "Try other words."

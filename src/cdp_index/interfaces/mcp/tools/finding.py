@@ -21,6 +21,7 @@ class Search(Arguments, frozen=True):
     tag: str | None = None
     status: str | None = None
     path: Annotated[str | None, Meta(description="Path prefix")] = None
+    as_of: Annotated[str | None, Meta(description="Date: what was believed then")] = None
 
 
 class Show(Arguments, frozen=True):
@@ -29,7 +30,7 @@ class Show(Arguments, frozen=True):
 
 @tool(Search)
 def search(kb: KnowledgeBase, given: Search) -> object:
-    """Find passages in the repository's documents and decisions. Takes a question or keywords;
+    """Find the repository's documents and remembered facts. Takes a question or keywords;
     "phrase" requires, -word excludes. confident=false means nothing matched well.
     """
     filters = msgspec.structs.asdict(given)
