@@ -1,4 +1,5 @@
 import random
+import struct
 
 import pytest
 
@@ -95,3 +96,38 @@ def test_a_harmed_faiss_file_is_passed_over_then_rebuilt(store, monkeypatch, har
     assert "Faiss file" in store.reconcile()[0]
     store.drain()
     assert (store.reconcile(), store.find("w1")) == ([], before)
+
+
+@pytest.mark.parametrize("number", [float("nan"), float("inf"), -60_000])
+def test_a_damaged_vector_spoils_no_search_and_is_embedded_again(store, layout, number):
+    store.put({f"n{n:03}": f"note {n}" for n in range(90)})
+    store.drain()
+    store.db.execute(
+        "UPDATE item_vectors SET vector = ? WHERE item_num ="
+        " (SELECT num FROM knowledge_items WHERE id = 'n007')",
+        [struct.pack("<e", number) * 32],
+    )
+    # The cache is then filled from the index, and so holds the damage under a good checksum.
+    store.vectors.close()
+    store.cache.unlink()
+    store.put({f"n{n:03}": f"note {n}" for n in range(90, 150)})
+    store.drain()
+    found = store.find("note 8", k=150)
+    assert found[0][0] == "n008"
+    assert all(abs(score) < 1.01 for _, _, score in found)
+    assert "damaged" in store.reconcile(fix=True)[0]
+    assert store.drain().embedded == 1
+    assert (store.reconcile(), store.find("note 7")[0][0]) == ([], "n007")
+
+
+def test_a_damaged_description_of_the_faiss_file_is_passed_over(store, monkeypatch):
+    monkeypatch.setattr(faiss_file, "FILE_FROM", 100)
+    store.put(documents(200, 1))
+    store.drain()
+    before = store.find("w1")
+    store.db.execute(
+        "UPDATE meta SET value = json_set(value, '$.margin', NULL) WHERE key = 'vector_file'"
+    )
+    assert store.find("w1") == before
+    store.drain()
+    assert faiss_file.manifest(store.db).margin > 0

@@ -6,13 +6,20 @@ import apsw
 
 from cdp_index.vectors import faiss_file, outbox
 from cdp_index.vectors.cache import Cache
+from cdp_index.vectors.embedder import is_sound
 
-# Vectors of another size than most.
-MISSHAPEN = """
-    length(vector) != (
-        SELECT length(vector) FROM item_vectors GROUP BY 1 ORDER BY count(*) DESC LIMIT 1
-    )
-"""
+
+def damaged_nums(db: apsw.Connection) -> list[int]:
+    """Return the vectors that are of another size than most, or hold impossible numbers."""
+    usual = db.execute(
+        "SELECT length(vector) FROM item_vectors GROUP BY 1 ORDER BY count(*) DESC, 1 DESC LIMIT 1"
+    ).get
+    return [
+        num
+        for page in outbox.stored_after(db, 0)
+        for num, _, vector in page
+        if len(vector) != usual or not is_sound(vector)
+    ]
 
 
 def outbox_findings(db: apsw.Connection) -> list[str]:
@@ -28,7 +35,7 @@ def outbox_findings(db: apsw.Connection) -> list[str]:
         )
         """
     ).get
-    misshapen = db.execute(f"SELECT count(*) FROM item_vectors WHERE {MISSHAPEN}").get
+    damaged = len(damaged_nums(db))
     dead, error = db.execute(
         "SELECT count(*), min(error) FROM sync_failures"
         " WHERE operation = 'embed' AND state = 'dead'"
@@ -36,7 +43,7 @@ def outbox_findings(db: apsw.Connection) -> list[str]:
     findings = [
         (lost, f"Items neither embedded nor queued: {lost}."),
         (finished, f"Items embedded but still queued: {finished}."),
-        (misshapen, f"Vectors of the wrong size: {misshapen}."),
+        (damaged, f"Vectors that are damaged or of the wrong size: {damaged}."),
         (dead, f"Passages that kept failing to embed (dead letters): {dead}. {error}"),
     ]
     return [text for count, text in findings if count]

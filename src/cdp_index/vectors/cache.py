@@ -11,6 +11,7 @@ from typing import TypeVar
 import apsw
 
 from cdp_index.index.database import DAMAGE, connect, migrate, reset, transaction
+from cdp_index.vectors.embedder import is_sound
 
 T = TypeVar("T")
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -46,6 +47,7 @@ class Cache:
             if isinstance(text_hash, bytes)
             and isinstance(vector, bytes)
             and zlib.crc32(vector) == checksum
+            and is_sound(vector)
         }
 
     def put(

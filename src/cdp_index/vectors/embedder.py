@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 # Half floats move a cosine by less than 0.001, and halve the disk and the scan.
 STORED = "<f2"
+# A half float has this bit if it is NaN, infinite or at least 2 in size. No unit vector has one.
+_WILD_BIT = 0x4000
+_TAME_HIGH_BYTES = bytes(byte for byte in range(256) if not byte << 8 & _WILD_BIT)
 
 
 class Embedder(Protocol):
@@ -52,8 +55,13 @@ def embed_checked(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float3
     return vectors
 
 
+def is_sound(blob: bytes) -> bool:
+    """Say whether every number in a stored vector is one that a model could have given."""
+    return not blob[1::2].translate(None, _TAME_HIGH_BYTES)
+
+
 def unpack(blobs: Sequence[bytes], dimensions: int) -> NDArray[np.float16]:
-    """Return stored vectors as the rows of a matrix."""
+    """Return stored vectors as the rows of a matrix. One that is not sound matches nothing."""
     import numpy as np
 
     joined = b"".join(blobs)
@@ -62,4 +70,9 @@ def unpack(blobs: Sequence[bytes], dimensions: int) -> NDArray[np.float16]:
             "The stored vectors are not the size that the model gives.",
             "Run `cdp-index doctor --fix`. If the model has changed, give it a new name.",
         )
-    return np.frombuffer(joined, STORED).reshape(len(blobs), dimensions)
+    bits = np.frombuffer(joined, "<u2").reshape(len(blobs), dimensions)
+    if np.bitwise_or.reduce(bits, axis=None) & _WILD_BIT:
+        # One NaN would spoil every comparison of scores, and the Faiss file's scale.
+        bits = bits.copy()
+        bits[(bits & _WILD_BIT).any(axis=1)] = 0
+    return bits.view(STORED)

@@ -88,7 +88,10 @@ class FaissFile:
 def manifest(db: apsw.Connection) -> Manifest | None:
     """Return the description of this index's file, if it should have one."""
     value = db.execute("SELECT value FROM meta WHERE key = 'vector_file'").get
-    return None if value is None else msgspec.json.decode(value, type=Manifest)
+    try:
+        return None if value is None else msgspec.json.decode(value, type=Manifest)
+    except msgspec.DecodeError:
+        return None  # The file is only a cache, and the next drain builds it again.
 
 
 def intact(folder: Path, expected: Manifest) -> bool:

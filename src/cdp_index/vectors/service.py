@@ -76,6 +76,10 @@ class Vectors:
         table = "vector_outbox" if self._ours(db) else "knowledge_items"
         return int(db.execute(f"SELECT count(*) FROM {table}").get)
 
+    def has_any(self, db: apsw.Connection) -> bool:
+        """Say whether this model has embedded anything in this index."""
+        return self._ours(db) and bool(db.execute("SELECT 1 FROM item_vectors LIMIT 1").get)
+
     def embed_query(self, text: str) -> NDArray[np.float32]:
         """Return the vector of a query, or raise `ModelError`."""
         vector: NDArray[np.float32] = embed_checked(self.embedder, [text])[0]
@@ -191,7 +195,8 @@ class Vectors:
                 self._cache.clear()
             run = Drain(db, self.embedder, self._cache)
             with transaction(db):
-                db.execute(f"DELETE FROM item_vectors WHERE {audit.MISSHAPEN}")
+                nums = [(num,) for num in audit.damaged_nums(db)]
+                db.executemany("DELETE FROM item_vectors WHERE num = ?", nums)
                 outbox.requeue(db)
             run.refill_cache(lambda: False, everything=True)
             faiss_file.refresh(db, self._index_dir, lambda: False)
