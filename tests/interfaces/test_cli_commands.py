@@ -172,3 +172,9 @@ def test_csv_cells_are_not_formulas(repo):
 
     assert header[0] == "'@a"
     assert row == ["'=1+1", "' -2", "-3", 'a,"b\nc', ""]
+
+
+def test_doctor_does_not_call_a_missing_model_ok(repo):
+    repo.write("knowledge.json", '{"embedding": {"model": "./nowhere"}}')
+
+    assert "\nnote   model " in repo.run("doctor").stdout

@@ -111,3 +111,22 @@ def test_context_prints_the_pack_and_no_more(repo, kb):
     assert repo.run("context", "ship", "it").stdout == kb.context("ship it").text
     assert tiny.stdout == ""
     assert "too small" in tiny.stderr
+
+
+def test_a_replacement_is_not_mistaken_for_the_atom_that_ended(repo, ask):
+    old = ask("remember", "Tea is at four.", "--key", "tea")["id"]
+
+    wrote = repo.run("remember", "Tea is at five.", "--key", "tea").stdout
+
+    assert f"superseded 1 atom\n  replaces {old}" in wrote
+    assert (
+        f"[superseded] by {wrote.split()[0]}" in repo.run("memory", "list", "--status=all").stdout
+    )
+    assert "already recorded: Tea is at five." in repo.run("remember", "Tea is at five.").stdout
+    assert "memory 2 (1 atom only in history)" in repo.run("status").stdout
+
+
+def test_an_export_to_a_folder_is_refused(repo):
+    done = repo.run("memory", "export", "--output", ".")
+
+    assert (done.returncode, done.stderr.splitlines()[0]) == (2, "error: . is a folder.")

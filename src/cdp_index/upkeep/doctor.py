@@ -119,7 +119,7 @@ def _check_files(db: apsw.Connection) -> Finding:
 
 def _check_vectors(db: apsw.Connection, vectors: Vectors, fix: bool) -> Iterator[Finding]:
     if reason := vectors.unavailable():
-        yield Finding("model", True, reason)
+        yield Finding("model", True, reason, "Without a model, search is lexical.")
         return
     yield Finding("model", True, f"{vectors.embedder.name} is ready.")
     faults = vectors.reconcile(db, fix=fix)

@@ -25,7 +25,7 @@ class ProjectStatus(msgspec.Struct, frozen=True):
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
-    """The state of a knowledge base. `items` counts, by kind, what a search would cover."""
+    """The state of a knowledge base. `items` counts, by kind, what the audience may read here."""
 
     root: str
     index_path: str
@@ -33,6 +33,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     project: str
     projects: list[ProjectStatus]
     items: dict[str, int]
+    # Atoms among `items` that are only in history.
+    ended: int
     conflicts: int
     # Shared events that no commit holds yet.
     uncommitted: int
@@ -51,15 +53,18 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
         projects = index.projects(view.db)
         by_kind: Counter[str] = Counter()
         by_project: Counter[str] = Counter()
-        for project, kind, count in view.db.execute(
+        ended = 0
+        for project, kind, count, inactive in view.db.execute(
             f"""
-            SELECT project_id, kind, count(*) FROM knowledge_items AS item
+            SELECT project_id, kind, count(*), sum(kind = 'memory' AND status != 'active')
+            FROM knowledge_items AS item
             WHERE {view.visible("item")} GROUP BY project_id, kind ORDER BY kind
             """
         ):
             by_project[project] += count
             if view.projects is None or project in view.projects:
                 by_kind[kind] += count
+                ended += inactive
         index.new_problems()
         return Status(
             root=str(index.repo.root),
@@ -71,6 +76,7 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
                 for p in projects.all
             ],
             items=dict(by_kind),
+            ended=ended,
             conflicts=len(open_disputes(view)),
             uncommitted=uncommitted(view, index.repo),
             embedding=vectors.health(view.db),

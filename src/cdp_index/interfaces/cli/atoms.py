@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.hits import badges
-from cdp_index.interfaces.cli.terminal import say, say_table, say_text, styled, warn
+from cdp_index.interfaces.cli.terminal import count, say, say_table, say_text, styled, warn
 
 if TYPE_CHECKING:
     from cdp_index import Atom, Remembered
@@ -34,6 +34,7 @@ def say_atoms(atoms: Iterable["Atom"], indent: str = "") -> None:
             styled(f"{one_line(atom.title)}: " if atom.title else "", "strong"),
             one_line(atom.text),
             *badges(atom.status, atom.freshness, atom.visibility, *["inferred"] * is_guess),
+            styled("".join(f" by {each}" for each in atom.superseded_by), "faint"),
         )
 
 
@@ -73,9 +74,16 @@ def emit_write(run: Invocation, wrote: "Remembered") -> None:
 
 
 def _say_write(wrote: "Remembered") -> None:
-    outcome = styled(wrote.outcome, "warning" if wrote.outcome == "disputed" else "good")
+    words: str = wrote.outcome
+    if replaced := sum(other.relation == "superseded" for other in wrote.related):
+        # A bare "superseded" would read as the fate of the new atom.
+        words = f"superseded {count(replaced, 'atom')}" if words == "superseded" else words
+    outcome = styled(words, "warning" if wrote.outcome == "disputed" else "good")
     say(styled(wrote.id, "place"), "  ", outcome, *badges(wrote.visibility))
     for other in wrote.related:
-        say(styled(f"  {_RELATIONS[other.relation]} {other.id}: ", "faint"), one_line(other.text))
+        label = "already recorded"
+        if other.id != wrote.id:
+            label = f"{_RELATIONS[other.relation]} {other.id}"
+        say(styled(f"  {label}: ", "faint"), one_line(other.text))
     if wrote.settle:
         say("If this one is right: ", styled(wrote.settle, "strong"), " (or add --both-hold)")

@@ -74,7 +74,7 @@ class Invocation:
             return
         if not (sys.stdin and sys.stdin.isatty()):
             raise RefusedError(
-                f"There is no terminal at which to ask: {question}",
+                f"This needs your consent, and there is no terminal to ask at. {question}",
                 "Nothing was changed. Pass --yes to go ahead.",
             )
         if not click.confirm(terminal.clean(question), err=True):

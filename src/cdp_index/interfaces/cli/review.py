@@ -15,15 +15,18 @@ _NO_CHANGE = "No change to memory."
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8203;", "#": "\\#&#8203;"}
 
 
-def say_disputes(disputes: Iterable["Dispute"]) -> None:
+def say_disputes(disputes: Iterable["Dispute"], indent: str = "") -> None:
     """Print the sides of each dispute, and the command that settles it."""
     for number, dispute in enumerate(disputes):
         if number:
             say()
-        say(styled(dispute.id, "place"), "  ", one_line(dispute.text), styled(" [leads]", "good"))
+        leads = styled(" [leads]", "good")
+        say(indent, styled(dispute.id, "place"), "  ", one_line(dispute.text), leads)
         for other in dispute.conflicts:
-            say(styled(other.id, "place"), "  ", one_line(other.text))
-        say(styled(f"  {dispute.settle}  (or name another id, or add --both-hold)", "faint"))
+            say(indent, styled(other.id, "place"), "  ", one_line(other.text))
+        say(
+            indent, styled(f"  {dispute.settle}  (or name another id, or add --both-hold)", "faint")
+        )
 
 
 def say_diff(diff: "Diff") -> None:
@@ -34,7 +37,7 @@ def say_diff(diff: "Diff") -> None:
         say_atoms(atoms, indent="  ")
     if diff.disputes:
         say(styled("Disputed", "strong"))
-        say_disputes(diff.disputes)
+        say_disputes(diff.disputes, indent="  ")
     elif not groups:
         say(_NO_CHANGE)
 

@@ -111,7 +111,10 @@ def resolve(run: Invocation, keep: str, others: tuple[str, ...], both_hold: bool
 @click.argument("ref")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 def diff(run: Invocation, ref: str, markdown: bool) -> None:
-    """Show what this branch adds, replaces and disputes since it left REF."""
+    """Show what this branch adds, replaces and disputes.
+
+    It is compared with the commit at which it left REF, such as main.
+    """
     if markdown and run.json:
         raise UsageError("--markdown and --json are two formats.", "Give one of them.")
     run.emit(run.open().memory.diff(ref), say_markdown_diff if markdown else say_diff)
@@ -147,6 +150,8 @@ def export(run: Invocation, output: str | None) -> None:
             say_json(result)
         return
     file = run.file(output)
+    if file.is_dir():
+        raise UsageError(f"{output} is a folder.", "Give --output the name of a file.")
     content = "".join(f"{line}\n" for line in lines).encode()
     replace_file(file, content, scratch=file.parent, durable=True)
     done = f"Exported {count(len(lines), 'atom')} to {output}."

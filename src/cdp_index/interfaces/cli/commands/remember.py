@@ -36,7 +36,7 @@ _FIELDS = (
     click.option(
         "--alternative", "alternatives", multiple=True, help="A rejected option. Repeat for more."
     ),
-    click.option("--confidence", type=float, help="From 0 to 1 (the default)."),
+    click.option("--confidence", type=click.FloatRange(0, 1), help="How sure it is; 1 by default."),
     click.option("--provenance", help="stated (the default), observed or inferred."),
     allow_sensitive_option,
 )

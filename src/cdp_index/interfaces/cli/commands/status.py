@@ -21,6 +21,8 @@ def status(run: Invocation) -> None:
 
 def _render(run: Invocation, found: "Status") -> None:
     items = ", ".join(f"{kind} {number:,}" for kind, number in found.items.items())
+    if found.ended:
+        items += f" ({count(found.ended, 'atom')} only in history)"
     facts = {
         "Repository": found.root,
         "Index": run.place(found.index_path),
@@ -64,7 +66,8 @@ def _render(run: Invocation, found: "Status") -> None:
 def _embedding(health: "VectorHealth") -> str:
     if health.unavailable:
         return health.unavailable
-    text = f"{health.embedded:,} of {health.embedded + health.pending:,} items, by {health.model}"
+    total = count(health.embedded + health.pending, "item")
+    text = f"{health.embedded:,} of {total}, by {health.model}"
     if health.dead:
         return f"{text}; {health.dead:,} failed (see `cdp-index doctor`)"
     return f"{text}; `cdp-index build` does the rest" if health.pending else text

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cdp_index.interfaces.cli.atoms import moment
 from cdp_index.interfaces.cli.frame import Invocation, command, yes_option
 from cdp_index.interfaces.cli.terminal import count, note, say, styled
 
@@ -46,7 +47,7 @@ def restore(run: Invocation, source: Path, yes: bool) -> None:
     """
     run.confirm(f"Replace the index and your local data with {source}?", yes=yes)
     restored = run.open().restore(run.file(source))
-    run.emit(restored, lambda _: say(f"Restored the backup made at {restored.created_at}."))
+    run.emit(restored, lambda _: say(f"Restored the backup made at {moment(restored.created_at)}."))
     if restored.previous:
         note(f"What it replaced is in {restored.previous}")
 
@@ -56,8 +57,10 @@ def _render(diagnosis: "Diagnosis") -> None:
     for finding in diagnosis.findings:
         if finding.fixed:
             verdict = styled("fixed  ", "good")
+        elif not finding.ok:
+            verdict = styled("FAULT  ", "bad")
         else:
-            verdict = styled("ok     ", "good") if finding.ok else styled("FAULT  ", "bad")
+            verdict = styled("note   ", "warning") if finding.hint else styled("ok     ", "good")
         say(verdict, styled(finding.check.ljust(width + 2), "strong"), finding.message)
         if finding.hint and not finding.fixed:
             say(" " * (width + 9), styled(finding.hint, "faint"))
