@@ -33,7 +33,7 @@ from cdp_index.privacy.forget import Forgotten
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
-from cdp_index.search.results import Conflict, Hit, SearchResult
+from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
@@ -88,5 +88,6 @@ __all__ = [
     "UntrustedError",
     "UsageError",
     "VectorHealth",
+    "Via",
     "open",
 ]

@@ -9,11 +9,12 @@ from cdp_index.context.entries import Entry, atom_entry, passage_entry
 from cdp_index.context.tokens import count_tokens, cut_to
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
-from cdp_index.memory.disputes import sides
 from cdp_index.search import engine
 from cdp_index.search.fusion import is_confident
 from cdp_index.search.highlight import excerpt
-from cdp_index.search.results import Conflict, Filters, Hit
+from cdp_index.search.hits import read_hit
+from cdp_index.search.places import atom_place
+from cdp_index.search.results import Filters, Hit
 
 if TYPE_CHECKING:
     from cdp_index.vectors.service import Vectors
@@ -62,11 +63,14 @@ class Gatherer:
         return Section(heading, self._atoms(scores), max(total - len(scores), 0))
 
     def matching(self, heading: str, task: str) -> Section:
-        """Return the atoms and passages that really match `task`."""
+        """Return the atoms and passages that really match `task`, and the atoms they lead to."""
         entries: list[Entry] = []
+        taken: set[str] = set()
         for hit in self._search(task, Filters(), explain=True):
-            if hit.status in _OUTDATED or not _really_matches(hit.explanation or {}):
+            is_linked = hit.via is not None and hit.via.id in taken
+            if hit.status in _OUTDATED or not (is_linked or _really_matches(hit.explanation or {})):
                 continue
+            taken.add(hit.id)
             if hit.kind == "memory":
                 entries += self._atoms({hit.id: hit.score})
             else:
@@ -81,17 +85,13 @@ class Gatherer:
     def _atoms(self, scores: Mapping[str, float]) -> list[Entry]:
         entries = []
         for atom_id, score in scores.items():
-            found = sides(self._view, atom_id)
-            if self._seen.issuperset(ids := [side.id for side in found]):
+            place = atom_place(self._view, atom_id, score)
+            ids = {place.id, *(side.id for side in place.rivals.values())}
+            if ids <= self._seen:
                 continue
-            self._seen.update(ids)
-            [atom] = read_atoms(self._view, ids[:1])
-            hit = Hit(
-                id=atom.id, kind="memory", type=atom.type, project=atom.project, title=atom.title,
-                text=atom.text, path=atom.path, line=atom.line, score=score, status=atom.status,
-                freshness=atom.freshness, visibility=atom.visibility, tags=atom.tags,
-                conflicts=tuple(Conflict(side.id, side.text) for side in found[1:]),
-            )  # fmt: skip
+            self._seen |= ids
+            hit = read_hit(self._view, place, longest=None)
+            [atom] = read_atoms(self._view, [place.id])
             entries.append(atom_entry(hit, "stated" if atom.confirmed_at else atom.provenance))
         return entries
 
@@ -114,4 +114,5 @@ class Gatherer:
 
 
 def _really_matches(parts: Mapping[str, float]) -> bool:
+    # Each entry costs tokens, so atoms too must meet the stricter bar of documents.
     return is_confident(parts.get("coverage", 0.0), parts.get("similarity"))

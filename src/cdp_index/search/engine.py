@@ -48,7 +48,12 @@ def search(
     similarities = notice = None
     if mode != "lexical":
         try:
-            similarities = _Similarities(vectors, parsed)
+            usable = _usable(vectors)
+            # Loading the model is most of a search's time, and is no use without vectors.
+            if mode == "semantic" or usable.has_any(view.db):
+                similarities = _Similarities(usable, parsed)
+            else:
+                mode = "lexical"
         except ModelError as error:
             if mode == "semantic":
                 raise
@@ -69,24 +74,35 @@ def search(
         notice = " ".join(filter(None, ["Nothing holds the quoted words in a row.", notice]))
         scope = scope_of(view, filters, msgspec.structs.replace(parsed, required=()))
         found = fill(scope)
+    best = [each.candidate for each in found[:_JUDGED] if each.candidate]
+    matching = [each for each in best if _really_matches(scope, parsed, each)]
+    # The first fact of a long chain holds little of the question, so leading is enough.
+    if any(each.kind == "memory" for each in best[:1] + matching):
+        from cdp_index.search.chains import with_chains
+
+        found = with_chains(view, parsed, filters, found[:_JUDGED], found[_JUDGED:])
     return SearchResult(
         hits=[_hit(view, scope, parsed, place, explain) for place in found[:limit]],
         mode=mode,
         pending=vectors.pending(view.db) if vectors else 0,
-        confident=any(_really_matches(scope, parsed, place.candidate) for place in found[:_JUDGED]),
+        confident=bool(matching),
         stale=view.stale,
         notice=notice,
     )
 
 
+def _usable(vectors: "Vectors | None") -> "Vectors":
+    if vectors is None:
+        raise ModelError("No embedding model is set up, so only words can be searched.")
+    if reason := vectors.unavailable():
+        raise ModelError(reason)
+    return vectors
+
+
 class _Similarities:
     """A query's vector, and the items' distances from it."""
 
-    def __init__(self, vectors: "Vectors | None", query: Query) -> None:
-        if vectors is None:
-            raise ModelError("No embedding model is set up, so only words can be searched.")
-        if reason := vectors.unavailable():
-            raise ModelError(reason)
+    def __init__(self, vectors: "Vectors", query: Query) -> None:
         self._vectors, self._vector = vectors, vectors.embed_query(query.text)
 
     def nearest(self, scope: Scope, count: int) -> set[int]:
@@ -180,13 +196,18 @@ def _candidates(
 
 def _really_matches(scope: Scope, query: Query, candidate: Candidate) -> bool:
     covered = coverage(scope, query, candidate.num, candidate.best_passage())
-    if candidate.is_pending and is_confident(covered, None):
+    is_short = not candidate.has_passages
+    if candidate.is_pending and is_confident(covered, None, is_short=is_short):
         return True
-    return bool(candidate.similarities) and is_confident(covered, candidate.similarity)
+    return bool(candidate.similarities) and is_confident(
+        covered, candidate.similarity, is_short=is_short
+    )
 
 
 def _hit(view: View, scope: Scope, query: Query, place: Place, explain: bool) -> Hit:
     candidate = place.candidate
+    if candidate is None:
+        return read_hit(view, place, None, {} if explain else None)
     ordinal = candidate.best_passage()
     if ordinal is not None and candidate.verbatim and query.is_literal:
         ordinal = passage_with(scope.db, candidate.num, ordinal, query.literals[0])

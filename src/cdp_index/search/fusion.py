@@ -12,7 +12,7 @@ _JUST_BELOW = 0.99
 # The vectors' share of the score. A short record is often asked for in other words; a document
 # is long enough to hold the very words.
 _DOCUMENT_VECTORS = 0.4
-_RECORD_VECTORS = 0.8
+_RECORD_VECTORS = 0.7
 # Similarities are read against the best one, but a best one under this is no match at all.
 _FAIR_SIMILARITY = 0.4
 # An item that shares no word with the query is noise below this.
@@ -82,6 +82,9 @@ def fuse(candidates: Sequence[Candidate], strength: float) -> dict[int, float]:
         if each.is_pending:
             # Its best passage may be one that is not embedded yet.
             semantic = max(semantic, lexical)
+        elif not each.has_passages:
+            # In a few words, a chance match of one of them says even less.
+            lexical *= strength
         share = _DOCUMENT_VECTORS * max(ready, 0.25) if each.has_passages else _RECORD_VECTORS
         scores[each.num] = share * semantic + (1 - share) * lexical
     return scores
@@ -112,8 +115,11 @@ def rank(
     return sorted(((each, scores[each.num]) for each in kept), key=lambda pair: -pair[1])
 
 
-def is_confident(covered: float, similarity: float | None) -> bool:
-    """Say if a hit really matches, from its share of the query's words and its cosine, if any."""
+def is_confident(covered: float, similarity: float | None, *, is_short: bool = False) -> bool:
+    """Say if a hit really matches, from its share of the query's words and its cosine, if any.
+
+    A short record has few words to match by chance, so less is asked of it.
+    """
     if similarity is None:
-        return covered >= 0.33
-    return covered >= 0.9 or similarity + covered / 2 >= 0.37
+        return covered >= (0.18 if is_short else 0.33)
+    return covered >= 0.9 or similarity + covered / 2 >= (0.3 if is_short else 0.37)

@@ -18,11 +18,11 @@ def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[
     """
     words = parse_query(query).words
     parts = [part for word in words if word.isascii() for part in name_parts(word)]
-    stems = {_stem(word) for word in (*words, *parts)}
+    wanted = {_stem(word) for word in (*words, *parts)}
     # Unspaced scripts have no words to compare, so their pairs are looked for anywhere.
     anywhere = [word for word in words if not word.isascii() and word.lower() == word.upper()]
     lines = [
-        (offset, line, _spans(line, stems, anywhere))
+        (offset, line, _spans(line, wanted, anywhere))
         for offset, line in enumerate(text.split("\n"))
         if line.strip()
     ]
@@ -36,16 +36,16 @@ def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[
     return lines[start : start + max_lines]
 
 
-def _spans(line: str, stems: set[str], anywhere: list[str]) -> list[Span]:
+def _spans(line: str, wanted: set[str], anywhere: list[str]) -> list[Span]:
     found = [match.span() for word in anywhere for match in re.finditer(re.escape(word), line)]
     for word in re.finditer(r"[^\W_]+", line):
-        if _stem(word[0]) in stems:
+        if _stem(word[0]) in wanted:
             found.append(word.span())
             continue
         start = word.start()
         for part in name_parts(word[0]):
             start = line.index(part, start) + len(part)
-            if _stem(part) in stems:
+            if _stem(part) in wanted:
                 found.append((start - len(part), start))
     spans: list[Span] = []
     for left, right in sorted(found):
@@ -54,6 +54,11 @@ def _spans(line: str, stems: set[str], anywhere: list[str]) -> list[Span]:
             right = max(right, end)
         spans.append((left, right))
     return spans
+
+
+def stems(text: str) -> frozenset[str]:
+    """Return the words of `text` as the index stores them."""
+    return frozenset(_stem(text).split())
 
 
 def _stem(word: str) -> str:

@@ -17,7 +17,12 @@ _MAX_TAGS = 20
 
 
 def read_hit(
-    view: View, place: Place, ordinal: int | None, explanation: dict[str, float] | None
+    view: View,
+    place: Place,
+    ordinal: int | None = None,
+    explanation: dict[str, float] | None = None,
+    *,
+    longest: int | None = MAX_HIT_CHARS,
 ) -> Hit:
     """Return a place as a hit that shows passage `ordinal`, or else the item's own text."""
     row = view.db.execute(
@@ -40,7 +45,7 @@ def read_hit(
         type=type_,
         project=project,
         title=title and _cut(title, _MAX_TITLE_CHARS),
-        text=_cut(text, MAX_HIT_CHARS),
+        text=_cut(text, longest),
         path=path,
         line=line,
         end_line=end_line,
@@ -51,9 +56,10 @@ def read_hit(
         visibility=visibility,
         tags=tuple(sorted(msgspec.json.decode(tags))[:_MAX_TAGS]),
         conflicts=tuple(
-            Conflict(side.id, _cut(side.text, MAX_HIT_CHARS))
+            Conflict(side.id, _cut(side.text, longest))
             for side in sorted(place.rivals.values(), reverse=True)
         ),
+        via=place.via,
         explanation=explanation,
     )
 
@@ -72,5 +78,5 @@ def passage_with(db: apsw.Connection, num: int, best: int, literal: str) -> int:
     return next((ordinal for ordinal, text in rows if pattern.search(text)), best)
 
 
-def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+def _cut(text: str, longest: int | None) -> str:
+    return text if longest is None or len(text) <= longest else text[: longest - 1] + "…"

@@ -29,6 +29,14 @@ class Conflict(msgspec.Struct, frozen=True):
     text: str
 
 
+class Via(msgspec.Struct, frozen=True):
+    """How a chain reached a hit: atom `id` introduced `name`, at step number `hops`."""
+
+    id: str
+    name: str
+    hops: int
+
+
 class Hit(msgspec.Struct, frozen=True, kw_only=True):
     """One item that matched. `text`, `line` and `heading` are those of its best passage."""
 
@@ -48,6 +56,7 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True):
     visibility: Visibility
     tags: tuple[str, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
+    via: Via | None = None
     explanation: dict[str, float] | None = None
 
 

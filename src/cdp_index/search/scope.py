@@ -21,8 +21,10 @@ _CONDITIONS = {
     )""",
     "path": "substr(item.path, 1, length(:path)) = :path",
     "as_of": """(
-        coalesce(item.occurred_at, '') <= :as_of AND (item.kind != 'memory' OR item.status = 'active'
-            OR (SELECT ended_at FROM atoms WHERE item_id = item.id) > :as_of)
+        coalesce(item.occurred_at, '') <= :as_of AND (
+            item.kind != 'memory' OR item.status = 'active'
+            OR (SELECT ended_at FROM atoms WHERE item_id = item.id) > :as_of
+        )
     )""",
     "required": f"item.num IN ({_MATCHING} :required)",
     "excluded": f"item.num NOT IN ({_MATCHING} :excluded)",

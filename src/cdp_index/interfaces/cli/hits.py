@@ -44,6 +44,8 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     if hit.explanation is not None:
         parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
         say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
+        if via := hit.via:
+            say(styled(f"        hop {via.hops}: {via.id} names {via.name}", "faint"))
 
 
 def _say_atom(hit: "Hit", query: str) -> None:
