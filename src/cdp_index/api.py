@@ -11,11 +11,13 @@ import msgspec
 
 from cdp_index.documents.loader import DocumentLoader
 from cdp_index.errors import CdpIndexError
+from cdp_index.feedback.fold import RESPONSES, TRIAGE
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
 from cdp_index.index.database import explained
 from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
-from cdp_index.index.loader import Problem
+from cdp_index.index.loader import Loader, Problem
+from cdp_index.index.runs import LOADER as RUNS
 from cdp_index.memory.fold import LOADER as MEMORY_LOADER
 from cdp_index.providers.embedders import embedder_requests, make_embedder
 from cdp_index.records.audiences import parse_level
@@ -37,11 +39,14 @@ if TYPE_CHECKING:
     from cdp_index.privacy.forget import Forgotten
     from cdp_index.repo.init import Initialized
     from cdp_index.search.show import Shown
+    from cdp_index.services.ingest import Ingest
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
     from cdp_index.upkeep.status import Status
 
 Names = str | Sequence[str] | None
+
+_LOADERS: tuple[Loader, ...] = (DocumentLoader(), MEMORY_LOADER, RESPONSES, TRIAGE, RUNS)
 
 
 def open(
@@ -63,7 +68,7 @@ def open(
     with explained(start):
         repo = find_repository(start)
     access = Access(
-        index=Index(repo, [DocumentLoader(), MEMORY_LOADER]),
+        index=Index(repo, _LOADERS),
         audience=parse_level(audience),
         folder=repo.relative(start.resolve()) or "",
         project=project,
@@ -134,6 +139,13 @@ class KnowledgeBase:
         from cdp_index.memory.service import Memory
 
         return Memory(self._access, self._vectors)
+
+    @cached_property
+    def ingest(self) -> "Ingest":
+        """Feedback and metrics from outside services."""
+        from cdp_index.services.ingest import Ingest
+
+        return Ingest(self._access, self.trust)
 
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""

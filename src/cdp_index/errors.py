@@ -83,6 +83,16 @@ class TooNewError(StorageError):
     code = "too_new"
 
 
+class ServiceError(CdpIndexError):
+    """An outside service refused or failed. `status` is its HTTP status, if it answered."""
+
+    code = "service"
+
+    def __init__(self, message: str, hint: str = "", status: int | None = None) -> None:
+        super().__init__(message, hint)
+        self.status = status
+
+
 class ModelError(CdpIndexError):
     """A model that is missing, or that failed."""
 

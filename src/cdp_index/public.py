@@ -11,6 +11,7 @@ from cdp_index.errors import (
     ModelError,
     NotFoundError,
     RefusedError,
+    ServiceError,
     SettingsError,
     StorageError,
     TooNewError,
@@ -19,6 +20,7 @@ from cdp_index.errors import (
 )
 from cdp_index.index.backup import Backup, Restored
 from cdp_index.index.loader import Problem
+from cdp_index.index.runs import Synced
 from cdp_index.index.sql import Table
 from cdp_index.memory.acts import Resolved
 from cdp_index.memory.atoms import Atom
@@ -78,7 +80,9 @@ __all__ = [
     "Restored",
     "SearchResult",
     "SensitiveError",
+    "ServiceError",
     "SettingsError",
+    "Synced",
     "Shown",
     "Status",
     "StorageError",

@@ -7,7 +7,7 @@ from cdp_index.collections.codecs import frontmatter
 from cdp_index.index.loader import Problem, SourceFile
 from cdp_index.records.audiences import LEVELS, strictest
 from cdp_index.records.dates import read_date
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 
 class Fields:

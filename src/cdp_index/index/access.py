@@ -11,7 +11,7 @@ from cdp_index.index.fresh import Index
 from cdp_index.index.view import View
 from cdp_index.records.audiences import LEVELS, parse_level
 from cdp_index.repo.projects import ROOT_SLUG, Project, Projects
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 if TYPE_CHECKING:
     from cdp_index.index.writer import Writer

@@ -8,7 +8,7 @@ import msgspec
 
 from cdp_index.index.terms import helper_terms
 from cdp_index.records.times import timestamp
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 
 class Passage(msgspec.Struct, frozen=True):

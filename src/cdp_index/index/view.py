@@ -4,7 +4,7 @@ import apsw
 import msgspec
 
 from cdp_index.records.audiences import readable_by
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 
 class View(msgspec.Struct, frozen=True):

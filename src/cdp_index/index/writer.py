@@ -1,20 +1,23 @@
 """The one way that records get into files: under the lock, on a caught-up index."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from cdp_index.errors import RefusedError
-from cdp_index.index.events import MAX_FILE_BYTES
+from cdp_index.errors import LimitError, RefusedError
+from cdp_index.index.events import MAX_FILE_BYTES, forgotten_ids
 from cdp_index.index.fresh import Index
+from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.view import View
 from cdp_index.records.audiences import is_tracked
 from cdp_index.records.events import FORMAT_VERSION, Clock, Event, new_id, write_events
+from cdp_index.records.files import replace_file
+from cdp_index.records.snapshots import merged
 from cdp_index.repo.git import author_name, is_ignored
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository, private_folder
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 _CLOCK = Clock()
 
@@ -64,14 +67,53 @@ class Writer:
 
         The caller has put whatever they hold through `check_record`.
         """
-        scratch = self.index.store.folder if is_tracked(visibility) else self.repo.local_dir
         file = write_events(
             self.folder(project, visibility, stream),
             events,
-            scratch=scratch,
+            scratch=self._scratch(visibility),
             durable=project.settings.durability == "full",
             max_bytes=MAX_FILE_BYTES,
         )
+        return self._index_file(file, stream, visibility)
+
+    def rewrite(
+        self,
+        loader: "SnapshotLoader[Any]",
+        project: Project,
+        visibility: Visibility,
+        changes: Mapping[str, bytes | None],
+    ) -> str | None:
+        """Set or, with None, remove a snapshot's lines by id. Return its path if it changed.
+
+        The caller has put whatever they hold through `check_record`. Forgotten records leave.
+        """
+        file = self.folder(project, visibility, loader.name) / loader.file_name
+        if file.is_symlink():
+            raise RefusedError(f"{file} is a symbolic link.", "Replace it with a file.")
+        old = file.read_bytes() if file.exists() else b""
+        lines = merged(old, changes, forgotten_ids(self.view.db, loader.tombstones))
+        # Git may have changed the line ends, which is no reason to write.
+        if lines == old.splitlines():
+            return None
+        del old
+        if sum(map(len, lines)) + len(lines) > loader.max_bytes:
+            raise LimitError(
+                f"{self.repo.key_of(file)} would be over {loader.max_bytes / 1e6:,.0f} MB.",
+                "Sync this source into a project of its own.",
+            )
+        replace_file(
+            file,
+            (line + b"\n" for line in lines),
+            scratch=self._scratch(visibility),
+            durable=project.settings.durability == "full",
+        )
+        del lines
+        return self._index_file(file, loader.name, visibility)
+
+    def _scratch(self, visibility: Visibility) -> Path:
+        return self.index.store.folder if is_tracked(visibility) else self.repo.local_dir
+
+    def _index_file(self, file: Path, stream: str, visibility: Visibility) -> str:
         path = self.repo.key_of(file)
         self.index.add(self.view.db, {path: stream})
         if is_tracked(visibility) and _hidden(self.repo, path.rpartition("/")[0], self.projects):

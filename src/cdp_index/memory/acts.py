@@ -25,7 +25,7 @@ from cdp_index.memory.remember import (
 from cdp_index.memory.topics import wording
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 Verdict = Literal["replace", "both-hold"]
 

@@ -10,7 +10,7 @@ from cdp_index.errors import UsageError
 from cdp_index.memory.events import AtomType, Evidence, Provenance
 from cdp_index.records.audiences import LEVELS
 from cdp_index.records.events import Id
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 _LISTS = ("tags", "alternatives", "evidence", "supersedes")
 _CHOICES = {"type": get_args(AtomType), "provenance": get_args(Provenance), "visibility": LEVELS}

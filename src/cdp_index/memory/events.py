@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from cdp_index.records.events import Event, Forget, Id
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 STREAM = "memory"
 

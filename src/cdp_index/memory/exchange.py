@@ -21,7 +21,7 @@ from cdp_index.memory.events import (
 from cdp_index.memory.history import list_atoms
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.events import Id, Timestamp
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 
 class Past(msgspec.Struct, frozen=True, kw_only=True):

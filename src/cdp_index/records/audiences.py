@@ -1,7 +1,7 @@
 """Visibility levels. An audience reads its own level and every more open one."""
 
 from cdp_index.errors import UsageError
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 LEVELS: tuple[Visibility, ...] = ("public", "internal", "private", "restricted")
 

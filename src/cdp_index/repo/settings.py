@@ -8,15 +8,11 @@ import msgspec
 from msgspec import Meta
 
 from cdp_index.errors import SettingsError
+from cdp_index.repo.sections import Section, Visibility
+from cdp_index.repo.sources import Sources
 
 SETTINGS_NAME = "knowledge.json"
 MAX_SETTINGS_BYTES = 1_000_000
-
-Visibility = Literal["public", "internal", "private", "restricted"]
-
-
-class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A part of the settings. An unknown key is an error, since it is usually a typo."""
 
 
 class EmbeddingSettings(Section, frozen=True):
@@ -57,6 +53,7 @@ class Settings(Section, frozen=True):
         Meta(description="full survives a power cut; normal survives a crashed process."),
     ] = "full"
     embedding: EmbeddingSettings = EmbeddingSettings()
+    sources: Sources = Sources()
 
 
 def read_settings(file: Path, name: str, defaults: Settings | None = None) -> Settings:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 Mode = Literal["auto", "lexical", "semantic"]
 

@@ -9,7 +9,7 @@ import msgspec
 from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
 from cdp_index.index.items import stable_id
 from cdp_index.index.view import View
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 Lines = tuple[int, int | None]
 

@@ -16,6 +16,9 @@ SECTIONS: dict[str, dict[str, str]] = {
         "memory": "memory",
         "forget": "forget",
     },
+    "Feedback and metrics": {
+        "ingest": "ingest",
+    },
     "Agents": {
         "serve": "serve",
     },

@@ -1,0 +1,1 @@
+"""User feedback: responses, their triage, and their way into the repository."""

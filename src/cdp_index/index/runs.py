@@ -1,0 +1,107 @@
+"""What each sync did. The log is local, so that an idle sync changes no tracked byte."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal
+
+import apsw
+import msgspec
+
+from cdp_index.errors import CdpIndexError
+from cdp_index.index.access import Access
+from cdp_index.index.items import as_json
+from cdp_index.index.snapshots import SnapshotLoader, Stored
+from cdp_index.records.events import FORMAT_VERSION, new_id
+from cdp_index.records.snapshots import Record
+from cdp_index.records.times import timestamp
+
+if TYPE_CHECKING:
+    from cdp_index.index.writer import Writer
+
+KEPT_RUNS = 1000
+Mode = Literal["poll", "reconcile", "file", "webhook"]
+
+
+class Synced(msgspec.Struct, kw_only=True):
+    """What a sync of one source changed, or with `dry_run` would change."""
+
+    provider: str
+    source: str
+    project: str
+    mode: Mode = "poll"
+    dry_run: bool = False
+    added: int = 0
+    changed: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+    # Of the added and changed: how many wait for `feedback review` in the local folder.
+    withheld: int = 0
+    # Passed over, because they were forgotten.
+    forgotten: int = 0
+    changed_ids: list[str] = []
+    deleted_ids: list[str] = []
+    # The tracked files that changed, to commit.
+    paths: list[str] = []
+    warnings: list[str] = []
+
+
+class Run(Record, frozen=True, kw_only=True):
+    """One line of the log. It began `at`, and ended at `updated_at`."""
+
+    mode: str
+    counts: tuple[int, int, int, int]
+    error: str | None = None
+
+
+def recorded(access: Access, synced: Synced, sync: Callable[[], None]) -> Synced:
+    """Run `sync`, which fills in `synced`, and log how it ended. A dry run leaves no trace."""
+    started = timestamp()
+
+    def log(error: str | None) -> None:
+        run = Run(
+            FORMAT_VERSION, new_id(), started, timestamp(), synced.provider, synced.source,
+            "private", mode=synced.mode, error=error,
+            counts=(synced.added, synced.changed, synced.deleted, synced.unchanged),
+        )  # fmt: skip
+        if not synced.dry_run:
+            access.write(lambda writer: _append(writer, synced.project, run))
+
+    try:
+        sync()
+    except CdpIndexError as error:
+        # The sync's own failure is the one to report.
+        with suppress(CdpIndexError):
+            log(error.message)
+        raise
+    log(None)
+    return synced
+
+
+def _append(writer: "Writer", slug: str, run: Run) -> None:
+    old = writer.view.db.execute(
+        "SELECT id FROM ingestion_runs WHERE project_id = :project"
+        " ORDER BY started_at DESC, id LIMIT -1 OFFSET :kept",
+        {"project": slug, "kept": KEPT_RUNS - 1},
+    )
+    changes: dict[str, bytes | None] = {run_id: None for (run_id,) in old}
+    changes[run.id] = msgspec.json.encode(run)
+    writer.rewrite(LOADER, writer.projects.named(slug), "private", changes)
+
+
+def _store(db: apsw.Connection, runs: dict[str, list[Stored[Run]]]) -> None:
+    db.execute(
+        "DELETE FROM ingestion_runs WHERE id IN (SELECT value FROM json_each(:ids))",
+        {"ids": as_json(list(runs))},
+    )
+    for stored in (copies[-1] for copies in runs.values() if copies):
+        run = stored.record
+        db.execute(
+            "INSERT INTO ingestion_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                run.id, stored.project, stored.source_id, run.provider, run.source, run.mode,
+                run.at, run.updated_at, "failed" if run.error else "ok", *run.counts, run.error,
+            ),
+        )  # fmt: skip
+
+
+LOADER = SnapshotLoader("runs", "runs.ndjson", Run, _store)

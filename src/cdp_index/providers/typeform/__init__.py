@@ -1,0 +1,1 @@
+"""Typeform: its API, its payloads and its downloads."""
