@@ -15,6 +15,7 @@ class DocumentLoader:
     suffixes: tuple[str, ...] = (".md", ".markdown", ".mdx")
     data_folder: str | None = None
     max_bytes: int = 2_000_000
+    revision: int = 1
 
     def load(self, db: apsw.Connection, files: Sequence[SourceFile]) -> list[Problem]:
         """Index `files`, replacing whatever an earlier version of each gave."""

@@ -158,7 +158,8 @@ class CatchUp:
             batch.emptied.append(path)
             batch.problems += [source] if source else []
             return
-        row.digest = hashlib.sha256(self._salt(project) + source.text.encode()).digest()[:16]
+        salt = b"%b%d:" % (self._salt(project), batch.loader.revision)
+        row.digest = hashlib.sha256(salt + source.text.encode()).digest()[:16]
         if row.digest != old:
             batch.files.append(source)
             batch.characters += len(source.text)

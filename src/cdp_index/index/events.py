@@ -18,7 +18,7 @@ _PROBLEMS_PER_FILE = 100
 _CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 
 
-class Logged(msgspec.Struct, Generic[E], frozen=True):
+class Logged(msgspec.Struct, Generic[E], frozen=True, gc=False):
     """An event, and where it is stored."""
 
     event: E
@@ -43,8 +43,9 @@ class EventLoader(Generic[E]):
         stream: str,
         events: Any,
         fold: Callable[[apsw.Connection, dict[str, list[Logged[E]]]], None],
+        revision: int = 1,
     ) -> None:
-        self.name = stream
+        self.name, self.revision = stream, revision
         self.data_folder: str | None = stream
         self._decoder: msgspec.json.Decoder[E] = msgspec.json.Decoder(events)
         self._fold = fold
@@ -110,6 +111,42 @@ class EventLoader(Generic[E]):
         return {subject: None for (subject,) in rows}
 
 
+def forgotten_ids(db: apsw.Connection, stream: str) -> set[str]:
+    """Return the ids that have a tombstone in `stream`."""
+    rows = db.execute(
+        "SELECT subject FROM events WHERE stream = :stream AND event_json ->> 'op' = 'forget'",
+        {"stream": stream},
+    )
+    return {subject for (subject,) in rows}
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, without holding a second copy of `text`."""
+    start, number = 0, 0
+    while start < len(text):
+        end = text.find("\n", start)
+        line = text[start:end] if end >= 0 else text[start:]
+        start, number = start + len(line) + 1, number + 1
+        if line and not line.isspace():
+            yield number, line
+
+
+def decode_line(
+    path: str, number: int, line: str, decoder: "msgspec.json.Decoder[Any]", problems: list[Problem]
+) -> Any:
+    """Return the record on a line, or None after adding the reason to the file's `problems`."""
+    try:
+        record = decoder.decode(line)
+        if record.v == FORMAT_VERSION:
+            return record
+        cause = f"`v` is {record.v}"
+    except (msgspec.DecodeError, RecursionError) as error:
+        cause = str(error)
+    if len(problems) < _PROBLEMS_PER_FILE:
+        problems.append(_problem(path, number, line, cause))
+    return None
+
+
 def decode_lines(
     file: SourceFile, decoder: "msgspec.json.Decoder[Any]", problems: list[Problem]
 ) -> Iterator[tuple[int, str, Any]]:
@@ -117,20 +154,11 @@ def decode_lines(
 
     Both sides of a git conflict are read.
     """
-    room = len(problems) + _PROBLEMS_PER_FILE
-    for number, line in enumerate(file.text.split("\n"), 1):
-        if not line or line.isspace():
-            continue
-        try:
-            record = decoder.decode(line)
-            if record.v == FORMAT_VERSION:
-                yield number, line, record
-                continue
-            cause = f"`v` is {record.v}"
-        except (msgspec.DecodeError, RecursionError) as error:
-            cause = str(error)
-        if len(problems) < room:
-            problems.append(_problem(file.path, number, line, cause))
+    found: list[Problem] = []
+    for number, line in numbered_lines(file.text):
+        if record := decode_line(file.path, number, line, decoder, found):
+            yield number, line, record
+    problems += found
 
 
 class _Versioned(msgspec.Struct):

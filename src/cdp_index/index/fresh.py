@@ -37,8 +37,9 @@ class Index:
         self.repo, self.loaders = repo, loaders
         self.store = Store(repo)
         self._scanner = Scanner(repo, loaders)
-        # An index that was copied elsewhere, or lacks a loader, needs a whole listing.
-        self._basis = " ".join([ascii(str(repo.root)), *(loader.name for loader in loaders)])
+        # An index that was copied elsewhere, or made by other loaders, needs a whole listing.
+        revisions = (f"{loader.name}:{loader.revision}" for loader in loaders)
+        self._basis = " ".join([ascii(str(repo.root)), *revisions])
         self._turn = threading.RLock()
         self._watch: Watch | None = None
         self._looked = False

@@ -41,6 +41,8 @@ class Loader(Protocol):
     # The part of each data folder that holds its files, or None for the whole working tree.
     data_folder: str | None
     max_bytes: int
+    # Raised when the same file would now give other rows. Every file is then loaded again.
+    revision: int
 
     def load(self, db: apsw.Connection, files: Sequence[SourceFile]) -> list[Problem]:
         """Index `files`, replacing whatever an earlier version of each gave."""

@@ -155,6 +155,8 @@ class Scanner:
         self, db: apsw.Connection, lister: Lister, folder: str, role: str, changes: Changes
     ) -> None:
         prefix = prefix_of(folder)
+        if role == RECORD_FOLDER and self._has_known_files_only(db, prefix):
+            return
         root = self._record_root(prefix, changes.projects) if role == RECORD_FOLDER else None
 
         def contents(path: str, kind: str, deep: bool) -> Iterator[tuple[str, str]]:
@@ -175,6 +177,23 @@ class Scanner:
             child = prefix + name + ("/./" if root else "/") if slash else path
             if path != folder and now.get(child) != below.get(child) and new.get(path) != kind:
                 changes.gone[path] = kind
+
+    def _has_known_files_only(self, db: apsw.Connection, prefix: str) -> bool:
+        """Compare names alone. A write moves its folder's stamp, but has indexed its own file."""
+        known = db.execute(
+            """
+            SELECT group_concat(substr(path, length(:prefix) + 1), char(10)) FROM files
+            WHERE path > :prefix AND path < :prefix || char(1114111)
+              AND path != :prefix || './'
+            """,
+            {"prefix": prefix},
+        ).get
+        place = self._repo.root / prefix
+        try:
+            names = os.listdir(place)
+        except OSError:
+            return False
+        return set(names) == set((known or "").split("\n")) and place.resolve() == place
 
     def _known_below(
         self, db: apsw.Connection, prefix: str, root: RecordRoot | None

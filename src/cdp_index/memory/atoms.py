@@ -9,14 +9,14 @@ from cdp_index.errors import AmbiguousError, NotFoundError
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.events import AtomType, Evidence, Provenance
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 AtomStatus = Literal["active", "superseded", "retired", "archived"]
 # An active atom's `ended_at` in the index. It sorts after every time.
 NEVER = "~"
 
 
-class Atom(msgspec.Struct, frozen=True, kw_only=True):
+class Atom(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """One statement. `path` and `line` say where its record is."""
 
     id: str

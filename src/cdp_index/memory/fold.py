@@ -19,7 +19,7 @@ from cdp_index.memory.events import (
     Replace,
     Retire,
 )
-from cdp_index.memory.topics import topics, wording
+from cdp_index.memory.topics import REVISION, topics, wording
 from cdp_index.records.audiences import strictest
 from cdp_index.records.events import Forget
 
@@ -151,4 +151,4 @@ def _item(atom: Atom, updated_at: str) -> Item:
     )
 
 
-LOADER: EventLoader[MemoryEvent] = EventLoader(STREAM, MemoryEvent, _store)
+LOADER: EventLoader[MemoryEvent] = EventLoader(STREAM, MemoryEvent, _store, REVISION)

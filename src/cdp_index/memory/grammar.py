@@ -42,7 +42,7 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     may_open_quantity: bool = False
 
 
-class Clause(msgspec.Struct, frozen=True):
+class Clause(msgspec.Struct, frozen=True, gc=False):
     """A statement. `verb` is a stem: "be" for a copula, "=" for an assignment, "" if unknown."""
 
     subject: list[Word]

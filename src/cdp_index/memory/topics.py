@@ -3,6 +3,11 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
+
+# Raise this with any change to what a text hashes to, here or in the detector's rules. An
+# existing index then derives its atoms again.
+REVISION = 1
 
 
 def normalize(text: str) -> str:
@@ -12,6 +17,8 @@ def normalize(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".!。 ") or text
 
 
+# A write asks for one text's number several times in a row.
+@lru_cache(maxsize=1)
 def wording(project: str, text: str) -> int:
     """Return the number that all atoms of a project with this text share."""
     return _number(f"{project}\0{normalize(text)}")

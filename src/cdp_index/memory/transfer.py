@@ -1,5 +1,6 @@
 """`memory import`: a batch of writes, all or nothing."""
 
+import io
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,7 +25,7 @@ from cdp_index.memory.topics import normalize, wording
 from cdp_index.records.audiences import is_tracked
 from cdp_index.records.checks import check_record
 from cdp_index.repo.projects import Project
-from cdp_index.repo.settings import Visibility
+from cdp_index.repo.sections import Visibility
 
 MAX_IMPORT_BYTES = 100_000_000
 MAX_IMPORT_LINES = 250_000
@@ -45,7 +46,7 @@ class Imported(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-class Line(msgspec.Struct, frozen=True):
+class Line(msgspec.Struct, frozen=True, gc=False):
     """A line of a batch. `place` names it in errors; `past` is set if it was exported."""
 
     place: str
@@ -58,6 +59,8 @@ def read_batch(source: Source) -> list[Line]:
     name = "line "
     if isinstance(source, str | os.PathLike):
         name, source = f"{os.fspath(source)}:", _file_lines(Path(source))
+    elif isinstance(source, io.BufferedIOBase):
+        source = _stream_lines(source, "The input", name)
     lines = []
     for number, given in enumerate(source, 1):
         if number > MAX_IMPORT_LINES:
@@ -221,18 +224,21 @@ def _rolled_back(writer: Writer) -> Iterator[None]:
 def _file_lines(file: Path) -> list[str]:
     try:
         with file.open("rb") as opened:
-            content = opened.read(MAX_IMPORT_BYTES + 1)
-        if len(content) > MAX_IMPORT_BYTES:
-            raise LimitError(
-                f"{file} is over {MAX_IMPORT_BYTES / 1e6:.0f} MB.", "Import it in parts."
-            )
-        text = content.decode("utf-8-sig")
+            return _stream_lines(opened, str(file), f"{file}:")
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}.", "Check the path.") from None
+
+
+def _stream_lines(stream: io.BufferedIOBase, name: str, place: str) -> list[str]:
+    content = stream.read(MAX_IMPORT_BYTES + 1)
+    if len(content) > MAX_IMPORT_BYTES:
+        raise LimitError(f"{name} is over {MAX_IMPORT_BYTES / 1e6:.0f} MB.", "Import it in parts.")
+    content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return content.decode("utf-8-sig").split("\n", MAX_IMPORT_LINES)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file}:{line}: this is not UTF-8.", "Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n", MAX_IMPORT_LINES)
+        raise InputError(f"{place}{line}: this is not UTF-8.", "Save it as UTF-8.") from None
 
 
 def _read_line(place: str, given: str | bytes | Mapping[str, object]) -> Line | None:
