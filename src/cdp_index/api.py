@@ -272,6 +272,16 @@ class KnowledgeBase:
         self._index.use(lambda db: self._index.update(db, WRITE_WAIT_SECONDS))
         return restored
 
+    def streams(self) -> set[str]:
+        """Name the snapshots that are here, such as `feedback`, without waiting for the index."""
+        from cdp_index.repo.streams import streams
+
+        try:
+            return streams(self._repo, private=self.audience in ("private", "restricted"))
+        except (CdpIndexError, OSError):
+            # The first read reports broken settings.
+            return set()
+
     def new_problems(self) -> list[Problem]:
         """Return, once, what this process's reads skipped or warned of while catching up."""
         return self._index.new_problems()

@@ -21,8 +21,8 @@ def serve(run: Invocation, tools: tuple[str, ...]) -> None:
     """
     from cdp_index.interfaces.mcp.tools import select_tools
 
-    chosen = select_tools(",".join(tools).replace(",", " ").split())
     kb = run.open(audience="internal", patience=PATIENCE_SECONDS)
+    chosen = select_tools(",".join(tools).replace(",", " ").split(), kb.streams())
 
     from cdp_index.interfaces.mcp.stdio import serve_stdio
 

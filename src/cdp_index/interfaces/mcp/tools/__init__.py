@@ -1,6 +1,9 @@
-"""Every tool, by set. `default` is always served, and `serve --tools` adds the others."""
+"""Every tool, by set. `default` is always served, and `serve --tools` adds the others.
 
-from collections.abc import Iterable
+A set that is named for a stream, such as `feedback`, is also served where there is such data.
+"""
+
+from collections.abc import Container, Iterable
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.mcp.tool import Tool
@@ -15,12 +18,17 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
         memory.revise,
     ),
 }
+_FOR_DATA = ("feedback", "analytics")
 
 
-def select_tools(sets: Iterable[str] = ()) -> list[Tool]:
-    """Return the default tools, then those of `sets`."""
+def select_tools(sets: Iterable[str] = (), streams: Container[str] = ()) -> list[Tool]:
+    """Return the default tools, those for the data in `streams`, then those of `sets`."""
     tools: dict[str, Tool] = {}
-    for name in ("default", *sets):
+    for name in (
+        "default",
+        *(each for each in _FOR_DATA if each in streams and each in TOOL_SETS),
+        *sets,
+    ):
         if name not in TOOL_SETS:
             raise UsageError(
                 f"There is no tool set {name!r}.", f"The sets are: {', '.join(TOOL_SETS)}."
