@@ -1,11 +1,15 @@
+import asyncio
 import json
 import subprocess
 import sys
 
 import pytest
+from mcp import Client
 
 import cdp_index
 from cdp_index.errors import UsageError
+from cdp_index.interfaces.mcp.server import create_server
+from cdp_index.interfaces.mcp.tools import select_tools
 
 
 def shown(kb, query, **options):
@@ -113,6 +117,18 @@ def test_as_of_gives_what_was_believed_then(repo, kb):
     assert [hit["id"] for hit in printed["hits"]] == [first.id]
     with pytest.raises(UsageError):
         kb.search("port", as_of="some day")
+
+
+def test_an_agent_can_look_back(kb):
+    first = kb.memory.get(kb.memory.remember("Port is 8080").id)
+    kb.memory.revise(first.id, "Port is 9090")
+
+    async def ask():
+        async with Client(create_server(kb, select_tools())) as client:
+            return await client.call_tool("search", {"query": "port", "as_of": first.at})
+
+    hits = asyncio.run(ask()).structured_content["hits"]
+    assert [(hit["id"], hit["status"]) for hit in hits] == [(first.id, "superseded")]
 
 
 def test_the_terminal_shows_an_atom_in_a_few_lines(repo, kb):
