@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
+from cdp_index.analytics.observations import OBSERVATIONS
 from cdp_index.documents.loader import DocumentLoader
 from cdp_index.errors import CdpIndexError
 from cdp_index.feedback.fold import RESPONSES, TRIAGE
@@ -32,6 +33,7 @@ from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
 
 if TYPE_CHECKING:
+    from cdp_index.analytics.service import Analytics
     from cdp_index.context.pack import Pack
     from cdp_index.index.backup import Backup, Restored
     from cdp_index.index.sql import Table
@@ -46,7 +48,14 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str] | None
 
-_LOADERS: tuple[Loader, ...] = (DocumentLoader(), MEMORY_LOADER, RESPONSES, TRIAGE, RUNS)
+_LOADERS: tuple[Loader, ...] = (
+    DocumentLoader(),
+    MEMORY_LOADER,
+    RESPONSES,
+    TRIAGE,
+    OBSERVATIONS,
+    RUNS,
+)
 
 
 def open(
@@ -139,6 +148,13 @@ class KnowledgeBase:
         from cdp_index.memory.service import Memory
 
         return Memory(self._access, self._vectors)
+
+    @cached_property
+    def analytics(self) -> "Analytics":
+        """Metrics and their trends."""
+        from cdp_index.analytics.service import Analytics
+
+        return Analytics(self._access)
 
     @cached_property
     def ingest(self) -> "Ingest":

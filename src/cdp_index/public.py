@@ -1,5 +1,6 @@
 """The names that `import cdp_index` offers. Everything else in the package may change."""
 
+from cdp_index.analytics.trends import Point, Slice, Trend
 from cdp_index.api import KnowledgeBase, open
 from cdp_index.context.pack import Pack
 from cdp_index.errors import (
@@ -70,6 +71,7 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "Pack",
+    "Point",
     "Problem",
     "ProjectStatus",
     "RefusedError",
@@ -84,11 +86,13 @@ __all__ = [
     "SettingsError",
     "Synced",
     "Shown",
+    "Slice",
     "Status",
     "StorageError",
     "Suggestion",
     "Table",
     "TooNewError",
+    "Trend",
     "UntrustedError",
     "UsageError",
     "VectorHealth",

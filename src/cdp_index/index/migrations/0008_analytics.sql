@@ -4,11 +4,14 @@ CREATE TABLE metric_observations (
     source_id TEXT NOT NULL REFERENCES sources (id),
     metric_name TEXT NOT NULL,
     period_start TEXT NOT NULL,
+    -- The day after the period. Both are dates in `time_zone`.
     period_end TEXT NOT NULL,
     numeric_value REAL,
     text_value TEXT,
     unit TEXT,
     dimensions_json TEXT NOT NULL CHECK (json_valid(dimensions_json)),
+    -- 1 if values add up over periods and dimensions, as counts do and unique people do not.
+    additive INTEGER NOT NULL DEFAULT 0,
     time_zone TEXT NOT NULL,
     query_hash TEXT,
     observed_at TEXT NOT NULL,

@@ -1,0 +1,1 @@
+"""Metrics: observations of a value over a period, and their trends."""
