@@ -1,0 +1,1 @@
+"""What leaves the repository: exports, reports and hosted copies."""
