@@ -27,7 +27,6 @@ from cdp_index.repo.projects import root_settings
 from cdp_index.repo.root import Repository, find_repository
 from cdp_index.repo.settings import EmbeddingSettings
 from cdp_index.repo.trust import Request, Trust
-from cdp_index.search import engine
 from cdp_index.search.results import Filters, Mode, SearchResult
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
@@ -186,6 +185,8 @@ class KnowledgeBase:
 
         With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
         """
+        from cdp_index.search import engine
+
         moment = None if as_of is None else read_moment(as_of, end_of_day=True)
         filters = Filters(_names(kind), _names(type), _names(tag), _names(status), path, moment)
         vectors = self._vectors()
