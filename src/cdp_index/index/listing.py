@@ -44,6 +44,13 @@ class Lister:
     ) -> None:
         self._repo = repo
         self._tree_loaders = [loader for loader in loaders if loader.data_folder is None]
+        suffixes = {suffix for loader in loaders for suffix in loader.suffixes}
+        # The endings that only files of a data folder have.
+        self._record_suffixes = tuple(
+            suffix
+            for suffix in suffixes
+            if not self.claim(suffix) and not SETTINGS_NAME.endswith(suffix)
+        )
         self._forced = set(forced)
         for path in forced:
             while path := path.rpartition("/")[0]:
@@ -61,10 +68,22 @@ class Lister:
 
     def tree(self, folder: str, role: str, *, deep: bool) -> Iterator[tuple[str, str]]:
         """Yield the (path, role) of what is in a working-tree folder, and below if `deep`."""
-        shown = self._not_ignored(folder, deep) if role == FOLDER else set()
+        shown: set[str] | None = None
         waiting = [folder]
         while waiting:
-            for path, found in self._children(prefix_of(waiting.pop()), shown):
+            prefix = prefix_of(waiting.pop())
+            # A data folder holds thousands of records, which need no ignore rules applied.
+            entries = [
+                entry
+                for entry in self._entries(prefix)
+                if not (
+                    entry.name.endswith(self._record_suffixes)
+                    and entry.is_file(follow_symlinks=False)
+                )
+            ]
+            if shown is None:
+                shown = self._not_ignored(folder, deep) if entries and role == FOLDER else set()
+            for path, found in self._children(prefix, entries, shown):
                 yield path, found
                 if deep and found in FOLDER_ROLES:
                     waiting.append(path)
@@ -83,8 +102,9 @@ class Lister:
             elif entry.name.lower().endswith(loader.suffixes):
                 yield prefix + entry.name, loader.name
 
-    def _children(self, prefix: str, shown: set[str]) -> Iterator[tuple[str, str]]:
-        entries = self._entries(prefix)
+    def _children(
+        self, prefix: str, entries: list[os.DirEntry[str]], shown: set[str]
+    ) -> Iterator[tuple[str, str]]:
         if prefix and self._repo.git_dir and any(entry.name == ".git" for entry in entries):
             yield f"{prefix}.git", NESTED
             return
