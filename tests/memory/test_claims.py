@@ -62,6 +62,7 @@ def test_spellings_of_one_value_make_the_same_claims(first, second):
         ("Acme was founded in 1999.", "Acme was founded in Berlin."),
         ("The database is slow.", "The database is large."),
         ("Secrets must not be stored in git.", "Secrets must not be stored in logs."),
+        ("Lesson: a cold cache after each deploy", "Lesson: one slow query in the nightly job"),
         ("TODO: fix the login page", "TODO: update the docs"),
         ("Is the port 8080?", "Is the port 9090?"),
         ("缓存使用 Redis", "缓存使用 Kafka"),

@@ -50,6 +50,8 @@ def read_draft(values: Mapping[str, object]) -> Draft:
         draft = msgspec.convert(tidy, Draft, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         cause = str(error)[:200].replace("`$.", "`")
+        if cause.endswith("`confidence`"):
+            raise UsageError("That is not a `confidence`.", "Give a number from 0 to 1.") from None
         raise UsageError(
             f"{cause}.", f"The fields are: {', '.join(Draft.__struct_fields__)}."
         ) from None

@@ -94,7 +94,7 @@ def _ended(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:
         status=status,
         ended_at=ended_at,
         superseded_by=_union(successor for _, successor in sorted(successors)),
-        supersedes=_union(atom.supersedes, (loser for loser in won if loser not in beat_it)),
+        supersedes=_union(atom.supersedes, sorted(set(won) - beat_it)),
     )
 
 

@@ -118,6 +118,8 @@ def parse(words: list[Word]) -> Clause:
         return Clause(
             subject + inner.subject, inner.verb, inner.rest, negated, additive, inner.passive
         )
+    if words[at].text == ":" and _is_prose(words[at + 1 :]):
+        return Clause(words, "", [], negated, additive)
     if words[at].text in ("=", ":"):
         return Clause(subject, "=", words[at + 1 :], negated, additive)
     copula = False
@@ -132,6 +134,11 @@ def parse(words: list[Word]) -> Clause:
         return Clause(subject, "be", words[at:], negated, additive)
     action, denied = _action(verb)
     return Clause(subject, action, words[at + 1 :], negated != denied, additive, copula)
+
+
+def _is_prose(words: list[Word]) -> bool:
+    """Tell what follows a heading, as in "Lesson: …", from a setting's value, which is short."""
+    return len(words) > 4 and words[0].tag != "quantity"
 
 
 def _is_sentence(words: list[Word]) -> bool:

@@ -33,6 +33,7 @@ MAX_IMPORT_LINES = 250_000
 Source = str | os.PathLike[str] | Iterable[str | bytes | Mapping[str, object]]
 _Events = list[tuple[Visibility, MemoryEvent]]
 _PAST_FIELDS = frozenset(Past.__struct_fields__)
+_ONE_OBJECT = 'Put one object on each line, such as {"text": "…"}.'
 
 
 class Imported(msgspec.Struct, frozen=True, kw_only=True):
@@ -253,12 +254,11 @@ def _read_line(place: str, given: str | bytes | Mapping[str, object]) -> Line | 
             return None
         try:
             values = msgspec.json.decode(given)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            values = None
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            cause = str(error).removeprefix("JSON is malformed: ")[:100]
+            raise InputError(f"This is not a JSON object: {cause}.", _ONE_OBJECT) from None
     if not isinstance(values, Mapping):
-        raise InputError(
-            "This is not a JSON object.", 'Put one object on each line, such as {"text": "…"}.'
-        )
+        raise InputError(f"This is not a JSON object, but a {type(values).__name__}.", _ONE_OBJECT)
     fields = {str(name).strip().lower(): value for name, value in values.items()}
     if len(fields) < len(values):
         raise InputError("Two fields differ only in letter case.", "Keep one.")
