@@ -107,3 +107,15 @@ def repo(make_repo):
 def kb(repo):
     with cdp_index.open(repo.path) as kb:
         yield kb
+
+
+@pytest.fixture
+def typeform(repo, monkeypatch):
+    """A loopback Typeform that `repo` is configured for and trusts, with its token set."""
+    from loopback.typeform import TOKEN, Typeform
+
+    monkeypatch.setenv("TYPEFORM_ACCESS_TOKEN", TOKEN)
+    monkeypatch.setattr("cdp_index.providers.http.Service.backoff", 0.001)
+    with Typeform() as server:
+        server.configure(repo)
+        yield server

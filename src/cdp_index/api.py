@@ -311,7 +311,12 @@ class KnowledgeBase:
         return self._models.vectors(self.trust)
 
     def _requests(self) -> list[Request]:
-        return embedder_requests(self._repo, root_settings(self._repo).embedding)
+        from cdp_index.providers.typeform.client import typeform_requests
+
+        requests = embedder_requests(self._repo, root_settings(self._repo).embedding)
+        for project in self._access.projects().all:
+            requests += typeform_requests(project.settings.sources.typeform)
+        return list(dict.fromkeys(requests))
 
 
 def _names(given: Names) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from cdp_index.errors import (
 )
 from cdp_index.index.backup import Backup, Restored
 from cdp_index.index.loader import Problem
-from cdp_index.index.runs import Synced
+from cdp_index.index.runs import SourceStatus, Synced
 from cdp_index.index.sql import Table
 from cdp_index.memory.acts import Resolved
 from cdp_index.memory.atoms import Atom
@@ -87,6 +87,7 @@ __all__ = [
     "Synced",
     "Shown",
     "Slice",
+    "SourceStatus",
     "Status",
     "StorageError",
     "Suggestion",

@@ -137,7 +137,10 @@ class Intake:
                 had = old.record.attachments if old else ()
                 file = next((each for each in had if each.field_id == field_id), None)
                 wanted = not (file and file.sha256) and not self.synced.dry_run
-                if wanted and download and (got := download(reply)):
+                if wanted and (kept := self._raw.upload(item_id, field_id)):
+                    # An earlier sync fetched it, and then failed.
+                    file = kept[0]
+                elif wanted and download and (got := download(reply)):
                     file = self._raw.put_upload(item_id, field_id, *got)
                 files.append(file or Attachment(field_id))
         return tuple(files)

@@ -11,6 +11,7 @@ from cdp_index.errors import CdpIndexError
 from cdp_index.index.access import Access
 from cdp_index.index.items import as_json
 from cdp_index.index.snapshots import SnapshotLoader, Stored
+from cdp_index.index.view import View
 from cdp_index.records.events import FORMAT_VERSION, new_id
 from cdp_index.records.snapshots import Record
 from cdp_index.records.times import timestamp
@@ -43,6 +44,19 @@ class Synced(msgspec.Struct, kw_only=True):
     # The tracked files that changed, to commit.
     paths: list[str] = []
     warnings: list[str] = []
+    # Why this source failed, where others succeeded.
+    error: str | None = None
+
+
+class SourceStatus(msgspec.Struct, frozen=True):
+    """How far a source is synced, and when and how this machine's last run of it ended."""
+
+    project: str
+    provider: str
+    source: str
+    cursor: str | None
+    last_run: str | None
+    error: str | None
 
 
 class Run(Record, frozen=True, kw_only=True):
@@ -69,6 +83,10 @@ def recorded(access: Access, synced: Synced, sync: Callable[[], None]) -> Synced
     try:
         sync()
     except CdpIndexError as error:
+        synced.error = str(error)
+        if not synced.paths:
+            synced.added = synced.changed = synced.deleted = synced.withheld = 0
+            synced.changed_ids, synced.deleted_ids = [], []
         # The sync's own failure is the one to report.
         with suppress(CdpIndexError):
             log(error.message)
@@ -77,10 +95,42 @@ def recorded(access: Access, synced: Synced, sync: Callable[[], None]) -> Synced
     return synced
 
 
+def source_states(view: View) -> list[SourceStatus]:
+    """Return each source that has records or runs in the reader's projects."""
+    rows = view.db.execute(
+        f"""
+        WITH known AS (
+            SELECT id, project_id, provider, external_id FROM sources
+            WHERE {view.in_scope("sources")}
+            UNION
+            SELECT source_id, project_id, provider, external_id
+            FROM (SELECT *, 'private' AS visibility FROM ingestion_runs) AS run
+            WHERE {view.in_scope("run")}
+        )
+        SELECT known.project_id, known.provider, known.external_id, cursor, finished_at, error
+        FROM known
+        LEFT JOIN sync_cursors ON sync_cursors.source_id = known.id
+        LEFT JOIN ingestion_runs AS run ON run.id = (
+            SELECT id FROM ingestion_runs WHERE source_id = known.id
+            ORDER BY started_at DESC, id LIMIT 1
+        )
+        ORDER BY 1, 2, 3
+        """
+    )
+    return [SourceStatus(*row) for row in rows]
+
+
 def _append(writer: "Writer", slug: str, run: Run) -> None:
     old = writer.view.db.execute(
-        "SELECT id FROM ingestion_runs WHERE project_id = :project"
-        " ORDER BY started_at DESC, id LIMIT -1 OFFSET :kept",
+        """
+        SELECT id FROM ingestion_runs AS run
+        -- A source's last reconciliation stays, since it says when the next is due.
+        WHERE project_id = :project AND started_at IS NOT (
+            SELECT max(started_at) FROM ingestion_runs
+            WHERE source_id = run.source_id AND mode = 'reconcile' AND outcome = 'ok'
+        )
+        ORDER BY started_at DESC, id LIMIT -1 OFFSET :kept
+        """,
         {"project": slug, "kept": KEPT_RUNS - 1},
     )
     changes: dict[str, bytes | None] = {run_id: None for (run_id,) in old}

@@ -1,7 +1,9 @@
 """Calling an outside service: at its pace, with retries, and with errors that name the cause."""
 
 import os
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
@@ -28,7 +30,10 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class Service:
-    """One service's connection. `explain` gives the error for a reply that will not improve."""
+    """One service's connection. `explain` gives the error for a reply that will not improve.
+
+    Requests average one each `interval`, and `burst` of them may leave together.
+    """
 
     # The wait before the first retry, which then doubles.
     backoff = 0.5
@@ -39,10 +44,12 @@ class Service:
         explain: Callable[[Reply], ServiceError],
         *,
         interval: float = 0,
+        burst: int = 1,
         timeout: float = 60,
     ) -> None:
         self._name, self._explain, self._interval = name, explain, interval
-        self._next = 0.0
+        # When each of the next requests may leave.
+        self._turns, self._guard = deque([0.0] * burst), threading.Lock()
         agent = {"User-Agent": f"cdp-index/{__version__}"}
         self._client = httpx2.Client(timeout=timeout, headers=agent)
 
@@ -65,9 +72,9 @@ class Service:
     ) -> Reply:
         """Return a reply below 400. A redirect is not followed, so `token` goes to `url` alone."""
         headers = {"Authorization": f"Bearer {token}"} if token else {}
+        wait = 0.0
         for attempt in range(tries):
-            time.sleep(max(0, self._next - time.monotonic()))
-            self._next = time.monotonic() + self._interval
+            self._take_turn(wait)
             wait = self.backoff * 2**attempt
             try:
                 with self._client.stream(
@@ -90,7 +97,6 @@ class Service:
                 wait = max(wait, int(asked[:9])) if asked.isdecimal() else wait
                 if reply.status not in _PASSING or wait > MAX_WAIT_SECONDS:
                     break
-            self._next = max(self._next, time.monotonic() + wait)
         raise failure
 
     def decode(self, reply: Reply, shape: type[T]) -> T:
@@ -103,11 +109,17 @@ class Service:
                 "Check the host in the settings, and try again.",
             ) from None
 
+    def _take_turn(self, wait: float) -> None:
+        with self._guard:
+            time.sleep(max(wait, self._turns[0] - time.monotonic()))
+            self._turns.append(time.monotonic() + self._interval * len(self._turns))
+            self._turns.popleft()
+
     def _whole(self, response: httpx2.Response, max_bytes: int) -> Reply:
         parts, size = [], 0
         for part in response.iter_bytes():
             size += len(part)
-            if size > max_bytes and response.is_success or size > MAX_REPLY_BYTES + max_bytes:
+            if (size > max_bytes and response.is_success) or size > MAX_REPLY_BYTES + max_bytes:
                 raise LimitError(f"{self._name} sent more than {max_bytes / 1e6:g} MB.")
             parts.append(part)
         return Reply(response.status_code, response.headers, b"".join(parts))

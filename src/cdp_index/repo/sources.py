@@ -39,6 +39,9 @@ class TypeformSettings(Section, frozen=True):
     token_env: Annotated[
         str, Meta(description="The environment variable that holds the token.")
     ] = "TYPEFORM_ACCESS_TOKEN"
+    requests_per_second: Annotated[
+        float, Meta(ge=0.01, description="Typeform allows an account 2, shared by all its tools.")
+    ] = 2
     fields: FieldMapping = FieldMapping()
     visibility: Annotated[
         Literal["internal", "private", "restricted"],

@@ -7,6 +7,7 @@ import msgspec
 
 from cdp_index.index.access import Access
 from cdp_index.index.loader import Problem
+from cdp_index.index.runs import SourceStatus, source_states
 from cdp_index.index.view import View
 from cdp_index.memory.branch import uncommitted
 from cdp_index.memory.disputes import open_disputes
@@ -38,6 +39,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     conflicts: int
     # Shared events that no commit holds yet.
     uncommitted: int
+    sources: list[SourceStatus]
     embedding: VectorHealth
     problems: list[Problem]
     untrusted: list[Request]
@@ -79,6 +81,7 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
             ended=ended,
             conflicts=len(open_disputes(view)),
             uncommitted=uncommitted(view, index.repo),
+            sources=source_states(view),
             embedding=vectors.health(view.db),
             problems=stored_problems(view.db),
             untrusted=untrusted,

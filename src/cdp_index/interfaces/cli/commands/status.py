@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation, command
-from cdp_index.interfaces.cli.terminal import count, say, say_table, styled, warn
+from cdp_index.interfaces.cli.terminal import Part, count, say, say_table, styled, warn
 
 if TYPE_CHECKING:
-    from cdp_index import Status, VectorHealth
+    from cdp_index import SourceStatus, Status, VectorHealth
 
 
 @command(reads=True)
@@ -47,6 +47,10 @@ def _render(run: Invocation, found: "Status") -> None:
         ]
         for project in found.projects
     )
+    if found.sources:
+        say()
+        say(styled("Sources", "strong"))
+    say_table(map(_source, found.sources), indent="  ")
     if found.problems:
         say()
         say(styled("Problems", "strong"))
@@ -61,6 +65,16 @@ def _render(run: Invocation, found: "Status") -> None:
         warn("Some settings are ignored until you approve them with `cdp-index trust`.")
     if found.stale:
         warn("The index is still catching up, so these counts may be behind.")
+
+
+def _source(state: "SourceStatus") -> list[Part]:
+    return [
+        f"{state.provider} {state.source}",
+        state.project,
+        f"synced to {state.cursor[:16]}Z" if state.cursor else "",
+        f"last run {state.last_run[:16]}Z" if state.last_run else "not run on this machine",
+        styled(f"failed: {state.error}" if state.error else "", "bad"),
+    ]
 
 
 def _embedding(health: "VectorHealth") -> str:
