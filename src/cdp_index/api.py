@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from cdp_index.privacy.forget import Forgotten
     from cdp_index.repo.init import Initialized
     from cdp_index.search.show import Shown
+    from cdp_index.services.feedback import Feedback
     from cdp_index.services.ingest import Ingest
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
@@ -156,6 +157,13 @@ class KnowledgeBase:
         return Analytics(self._access)
 
     @cached_property
+    def feedback(self) -> "Feedback":
+        """What users said."""
+        from cdp_index.services.feedback import Feedback
+
+        return Feedback(self._access, self._vectors, self.trust)
+
+    @cached_property
     def ingest(self) -> "Ingest":
         """Feedback and metrics from outside services."""
         from cdp_index.services.ingest import Ingest
@@ -224,10 +232,17 @@ class KnowledgeBase:
         return self._access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
 
     def forget(self, id: str) -> "Forgotten":
-        """Remove an atom's text from files, index and caches for good; say who still holds it."""
+        """Remove an atom's or a response's text for good, and say who still holds it."""
         from cdp_index.privacy.forget import forget
+        from cdp_index.publishing.generated import remove_holding
 
-        return forget(self._access, self._vectors(), id)
+        return forget(self._access, self._vectors(), id, remove_holding)
+
+    def forget_email(self, email: str) -> "Forgotten":
+        """Forget every response that gave this address, which is itself stored nowhere."""
+        from cdp_index.services.originals import forget_email
+
+        return forget_email(self._access, self._vectors(), self.trust, email)
 
     def init(self) -> "Initialized":
         """Write a `knowledge.json` at the root, or at `projects/SLUG` for a new named project."""
@@ -311,7 +326,7 @@ class KnowledgeBase:
         return self._models.vectors(self.trust)
 
     def _requests(self) -> list[Request]:
-        from cdp_index.providers.typeform.client import typeform_requests
+        from cdp_index.providers.typeform.hosts import typeform_requests
 
         requests = embedder_requests(self._repo, root_settings(self._repo).embedding)
         for project in self._access.projects().all:

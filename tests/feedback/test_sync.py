@@ -13,9 +13,7 @@ SNAPSHOT = ".knowledge/feedback/responses.ndjson"
 
 
 def ids(kb, status="active"):
-    sql = (
-        "SELECT external_id FROM knowledge_items WHERE kind = 'feedback' AND status = ? ORDER BY 1"
-    )
+    sql = "SELECT external_id FROM knowledge_items WHERE status = ? ORDER BY 1"
     return [name for (name,) in kb.sql(sql, [status]).rows]
 
 
@@ -42,7 +40,7 @@ def test_every_page_is_stored_and_a_second_sync_changes_no_byte(
     [again] = kb.ingest.typeform()
     assert (again.added, again.changed, again.paths) == (0, 0, [])
     assert (repo.git("status", "--porcelain"), len(typeform.requests)) == ("", 2)
-    assert kb.sql("SELECT outcome FROM ingestion_runs").rows == [("ok",), ("ok",)]
+    assert kb.sql("SELECT outcome FROM ingestion_runs").rows == [["ok"], ["ok"]]
 
 
 def test_a_busy_overlap_costs_one_page_until_a_response_arrives_late(kb, typeform, small_pages):
@@ -170,7 +168,7 @@ def test_uploads_are_capped_and_the_token_stays_with_typeform(repo, kb, typeform
     assert [each.authorization for each in storage.requests] == [None]
     assert {each.authorization for each in typeform.requests} == {f"Bearer {TOKEN}"}
     digests = kb.sql("SELECT sha256 FROM attachments ORDER BY 1").rows
-    assert digests == [(None,), (hashlib.sha256(b"image").hexdigest(),)]
+    assert digests == [[None], [hashlib.sha256(b"image").hexdigest()]]
     assert "over 1 MB" in synced.warnings[0]
 
 

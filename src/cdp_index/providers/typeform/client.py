@@ -9,15 +9,11 @@ import msgspec
 
 from cdp_index.errors import LimitError, ServiceError, SettingsError
 from cdp_index.providers.http import Reply, Service, credential
+from cdp_index.providers.typeform.hosts import REGIONS, base_url, typeform_requests
 from cdp_index.providers.typeform.payloads import Definition
 from cdp_index.repo.sources import TypeformSettings
-from cdp_index.repo.trust import Request, Trust
+from cdp_index.repo.trust import Trust
 
-REGIONS = {
-    "us": "https://api.typeform.com",
-    "eu": "https://api.eu.typeform.com",
-    "eu-new": "https://api.typeform.eu",
-}
 PAGE_SIZE = 1000
 _IDS_AT_ONCE = 100
 _MAX_REDIRECTS = 5
@@ -64,20 +60,11 @@ def names_of(item: bytes | msgspec.Raw) -> Names:
         return Names()
 
 
-def typeform_requests(settings: TypeformSettings) -> list[Request]:
-    """Return the consent that these settings need."""
-    base = _base(settings)
-    if base in REGIONS.values():
-        return []
-    wish = f"send the Typeform token in {settings.token_env} to {base}"
-    return [Request("typeform host", f"{settings.token_env} {base}", wish)]
-
-
 class Typeform:
     """One account's API. It needs the token, and consent to a host that is not Typeform's."""
 
     def __init__(self, settings: TypeformSettings, trust: Trust) -> None:
-        self._settings, self._base = settings, _base(settings)
+        self._settings, self._base = settings, base_url(settings)
         if not _origin(self._base):
             raise SettingsError(
                 "`sources.typeform.base_url` is not an HTTP URL.", "Start it with https://."
@@ -192,10 +179,6 @@ class Typeform:
             params={"page_size": PAGE_SIZE, **filters},
         )
         return self._service.decode(reply, Page)
-
-
-def _base(settings: TypeformSettings) -> str:
-    return (settings.base_url or REGIONS[settings.region]).rstrip("/")
 
 
 def _origin(url: str) -> str:

@@ -119,7 +119,7 @@ class _FormSync:
         self._reconcile(cursor - timedelta(days=self._settings.reconcile_window_days))
 
     def _crossed(self, cursor: datetime, interval: timedelta) -> bool:
-        """Say whether the new responses reach a later interval. A fresh clone has no other clock."""
+        """Say whether new responses reach a later interval. A fresh clone has no other clock."""
         if not (interval and self._newest):
             return False
         newest, length = datetime.fromisoformat(self._newest), interval.total_seconds()
