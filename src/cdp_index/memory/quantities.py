@@ -69,7 +69,8 @@ def quantity(words: list[str]) -> Quantity | None:
     """Read the quantity at the start of some lower-case words."""
     first, second, third = (*words, "", "")[:3]
     if first in _FIXED:
-        return (*_FIXED[first], 1)
+        dimension, value = _FIXED[first]
+        return dimension, value, 1
     if first in ("a", "an"):
         return _amount(["1", second]) if len(second) > 2 and second in _UNITS else None
     if first in ("every", "each"):
