@@ -326,11 +326,13 @@ class KnowledgeBase:
         return self._models.vectors(self.trust)
 
     def _requests(self) -> list[Request]:
+        from cdp_index.providers.posthog.hosts import posthog_requests
         from cdp_index.providers.typeform.hosts import typeform_requests
 
         requests = embedder_requests(self._repo, root_settings(self._repo).embedding)
         for project in self._access.projects().all:
             requests += typeform_requests(project.settings.sources.typeform)
+            requests += posthog_requests(project.settings.sources.posthog)
         return list(dict.fromkeys(requests))
 
 

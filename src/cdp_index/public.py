@@ -19,6 +19,14 @@ from cdp_index.errors import (
     UntrustedError,
     UsageError,
 )
+from cdp_index.feedback.reading import (
+    FeedbackAnswer,
+    FeedbackAttachment,
+    FeedbackDetail,
+    FeedbackItem,
+    FeedbackList,
+)
+from cdp_index.feedback.themes import Quote, Theme, Themes
 from cdp_index.index.backup import Backup, Restored
 from cdp_index.index.loader import Problem
 from cdp_index.index.runs import SourceStatus, Synced
@@ -33,11 +41,13 @@ from cdp_index.memory.remember import Related, Remembered
 from cdp_index.memory.tidying import Collected
 from cdp_index.memory.transfer import Imported
 from cdp_index.privacy.forget import Forgotten
+from cdp_index.privacy.review import Preview, Waiting
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
 from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
+from cdp_index.services.feedback import FeedbackMatches
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.status import ProjectStatus, Status
@@ -59,6 +69,12 @@ __all__ = [
     "Dispute",
     "Embedder",
     "Evidence",
+    "FeedbackAnswer",
+    "FeedbackAttachment",
+    "FeedbackDetail",
+    "FeedbackItem",
+    "FeedbackList",
+    "FeedbackMatches",
     "Finding",
     "Forgotten",
     "History",
@@ -72,8 +88,10 @@ __all__ = [
     "NotFoundError",
     "Pack",
     "Point",
+    "Preview",
     "Problem",
     "ProjectStatus",
+    "Quote",
     "RefusedError",
     "Related",
     "Remembered",
@@ -84,19 +102,22 @@ __all__ = [
     "SensitiveError",
     "ServiceError",
     "SettingsError",
-    "Synced",
     "Shown",
     "Slice",
     "SourceStatus",
     "Status",
     "StorageError",
     "Suggestion",
+    "Synced",
     "Table",
+    "Theme",
+    "Themes",
     "TooNewError",
     "Trend",
     "UntrustedError",
     "UsageError",
     "VectorHealth",
     "Via",
+    "Waiting",
     "open",
 ]

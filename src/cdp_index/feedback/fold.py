@@ -40,7 +40,14 @@ def _store(db: apsw.Connection, found: dict[str, list[Stored[Response]]]) -> Non
     answers: list[Row] = []
     attachments: list[Row] = []
     for item_id, copies in found.items():
-        stored, events = current(copies), [each.event for each in logs[item_id]]
+        stored = current(copies)
+        # A private note must not show on a response that the team can read.
+        is_shared = bool(stored and not stored.is_private)
+        events = [
+            each.event
+            for each in logs[item_id]
+            if not (each.is_private and is_shared) or isinstance(each.event, Forget)
+        ]
         if not stored or stored.record.withheld or any(isinstance(e, Forget) for e in events):
             gone.append(item_id)
             continue

@@ -39,6 +39,10 @@ class RawStore:
         payload: bytes | None = self._db.execute(sql, {"id": item}).get
         return payload
 
+    def ids(self) -> set[str]:
+        """Return the ids of the responses whose payloads are here."""
+        return {item for (item,) in self._db.execute("SELECT id FROM payloads")}
+
     def written_by(self, email: str) -> list[str]:
         """Return the ids of the responses whose respondent gave this address."""
         rows = self._db.execute(

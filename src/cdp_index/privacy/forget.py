@@ -1,20 +1,26 @@
 """`forget`: a tombstone, then removal, in an order that can be run again after any crash."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import msgspec
 
 from cdp_index.errors import AmbiguousError, NotFoundError, RefusedError
+from cdp_index.feedback.records import TRIAGE_STREAM
 from cdp_index.index.access import Access
+from cdp_index.index.events import forgotten_ids
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
-from cdp_index.privacy import atom_records
+from cdp_index.privacy import atom_records, response_records
 from cdp_index.privacy.holders import Holders
 from cdp_index.privacy.resurrected import rewrite, tombstoned
 from cdp_index.privacy.scrub import scrub, still_held
 from cdp_index.repo.git import GitError
+from cdp_index.repo.root import Repository
 from cdp_index.vectors.service import Vectors
+
+# Deletes the exports and reports that hold any of these ids, and returns their paths.
+RemoveGenerated = Callable[[Repository, Collection[str]], list[str]]
 
 
 class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,11 +30,15 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     # False if the text is left in this checkout's records, index or caches; `warnings` say where.
     complete: bool
     # The summaries that quoted it, and were forgotten with it.
-    summaries: list[str]
-    # The record files that were rewritten or deleted.
+    summaries: list[str] = []
+    # Every response that was forgotten, of which `id` is the first.
+    responses: list[str] = []
+    # The record files and attachments that were rewritten or deleted.
     paths: list[str]
+    # The exports and reports that were deleted.
+    generated: list[str]
     # The rest still hold the text. `items` are the ids of other atoms and documents.
-    items: list[str]
+    items: list[str] = []
     commits: list[str] = []
     staged: list[str] = []
     worktrees: list[str] = []
@@ -36,40 +46,100 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-def forget(access: Access, vectors: Vectors, reference: str) -> Forgotten:
-    """Remove an atom's text from this checkout for good."""
+def forget(
+    access: Access, vectors: Vectors, reference: str, remove_generated: RemoveGenerated
+) -> Forgotten:
+    """Remove an atom's or a response's text from this checkout for good."""
 
     def remove(writer: Writer) -> tuple[Forgotten, Holders]:
-        db = writer.view.db
-        ids = atom_records.with_summaries(db, _resolve(writer.view, access.folder, reference))
-        lines = atom_records.lines_about(db, ids)
-        summaries = _visible(writer.view, ids[1:])
-        atom_records.write_tombstones(writer, lines)
-        # Before the files change, since only the text says which vectors are its own.
-        held = vectors.erase(db, atom_records.embedded_texts(lines))
-        paths = rewrite(writer, [line for line in lines if line.holds_text])
-        held += scrub(writer, paths, ids)
-        holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
-        faults = [still_held(path) for path in held] + [
-            f"{path} may still hold the text where it cannot be read. "
-            "Mend it as `cdp-index status` says, then forget again."
-            for path in holders.unread_files(db)
-        ]
-        return Forgotten(
-            id=ids[0],
-            complete=not faults,
-            summaries=summaries,
-            paths=paths,
-            items=atom_records.repeating(writer.view, lines, ids[0]),
-            backups=holders.backups(),
-            warnings=writer.warnings + faults,
-        ), holders
+        item_id, kind = _resolve(writer.view, access.folder, reference)
+        if kind == "feedback":
+            return _remove_responses(writer, vectors, [item_id], {}, remove_generated)
+        return _remove_atom(writer, vectors, item_id, remove_generated)
 
     done, holders = access.write(remove)
     return _with_git(done, holders) if access.index.repo.git_dir else done
 
 
-def _resolve(view: View, folder: str, reference: str) -> str:
+def forget_responses(
+    access: Access,
+    vectors: Vectors,
+    ids: Sequence[str],
+    expected: Mapping[str, response_records.Home],
+    remove_generated: RemoveGenerated,
+) -> Forgotten:
+    """Remove these responses, and keep out those `expected` from a later sync."""
+    done, holders = access.write(
+        lambda writer: _remove_responses(writer, vectors, ids, expected, remove_generated)
+    )
+    return _with_git(done, holders) if access.index.repo.git_dir else done
+
+
+def _remove_atom(
+    writer: Writer, vectors: Vectors, atom_id: str, remove_generated: RemoveGenerated
+) -> tuple[Forgotten, Holders]:
+    db = writer.view.db
+    ids = atom_records.with_summaries(db, atom_id)
+    lines = atom_records.lines_about(db, ids)
+    summaries = _visible(writer.view, ids[1:])
+    atom_records.write_tombstones(writer, lines)
+    # Before the files change, since only the text says which vectors are its own.
+    held = vectors.erase(db, atom_records.embedded_texts(lines))
+    paths = rewrite(writer, [line for line in lines if line.holds_text])
+    generated = remove_generated(writer.repo, ids)
+    held += scrub(writer, paths, ids)
+    holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
+    faults = _faults(writer, holders, held)
+    return Forgotten(
+        id=atom_id,
+        complete=not faults,
+        summaries=summaries,
+        paths=paths,
+        generated=generated,
+        items=atom_records.repeating(writer.view, lines, atom_id),
+        backups=holders.backups(),
+        warnings=writer.warnings + faults,
+    ), holders
+
+
+def _remove_responses(
+    writer: Writer,
+    vectors: Vectors,
+    ids: Sequence[str],
+    expected: Mapping[str, response_records.Home],
+    remove_generated: RemoveGenerated,
+) -> tuple[Forgotten, Holders]:
+    db = writer.view.db
+    response_records.write_tombstones(writer, ids, expected)
+    # Earlier wordings have vectors too, and their text is no longer known.
+    held = vectors.erase(db, None)
+    paths = rewrite(writer, response_records.response_lines(db, ids))
+    generated = remove_generated(writer.repo, ids)
+    held += scrub(writer, paths, ids)
+    # Last, since the raw payload is what finds a response by its address on a second try.
+    files, kept = response_records.erase_originals(writer, ids)
+    holders = Holders(writer.repo, ids, response_records.line_pattern(ids))
+    faults = _faults(writer, holders, held + kept)
+    return Forgotten(
+        id=ids[0],
+        complete=not faults,
+        responses=list(ids),
+        paths=paths + files,
+        generated=generated,
+        backups=holders.backups(),
+        warnings=writer.warnings + faults,
+    ), holders
+
+
+def _faults(writer: Writer, holders: Holders, held: Sequence[str]) -> list[str]:
+    return [still_held(path) for path in held] + [
+        f"{path} may still hold the text where it cannot be read. "
+        "Mend it as `cdp-index status` says, then forget again."
+        for path in holders.unread_files(writer.view.db)
+    ]
+
+
+def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
     given = reference.strip().encode(errors="replace").decode()
     prefix = given.lower()
     rows = view.db.execute(
@@ -86,6 +156,10 @@ def _resolve(view: View, folder: str, reference: str) -> str:
     found |= {
         each: ("memory", "") for each in tombstoned(view.db) if prefix and each.startswith(prefix)
     }
+    responses = response_records.matching(view, given)
+    buried = forgotten_ids(view.db, TRIAGE_STREAM)
+    found |= dict.fromkeys((*responses, *buried.intersection(found)), ("feedback", ""))
+    found = {each: found[each] for each, is_exact in responses.items() if is_exact} or found
     if not found:
         raise NotFoundError(
             f"No record has the id {given[:64]!r}.",
@@ -98,12 +172,12 @@ def _resolve(view: View, folder: str, reference: str) -> str:
         )
     item_id: str = min(found)
     kind, path = found[item_id]
-    if kind != "memory":
+    if kind not in ("memory", "feedback"):
         raise RefusedError(
             f"That {kind} is read from {path}, so it cannot be forgotten.",
             "Delete the file, or edit the text out of it.",
         )
-    return item_id
+    return item_id, kind
 
 
 def _visible(view: View, ids: Sequence[str]) -> list[str]:

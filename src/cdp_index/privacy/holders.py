@@ -115,6 +115,8 @@ class Holders:
                     """
                     SELECT event_json, :scrubbed || subject IN (SELECT key FROM meta) FROM events
                     WHERE subject IN (SELECT value FROM json_each(:ids))
+                    UNION ALL SELECT record_json, 0 FROM snapshot_lines
+                    WHERE subject IN (SELECT value FROM json_each(:ids))
                     """,
                     {"ids": as_json(self._ids), "scrubbed": SCRUBBED},
                 )

@@ -6,9 +6,13 @@ from functools import partial
 
 import apsw
 
+from cdp_index.feedback.records import TRIAGE_STREAM
+from cdp_index.index.events import forgotten_ids
 from cdp_index.index.loader import Problem
+from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.writer import Writer
 from cdp_index.privacy.atom_records import Line, lines_about
+from cdp_index.privacy.response_records import ResponseLine, response_lines
 from cdp_index.privacy.scrub import remove_lines
 
 _MARKER = re.compile(rb"<{7}|={7}|>{7}|\|{7}")
@@ -23,9 +27,10 @@ def tombstoned(db: apsw.Connection) -> list[str]:
     return [subject for (subject,) in rows]
 
 
-def resurrected_lines(db: apsw.Connection) -> list[Line]:
+def resurrected_lines(db: apsw.Connection) -> list[Line | ResponseLine]:
     """Return the lines that hold the text of a forgotten record."""
-    return [line for line in lines_about(db, tombstoned(db)) if line.holds_text]
+    atoms = [line for line in lines_about(db, tombstoned(db)) if line.holds_text]
+    return [*atoms, *response_lines(db, forgotten_ids(db, TRIAGE_STREAM))]
 
 
 def resurrected(db: apsw.Connection) -> list[Problem]:
@@ -55,10 +60,19 @@ def conflicted(db: apsw.Connection) -> list[str]:
 def repair(writer: Writer) -> list[str]:
     """Remove forgotten text and conflict markers, keeping both sides. Return the files changed."""
     db = writer.view.db
-    return rewrite(writer, resurrected_lines(db), conflicted(db))
+    merging = conflicted(db)
+    paths = rewrite(writer, resurrected_lines(db), merging)
+    for loader in writer.index.loaders:
+        if isinstance(loader, SnapshotLoader):
+            for project in writer.projects.all:
+                if f"{project.data_dir}/{loader.name}/{loader.file_name}" in merging:
+                    writer.rewrite(loader, project, "internal", {})
+    return paths
 
 
-def rewrite(writer: Writer, lines: Iterable[Line], merging: Collection[str] = ()) -> list[str]:
+def rewrite(
+    writer: Writer, lines: Iterable[Line | ResponseLine], merging: Collection[str] = ()
+) -> list[str]:
     """Remove `lines` from their files, and markers and repeats from the files in `merging`."""
     unwanted: dict[str, set[bytes]] = {path: set() for path in merging}
     for line in lines:

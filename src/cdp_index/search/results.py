@@ -20,6 +20,8 @@ class Filters(msgspec.Struct, frozen=True):
     path: str | None = None
     # A timestamp: atoms that held then, and other items that are not dated later.
     as_of: str | None = None
+    # If given, only these items.
+    ids: tuple[str, ...] | None = None
 
 
 class Conflict(msgspec.Struct, frozen=True):

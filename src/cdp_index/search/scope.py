@@ -13,6 +13,7 @@ from cdp_index.search.results import Filters
 _MATCHING = "SELECT rowid FROM knowledge_items_fts WHERE knowledge_items_fts MATCH"
 _CONDITIONS = {
     "kinds": "item.kind IN (SELECT value FROM json_each(:kinds))",
+    "ids": "item.id IN (SELECT value FROM json_each(:ids))",
     "types": "lower(item.type) IN (SELECT lower(value) FROM json_each(:types))",
     "statuses": "item.status IN (SELECT value FROM json_each(:statuses))",
     "tags": """item.num IN (
@@ -51,6 +52,7 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     texts = {
         "path": "" if path == "." else path,
         "as_of": filters.as_of,
+        "ids": None if filters.ids is None else as_json(filters.ids),
         "required": " AND ".join(query.required),
         "excluded": " OR ".join(query.excluded),
     }
@@ -60,4 +62,6 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     conditions = [view.in_scope("item"), *(f"+{_CONDITIONS[name]}" for name in params)]
     if not filters.statuses and not filters.as_of:
         conditions.append("(item.status = 'active' OR item.kind != 'memory')")
+    if not filters.statuses:
+        conditions.append("(item.status = 'active' OR item.kind != 'feedback')")
     return Scope(view.db, " AND ".join(conditions), params)

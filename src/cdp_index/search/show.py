@@ -111,10 +111,11 @@ def _match(view: View, name: str, base: str) -> int | None:
     found: list[Any] = view.db.execute(
         f"""
         SELECT num, id FROM knowledge_items AS item
-        WHERE id >= :prefix AND id < :prefix || char(0x10ffff) AND {view.visible("item")}
+        WHERE (id >= :prefix AND id < :prefix || char(0x10ffff) OR external_id = :name)
+          AND {view.visible("item")}
         ORDER BY id LIMIT 6
         """,
-        {"prefix": prefix},
+        {"prefix": prefix, "name": name.strip()},
     ).fetchall()
     if len(found) > 1:
         ids = ", ".join(item_id for _, item_id in found[:5]) + (", …" if found[5:] else "")

@@ -7,13 +7,17 @@ import apsw
 import msgspec
 
 from cdp_index.errors import CdpIndexError
+from cdp_index.feedback.records import TRIAGE_STREAM
 from cdp_index.index.access import Access
 from cdp_index.index.database import DAMAGE
+from cdp_index.index.events import forgotten_ids
 from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
 from cdp_index.index.writer import Writer
 from cdp_index.privacy.atom_records import embedded_texts, lines_about
+from cdp_index.privacy.response_records import erase_originals
 from cdp_index.privacy.resurrected import conflicted, repair, resurrected, resurrected_lines
 from cdp_index.privacy.scrub import scrub, still_held
+from cdp_index.publishing.generated import remove_holding
 from cdp_index.repo.trust import Trust
 from cdp_index.upkeep.status import stored_problems
 from cdp_index.vectors.service import Vectors
@@ -85,7 +89,11 @@ def _check_records(index: Index, vectors: Vectors, fix: bool) -> Finding:
     def mend(writer: Writer) -> Finding:
         db = writer.view.db
         ids = {line.subject for line in resurrected_lines(db)}
-        held = vectors.erase(db, embedded_texts(lines_about(db, ids))) if ids else []
+        responses = sorted(ids & forgotten_ids(db, TRIAGE_STREAM))
+        texts = None if responses else embedded_texts(lines_about(db, ids))
+        held = vectors.erase(db, texts) if ids else []
+        held += erase_originals(writer, responses)[1] if responses else []
+        remove_holding(writer.repo, ids)
         paths = repair(writer)
         if held := held + scrub(writer, paths, ids):
             return Finding("records", False, still_held(held[0]))

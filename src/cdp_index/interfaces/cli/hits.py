@@ -34,7 +34,7 @@ def badges(*labels: str) -> list[Part]:
 
 def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     """Print a hit, what disputes it, and how it was found if that was asked for."""
-    if hit.kind == "memory":
+    if hit.kind in ("memory", "feedback"):
         _say_atom(hit, query)
     else:
         _say_passage(run, hit, query)
@@ -54,7 +54,8 @@ def _say_atom(hit: "Hit", query: str) -> None:
 
     title = styled(f"  {hit.title}" if hit.title else "", "strong")
     labels = badges(hit.status, hit.freshness, hit.visibility)
-    say(styled(hit.id, "place"), styled(f"  {hit.type}", "faint"), title, *labels)
+    what = hit.type if hit.kind == "memory" else hit.kind
+    say(styled(hit.id, "place"), styled(f"  {what}", "faint"), title, *labels)
     for _, text, spans in excerpt(" ".join(hit.text.split()), query, 1):
         say(" " * 8, *_highlight(text, spans, len(text)))
 

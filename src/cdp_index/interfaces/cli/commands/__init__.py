@@ -17,6 +17,8 @@ SECTIONS: dict[str, dict[str, str]] = {
         "forget": "forget",
     },
     "Feedback and metrics": {
+        "feedback": "feedback",
+        "analytics": "analytics",
         "ingest": "ingest",
     },
     "Agents": {

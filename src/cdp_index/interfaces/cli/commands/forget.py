@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cdp_index.errors import NotFoundError
+from cdp_index.errors import NotFoundError, UsageError
 from cdp_index.interfaces.cli.frame import Invocation, command, yes_option
 from cdp_index.interfaces.cli.terminal import count, say, styled, warn
 
@@ -16,22 +16,30 @@ _SHOWN = 10
 
 
 @command(reads=True)
-@click.argument("id")
+@click.argument("id", required=False)
+@click.option("--email", metavar="ADDRESS", help="Forget every response that gave this address.")
 @yes_option
-def forget(run: Invocation, id: str, yes: bool) -> int:
-    """Remove an atom's text from files, index and caches, for good.
+def forget(run: Invocation, id: str | None, email: str | None, yes: bool) -> int:
+    """Remove an atom's or a response's text from files, index and caches, for good.
 
     Lists the commits, worktrees and backups that still hold it. Exits with 1 if some of it
     could not be removed here.
     """
-    kb, what = run.open(), id
-    if not yes:
-        # It may be forgotten already, and in need of another scrub.
-        with suppress(NotFoundError):
-            atom = kb.memory.get(id)
-            id, what = atom.id, f"{atom.id} ({atom.text[:80]!r})"
-    run.confirm(f"Forget {what} and any summary that quotes it? This is permanent.", yes=yes)
-    forgotten = kb.forget(id)
+    kb = run.open()
+    if email is not None and id is None:
+        run.confirm("Forget every response that gave this address? This is permanent.", yes=yes)
+        forgotten = kb.forget_email(email)
+    elif id is not None and email is None:
+        what = id
+        if not yes:
+            # It may be withheld, or forgotten already and in need of another scrub.
+            with suppress(NotFoundError):
+                shown = kb.show(id)
+                id, what = shown.id, f"{shown.id} ({shown.text[:80]!r})"
+        run.confirm(f"Forget {what} and any summary that quotes it? This is permanent.", yes=yes)
+        forgotten = kb.forget(id)
+    else:
+        raise UsageError("Give an id or --email, and not both.", "See `cdp-index forget --help`.")
     run.emit(forgotten, _render)
     for warning in forgotten.warnings:
         warn(warning)
@@ -40,7 +48,12 @@ def forget(run: Invocation, id: str, yes: bool) -> int:
 
 def _render(done: "Forgotten") -> None:
     verb = "Forgot " if done.complete else "Partly forgot "
-    say(verb, styled(done.id, "strong"), f"; {count(len(done.paths), 'file')} changed.")
+    ids = ", ".join(done.responses or [done.id])
+    say(verb, styled(ids, "strong"), f"; {count(len(done.paths), 'file')} changed.")
+    if done.generated:
+        say(f"Deleted the exports and reports that held it: {', '.join(done.generated)}")
+    if done.responses:
+        say("The provider keeps its own copy until you delete it there.")
     if done.summaries:
         say(f"Also forgot the summaries that quoted it: {', '.join(done.summaries)}")
     for holders, noun, remedy in (

@@ -7,6 +7,7 @@ import click
 from cdp_index.interfaces.cli.atoms import say_atom
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
+from cdp_index.interfaces.cli.responses import say_response
 from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ def show(run: Invocation, reference: str) -> None:
     shown = run.open().show(reference)
     if shown.kind == "memory":
         run.emit(shown, lambda _: say_atom(run, run.open().memory.get(shown.id)))
+    elif shown.kind == "feedback":
+        run.emit(shown, lambda _: say_response(run.open().feedback.show(shown.id)))
     else:
         run.emit(shown, lambda _: _render(run, shown))
 

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.mcp.tool import Tool
-from cdp_index.interfaces.mcp.tools import finding, memory
+from cdp_index.interfaces.mcp.tools import analytics, feedback, finding, memory
 
 TOOL_SETS: dict[str, tuple[Tool, ...]] = {
     "default": (
@@ -17,6 +17,8 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
         memory.remember,
         memory.revise,
     ),
+    "feedback": (feedback.feedback,),
+    "analytics": (analytics.analytics,),
 }
 _FOR_DATA = ("feedback", "analytics")
 
