@@ -5,6 +5,7 @@ from datetime import date
 from typing import Annotated
 
 import apsw
+import msgspec
 from msgspec import Meta
 
 from cdp_index.index.items import as_json
@@ -24,7 +25,7 @@ class Observation(Record, frozen=True, kw_only=True):
     value: Annotated[float, Meta(ge=-MAX_VALUE, le=MAX_VALUE)] | None = None
     text: str | None = None
     unit: str | None = None
-    dimensions: dict[str, str] = {}
+    dimensions: dict[str, str] = msgspec.field(default_factory=dict)
     # Whether values add up, as counts do. Unique people, rates and percentiles do not.
     additive: bool = False
     time_zone: str

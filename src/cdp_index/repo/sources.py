@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from cdp_index.repo.sections import Section
+from cdp_index.repo.sections import Section, Visibility
 
 _Field = Annotated[str | None, Meta(description="A question's ref, id or title.")]
 
@@ -19,6 +19,9 @@ class FieldMapping(Section, frozen=True):
     severity: _Field = None
     drop: Annotated[
         tuple[str, ...], Meta(description="Further questions whose answers are never tracked.")
+    ] = ()
+    keep: Annotated[
+        tuple[str, ...], Meta(description="Questions to track although they look private.")
     ] = ()
 
 
@@ -61,7 +64,63 @@ class TypeformSettings(Section, frozen=True):
     ] = 10
 
 
+_MetricName = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+_BuiltIn = Literal["visitors", "pageviews", "top_paths", "events", "web_vitals"]
+
+
+class CustomMetric(Section, frozen=True):
+    """A project's own daily aggregate."""
+
+    query: Annotated[
+        str,
+        Meta(
+            max_length=20_000,
+            description="HogQL that gives `day` and `value` between {start} and {end}.",
+        ),
+    ]
+    unit: Annotated[str | None, Meta(description="What the value measures.")] = None
+    additive: Annotated[
+        bool, Meta(description="Whether days add up, as counts do and unique people do not.")
+    ] = False
+    fill_zeros: Annotated[
+        bool | None, Meta(description="Whether a day with no row is zero; by default, if additive.")
+    ] = None
+
+
+class PosthogSettings(Section, frozen=True):
+    """Daily metrics from PostHog."""
+
+    project_id: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="The PostHog project's number.")
+    ] = None
+    region: Annotated[Literal["us", "eu"], Meta(description="Which PostHog Cloud.")] = "us"
+    base_url: Annotated[
+        str | None, Meta(description="A self-hosted PostHog. It needs `cdp-index trust`.")
+    ] = None
+    metrics: Annotated[tuple[_BuiltIn, ...], Meta(description="The built-in metrics to sync.")] = (
+        "visitors", "pageviews", "top_paths", "events", "web_vitals",
+    )  # fmt: skip
+    funnels: Annotated[
+        dict[_MetricName, Annotated[tuple[str, ...], Meta(min_length=2, max_length=20)]],
+        Meta(description="Each funnel's steps, by name: events, or paths that start with /."),
+    ] = field(default_factory=dict)
+    custom: Annotated[
+        dict[_MetricName, CustomMetric], Meta(description="Further metrics in HogQL, by name.")
+    ] = field(default_factory=dict)
+    top: Annotated[
+        int, Meta(ge=1, le=200, description="How many paths and events to keep for each day.")
+    ] = 20
+    days: Annotated[int, Meta(ge=1, le=3660, description="How far back a first sync reads.")] = 60
+    reread_days: Annotated[
+        int, Meta(ge=1, le=366, description="How many stored days each sync reads again.")
+    ] = 3
+    visibility: Annotated[Visibility, Meta(description="The level of the observations.")] = (
+        "internal"
+    )
+
+
 class Sources(Section, frozen=True):
     """The services that `cdp-index ingest` reads."""
 
     typeform: TypeformSettings = TypeformSettings()
+    posthog: PosthogSettings = PosthogSettings()

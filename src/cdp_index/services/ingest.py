@@ -1,11 +1,13 @@
 """`kb.ingest`: bringing outside data into the repository."""
 
 import os
+from datetime import date
 from pathlib import Path
 
 from cdp_index.errors import UsageError
 from cdp_index.index.access import Access
 from cdp_index.index.runs import Synced
+from cdp_index.records.moments import Moment, read_moment
 from cdp_index.repo.projects import ROOT_SLUG, Project
 from cdp_index.repo.trust import Trust
 
@@ -41,6 +43,32 @@ class Ingest:
         return sync_forms(
             access, self._trust, projects, form=form, reconcile=reconcile, dry_run=dry_run
         )
+
+    def posthog(
+        self,
+        file: str | os.PathLike[str] | None = None,
+        *,
+        since: Moment | None = None,
+        dry_run: bool = False,
+    ) -> list[Synced]:
+        """Sync the project's metrics, or every project's from the root; or read a `file` of them.
+
+        `since` reads again from that day. If a metric fails, `error` is set and the rest are
+        stored. If all fail, this raises.
+        """
+        if file is not None:
+            if since is not None:
+                raise UsageError("A file is read whole.", "Give --file or --since.")
+            from cdp_index.analytics.sheet import ingest_sheet
+
+            project = self._access.current(self._access.projects())
+            return [ingest_sheet(self._access, project, Path(file), dry_run=dry_run)]
+        from cdp_index.providers.posthog.sync import sync_projects
+
+        day = None if since is None else date.fromisoformat(read_moment(since)[:10])
+        if day and (date.today() - day).days > 3660:
+            raise UsageError("A sync reads at most ten years.", "Give a later --since.")
+        return sync_projects(self._access, self._trust, self._projects(), day, dry_run)
 
     def _projects(self) -> list[Project]:
         """Return the projects whose sources a sync covers."""

@@ -37,6 +37,20 @@ def typeform(
     return report(run, results)
 
 
+@ingest.command(reads=True)
+@click.option("--file", metavar="PATH", help="Read a CSV or XLSX of observations, with no key.")
+@click.option("--since", metavar="WHEN", help="Read again from this date, or from 6mo ago.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def posthog(run: Invocation, file: str | None, since: str | None, dry_run: bool) -> int:
+    """Sync PostHog's daily aggregates into a tracked snapshot.
+
+    The PostHog project is named under `sources.posthog` in knowledge.json, and the key is in
+    POSTHOG_PERSONAL_API_KEY. From the repository's root, every project's metrics are synced.
+    """
+    path = None if file is None else run.file(file)
+    return report(run, run.open().ingest.posthog(path, since=since, dry_run=dry_run))
+
+
 def report(run: Invocation, results: Sequence["Synced"]) -> int:
     """Print what each source's sync did, and return the exit code."""
 

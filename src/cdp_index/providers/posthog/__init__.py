@@ -1,0 +1,1 @@
+"""PostHog: daily aggregates from its query API."""
