@@ -14,7 +14,7 @@ else:
         from importlib import import_module
 
         # `from cdp_index import errors` asks here before it tries the submodule.
-        if name == "open" or name == "__all__" or name[0].isupper():
-            home = "api" if name in ("open", "KnowledgeBase") else "public"
+        if name in ("open", "open_database", "__all__") or name[0].isupper():
+            home = "api" if name in ("open", "open_database", "KnowledgeBase") else "public"
             return getattr(import_module(f"cdp_index.{home}"), name)
         raise AttributeError(f"module 'cdp_index' has no attribute {name!r}")

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from cdp_index.index.sql import Table
     from cdp_index.memory.service import Memory
     from cdp_index.privacy.forget import Forgotten
+    from cdp_index.publishing.export import Exported
     from cdp_index.repo.init import Initialized
     from cdp_index.search.show import Shown
     from cdp_index.services.feedback import Feedback
@@ -87,6 +88,19 @@ def open(
     return KnowledgeBase(access, _Models(access.index, embedder))
 
 
+def open_database(
+    path: str | os.PathLike[str], project: str | None = None, *, audience: str = "internal"
+) -> "KnowledgeBase":
+    """Open a SQLite export for reading. It needs no repository, git or model."""
+    from cdp_index.index.exported import ExportedIndex
+
+    index = ExportedIndex(Path(path).expanduser().absolute())
+    access = Access(index=index, audience=parse_level(audience), project=project)
+    # A wrong file or project fails now, not at the first read.
+    access.projects()
+    return KnowledgeBase(access, _NoModels(index, None))
+
+
 class _Models:
     """The vectors for the model that the settings name now, shared by all scopes."""
 
@@ -110,6 +124,17 @@ class _Models:
         current, self._current = self._current, None
         if current:
             current[1].close()
+
+
+class _NoModels(_Models):
+    """An export has no vectors, and no folder to keep any in."""
+
+    def vectors(self, trust: Trust) -> Vectors:
+        from cdp_index.providers.embedders import WithheldEmbedder
+        from cdp_index.vectors.absent import AbsentVectors
+
+        embedder = WithheldEmbedder("none", "An export is searched by its words alone.")
+        return AbsentVectors(embedder, self._index.repo.root)
 
 
 class KnowledgeBase:
@@ -243,6 +268,36 @@ class KnowledgeBase:
         from cdp_index.services.originals import forget_email
 
         return forget_email(self._access, self._vectors(), self.trust, email)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        audience: str,
+        *,
+        format: str | None = None,
+        kind: Names = None,
+        force: bool = False,
+    ) -> "Exported":
+        """Write what `public` or `internal` may read as ndjson, csv or sqlite, by the suffix."""
+        from cdp_index.publishing.export import export
+
+        file = Path(os.path.realpath(path))
+        return export(self._access, file, audience, format, _names(kind), force=force)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        subjects: Names = None,
+        *,
+        audience: str = "internal",
+        since: Moment | None = None,
+        force: bool = False,
+    ) -> "Exported":
+        """Write Markdown about feedback, analytics or decisions: by default, all three."""
+        from cdp_index.publishing.report import report
+
+        file = Path(os.path.realpath(path))
+        return report(self._access, file, _names(subjects), audience, since, force=force)
 
     def init(self) -> "Initialized":
         """Write a `knowledge.json` at the root, or at `projects/SLUG` for a new named project."""

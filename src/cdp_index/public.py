@@ -1,7 +1,7 @@
 """The names that `import cdp_index` offers. Everything else in the package may change."""
 
 from cdp_index.analytics.trends import Point, Slice, Trend
-from cdp_index.api import KnowledgeBase, open
+from cdp_index.api import KnowledgeBase, open, open_database
 from cdp_index.context.pack import Pack
 from cdp_index.errors import (
     AmbiguousError,
@@ -42,6 +42,7 @@ from cdp_index.memory.tidying import Collected
 from cdp_index.memory.transfer import Imported
 from cdp_index.privacy.forget import Forgotten
 from cdp_index.privacy.review import Preview, Waiting
+from cdp_index.publishing.export import Exported
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
@@ -69,6 +70,7 @@ __all__ = [
     "Dispute",
     "Embedder",
     "Evidence",
+    "Exported",
     "FeedbackAnswer",
     "FeedbackAttachment",
     "FeedbackDetail",
@@ -120,4 +122,5 @@ __all__ = [
     "Via",
     "Waiting",
     "open",
+    "open_database",
 ]

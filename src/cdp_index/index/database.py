@@ -51,15 +51,14 @@ def transaction(db: apsw.Connection, *, write: bool = True) -> Iterator[apsw.Con
 
 def migrate(db: apsw.Connection, folder: Path) -> bool:
     """Apply the numbered `.sql` files of `folder` that `db` lacks, and say if there were any."""
-    steps = sorted(name for name in os.listdir(folder) if name.endswith(".sql"))
-    if not _missing(db, steps):
+    if not missing_migrations(db, folder):
         return False
     with transaction(db):
         db.execute(
             "CREATE TABLE IF NOT EXISTS migrations"
             " (version INTEGER PRIMARY KEY, name TEXT NOT NULL, applied_at TEXT NOT NULL) STRICT"
         )
-        missing = _missing(db, steps)
+        missing = missing_migrations(db, folder)
         for name in missing:
             db.execute((folder / name).read_text("utf-8")).fetchall()
             db.execute(
@@ -121,7 +120,9 @@ def _use_wal(db: apsw.Connection) -> None:
             time.sleep(0.005)
 
 
-def _missing(db: apsw.Connection, steps: list[str]) -> list[str]:
+def missing_migrations(db: apsw.Connection, folder: Path) -> list[str]:
+    """Return the steps that `db` lacks. Another program's or a newer database is refused."""
+    steps = sorted(name for name in os.listdir(folder) if name.endswith(".sql"))
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
     if "migrations" not in tables:
         if tables:

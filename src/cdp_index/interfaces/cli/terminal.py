@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TextIO
 import click
 
 from cdp_index.interfaces.encoding import to_json
+from cdp_index.records.inert import clean as clean
 
 Style = Literal["plain", "strong", "faint", "place", "match", "good", "warning", "bad"]
 
@@ -21,9 +22,7 @@ _SGR: dict[Style, str] = {
     "warning": "33",
     "bad": "31",
 }
-# Controls other than tab, and the marks that reorder or break a line.
-_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-# The same as UTF-8, less those that JSON escapes anyway.
+# What `clean` spells out, as UTF-8, less those that JSON escapes anyway.
 _UNSAFE_JSON = rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]"
 
 
@@ -40,11 +39,6 @@ Part = str | Styled
 def styled(text: object, style: Style) -> Styled:
     """Mark `text` for `say` or `tell`."""
     return Styled(str(text), style)
-
-
-def clean(text: str) -> str:
-    """Spell out each control character, line breaks included."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(*parts: Part) -> None:

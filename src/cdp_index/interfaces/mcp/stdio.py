@@ -23,13 +23,13 @@ GRACE_SECONDS = 1.0
 
 
 def serve_stdio(
-    kb: KnowledgeBase, tools: Sequence[Tool], report: Callable[[CdpIndexError], None]
+    kb: KnowledgeBase, tools: Sequence[Tool], report: Callable[[CdpIndexError], None] | None
 ) -> None:
-    """Serve until standard input closes. Upkeep runs meanwhile, and `report`s its failures."""
+    """Serve until standard input closes. With a `report` for its failures, upkeep runs too."""
     stop = threading.Event()
 
     def maintain() -> None:
-        if not stop.wait(HEAD_START_SECONDS):
+        if report and not stop.wait(HEAD_START_SECONDS):
             kb.maintain(stop, report)
 
     # The SDK reads on a thread that KeyboardInterrupt cannot wake.

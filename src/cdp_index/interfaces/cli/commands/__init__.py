@@ -21,6 +21,10 @@ SECTIONS: dict[str, dict[str, str]] = {
         "analytics": "analytics",
         "ingest": "ingest",
     },
+    "Share": {
+        "export": "export",
+        "report": "export",
+    },
     "Agents": {
         "serve": "serve",
     },

@@ -13,17 +13,25 @@ PATIENCE_SECONDS = 5.0
 @click.option(
     "--tools", metavar="SETS", multiple=True, help="Add these sets of tools, separated by commas."
 )
-def serve(run: Invocation, tools: tuple[str, ...]) -> None:
+@click.option("--database", metavar="FILE", help="Serve this SQLite export, read-only.")
+def serve(run: Invocation, tools: tuple[str, ...], database: str | None) -> None:
     """Give an agent the knowledge base, over MCP.
 
     Speaks on standard input and output until the client goes away. The audience is internal
     unless --audience says otherwise.
     """
-    from cdp_index.interfaces.mcp.tools import select_tools
+    from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
-    kb = run.open(audience="internal", patience=PATIENCE_SECONDS)
-    chosen = select_tools(",".join(tools).replace(",", " ").split(), kb.streams())
+    sets = ",".join(tools).replace(",", " ").split()
+    if database is None:
+        kb = run.open(audience="internal", patience=PATIENCE_SECONDS)
+        chosen = select_tools(sets, kb.streams())
+    else:
+        from cdp_index.api import open_database
+
+        kb = open_database(run.file(database), run.project, audience=run.audience or "internal")
+        chosen = reading_tools(sets)
 
     from cdp_index.interfaces.mcp.stdio import serve_stdio
 
-    serve_stdio(kb, chosen, lambda error: warn(str(error)))
+    serve_stdio(kb, chosen, None if database else lambda error: warn(str(error)))

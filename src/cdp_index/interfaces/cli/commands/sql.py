@@ -9,7 +9,8 @@ import click
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import Invocation, command
-from cdp_index.interfaces.cli.terminal import Part, clean, count, say_table, styled, tell
+from cdp_index.interfaces.cli.terminal import Part, count, say_table, styled, tell
+from cdp_index.records.inert import csv_cell
 
 if TYPE_CHECKING:
     from cdp_index import Table
@@ -63,13 +64,5 @@ def _cell(value: object) -> Part:
 def _csv(table: "Table") -> None:
     # Written as UTF-8 bytes, so that neither the locale nor Windows' line ends alter the data.
     writer = csv.writer(getwriter("utf-8")(sys.stdout.buffer), lineterminator="\n")
-    writer.writerow(map(_csv_cell, table.columns))
-    writer.writerows(map(_csv_cell, row) for row in table.rows)
-
-
-def _csv_cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value.hex() if isinstance(value, bytes) else value
-    text = "\n".join(map(clean, value.replace("\r\n", "\n").split("\n")))
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t")
-    return f"'{text}" if is_formula else text
+    writer.writerow(map(csv_cell, table.columns))
+    writer.writerows(map(csv_cell, row) for row in table.rows)

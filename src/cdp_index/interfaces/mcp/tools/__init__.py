@@ -37,3 +37,8 @@ def select_tools(sets: Iterable[str] = (), streams: Container[str] = ()) -> list
             )
         tools |= {tool.name: tool for tool in TOOL_SETS[name]}
     return list(tools.values())
+
+
+def reading_tools(sets: Iterable[str] = ()) -> list[Tool]:
+    """Return the tools for an export, whose data may change while it is served."""
+    return [tool for tool in select_tools(sets, _FOR_DATA) if not tool.writes]

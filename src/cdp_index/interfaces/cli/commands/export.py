@@ -1,0 +1,73 @@
+"""`export` and `report`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cdp_index.errors import UsageError
+from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.terminal import note, say, styled
+
+if TYPE_CHECKING:
+    from cdp_index import Exported
+
+_force = click.option("--force", is_flag=True, help="Replace a file that cdp-index did not write.")
+
+
+@command(reads=True)
+@click.option("-o", "--output", metavar="FILE", help="By default, knowledge-AUDIENCE.FORMAT.")
+@click.option(
+    "--format",
+    type=click.Choice(["ndjson", "csv", "sqlite"], case_sensitive=False),
+    help="By default, what the file's name says, else ndjson.",
+)
+@click.option(
+    "--kind", metavar="KIND", multiple=True, help="Only document, memory, feedback or metric."
+)
+@_force
+def export(
+    run: Invocation, output: str | None, format: str | None, kind: tuple[str, ...], force: bool
+) -> None:
+    """Write what an audience may read to a file.
+
+    --audience is required, and is public or internal. `serve --database` serves a SQLite export.
+
+    \b
+      cdp-index export --audience public -o public.sqlite
+      cdp-index export --audience internal --kind feedback -o feedback.csv
+    """
+    if not run.audience:
+        raise UsageError("Say who the export is for.", "Pass --audience public or internal.")
+    file = run.file(output or f"knowledge-{run.audience}.{format or 'ndjson'}")
+    done = run.open().export(file, run.audience, format=format, kind=kind, force=force)
+    run.emit(done, lambda done: _written(run, done))
+
+
+@command(reads=True)
+@click.argument("subjects", nargs=-1, metavar="[feedback|analytics|decisions]...")
+@click.option("-o", "--output", metavar="FILE", help="By default, SUBJECT-report.md.")
+@click.option("--since", metavar="WHEN", help="From this date on, or 30d ago.")
+@_force
+def report(
+    run: Invocation, subjects: tuple[str, ...], output: str | None, since: str | None, force: bool
+) -> None:
+    """Write Markdown about feedback, analytics and decisions.
+
+    With no subject, it covers all three in knowledge-report.md. The audience is internal
+    unless --audience says public.
+    """
+    file = run.file(output or f"{'-'.join(subjects).lower() or 'knowledge'}-report.md")
+    audience = run.audience or "internal"
+    done = run.open().report(file, subjects, audience=audience, since=since, force=force)
+    run.emit(done, lambda done: _written(run, done))
+
+
+def _written(run: Invocation, done: "Exported") -> None:
+    counts = ", ".join(f"{kind} {number:,}" for kind, number in done.counts.items())
+    say(
+        "Wrote " if done.changed else "Unchanged: ",
+        styled(run.place(str(done.path)), "place"),
+        f" for the {done.audience} audience ({counts or 'no records'}).",
+    )
+    if not done.counts and done.audience == "public":
+        note("Records are internal until they are marked public, or reviewed for the public.")

@@ -1,0 +1,101 @@
+"""`export`: one audience's projection, as a file."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from cdp_index.documents.loader import DocumentLoader
+from cdp_index.errors import RefusedError, UsageError
+from cdp_index.index.access import Access
+from cdp_index.index.view import View
+from cdp_index.publishing.database import write_database
+from cdp_index.publishing.formats import write_csv, write_ndjson
+from cdp_index.publishing.output import generate
+from cdp_index.publishing.projection import ALL_KINDS, METRIC, Unit, project
+from cdp_index.publishing.tables import ITEMS, OBSERVATIONS
+from cdp_index.records.audiences import is_tracked, parse_level
+
+_SUFFIXES = {
+    ".ndjson": "ndjson", ".jsonl": "ndjson", ".csv": "csv", ".sqlite": "sqlite",
+    ".sqlite3": "sqlite", ".db": "sqlite",
+}  # fmt: skip
+
+
+class Exported(msgspec.Struct, frozen=True):
+    """A file that was written. `counts` are its records by kind."""
+
+    path: Path
+    format: str
+    audience: str
+    counts: dict[str, int]
+    changed: bool
+
+
+def export(
+    access: Access,
+    file: Path,
+    audience: str,
+    format: str | None,
+    kinds: Sequence[str],
+    *,
+    force: bool,
+) -> Exported:
+    """Write what `audience` may read to `file`."""
+    access, format, kinds = outward(access, audience), _format(file, format), kinds or ALL_KINDS
+    counts: Counter[str] = Counter()
+
+    def write(view: View, draft: Path) -> None:
+        units = counted(project(view, access.index.projects(view.db), kinds), counts)
+        if format == "sqlite":
+            write_database(draft, view.audience, units)
+        elif format == "csv":
+            write_csv(draft, units, kinds)
+        else:
+            write_ndjson(draft, units)
+
+    changed = generate(access, file, lambda to: access.read(lambda v: write(v, to)), force=force)
+    return Exported(file, format, access.audience, dict(sorted(counts.items())), changed)
+
+
+def outward(access: Access, audience: str) -> Access:
+    """Return `access` for an audience that may be given a file."""
+    level = parse_level(audience)
+    if not is_tracked(level):
+        raise UsageError(
+            f"Nothing {level} is exported or reported.",
+            "Give the audience public or internal. `cdp-index backup` copies private records.",
+        )
+    narrowed = access.narrowed(level)
+    if narrowed.audience != level:
+        raise RefusedError(
+            f"This knowledge base was opened for the {access.audience} audience.",
+            f"Open it with audience={level!r}.",
+        )
+    return narrowed
+
+
+def counted(units: Iterable[Unit], counts: Counter[str]) -> Iterator[Unit]:
+    """Pass `units` on, and set `counts` to the number of records of each kind."""
+    counts.clear()
+    for unit in units:
+        if unit.table in (ITEMS.name, OBSERVATIONS.name):
+            counts[unit.row.get("kind", METRIC)] += 1
+        yield unit
+
+
+def _format(file: Path, given: str | None) -> str:
+    suffix = file.suffix.lower()
+    implied = _SUFFIXES.get(suffix)
+    if suffix in DocumentLoader.suffixes:
+        raise UsageError("An export is not Markdown.", "`cdp-index report` writes Markdown.")
+    format = (given or implied or "").lower()
+    if format not in _SUFFIXES.values():
+        raise UsageError(
+            f"There is no format {given!r}." if given else f"{file.name} names no format.",
+            "Give the format ndjson, csv or sqlite, or end the file's name with one.",
+        )
+    if implied not in (None, format):
+        raise UsageError(f"{file.name} is no name for {format}.", f"End it with .{format}.")
+    return format

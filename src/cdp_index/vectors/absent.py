@@ -1,0 +1,20 @@
+"""The vectors of a database that has none and cannot be written."""
+
+from pathlib import Path
+
+import apsw
+
+from cdp_index.vectors.embedder import Embedder
+from cdp_index.vectors.service import Vectors
+
+
+class AbsentVectors(Vectors):
+    """Nothing waits to be embedded, so no read opens a cache. `embedder` says why."""
+
+    def __init__(self, embedder: Embedder, database: Path) -> None:
+        # No file can be made below a file.
+        super().__init__(embedder, database / "vectors.sqlite", database)
+
+    def pending(self, db: apsw.Connection) -> int:
+        """Return 0."""
+        return 0
