@@ -14,7 +14,7 @@ class Feedback(Arguments, frozen=True):
     query: str | None = None
     id: str | None = None
     since: Annotated[str | None, Meta(description="30d or a date")] = None
-    rating: Annotated[int | None, Meta(ge=1, le=5)] = None
+    rating: Annotated[int, Meta(ge=1, le=5)] | None = None
     area: str | None = None
     type: str | None = None
     triage: str | None = None
