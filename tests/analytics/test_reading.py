@@ -64,7 +64,7 @@ def test_reads_keep_to_project_and_audience(repo, kb, load):
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeffMy metrics\r\n\r\nMetric;Date;Value;Path\r\nlcp;25.03.2026;1,5;/\r\n",
+        "\ufeffMy metrics\r\n\r\nMetric;Date;Value;Path\r\nLCP;25.03.2026;1,5;/\r\n",
         "metric_name,period_start,period_end,numeric_value,dimensions_json\n"
         'lcp,2026-03-25T00:00:00+09:00,2026-03-25 23:59:59,1.5,"{""path"": ""/""}"\n',
     ],
@@ -105,5 +105,6 @@ def test_tool_is_offered_where_there_are_metrics(kb, load):
     load(HEADER + daily("views", "views", [1, 3]))
     assert "analytics" not in [tool.name for tool in select_tools()]
     tool = select_tools(streams=["analytics"])[-1]
+    assert "metric" in tool.schema()["properties"]
     content, _ = reply(tool.run(kb, tool.parse({"metric": "views"})))
     assert [point["value"] for point in content["metrics"][0]["points"]] == [1, 3]

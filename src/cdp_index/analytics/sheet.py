@@ -1,6 +1,7 @@
 """Reading observations from a CSV or XLSX file."""
 
 import re
+import unicodedata
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -43,17 +44,19 @@ def ingest_sheet(access: Access, project: Project, path: Path, *, dry_run: bool)
 
     def sync() -> None:
         intake = Intake(access, project, project.settings.sources.posthog.visibility, synced)
-        for metric, readings in _read(path).items():
+        for metric, readings in _read(path, synced.warnings).items():
             intake.add(metric, readings)
         intake.commit()
 
     return recorded(access, synced, sync)
 
 
-def _read(path: Path) -> dict[str, list[Reading]]:
+def _read(path: Path, warnings: list[str]) -> dict[str, list[Reading]]:
     """Return the file's readings by metric. A column with no known name is a dimension."""
     sheet = read_sheet(path, _is_header, "the columns metric, date and value")
     columns, extras = _columns(sheet)
+    if extras:
+        warnings.append(f"These columns were read as dimensions: {', '.join(extras)[:300]}.")
     starts = _days(sheet, columns["start"])
     blank = [None] * len(sheet.rows)
     ends = _days(sheet, columns["end"]) if "end" in columns else blank
@@ -61,8 +64,9 @@ def _read(path: Path) -> dict[str, list[Reading]]:
     found: dict[str, dict[tuple[date, date, str], tuple[int, Reading]]] = {}
     for row, start, end, value in zip(sheet.rows, starts, ends, values, strict=True):
         cells = {role: row.cells[column] for role, column in columns.items()}
-        if not cells["metric"] or len(cells["metric"]) > 100:
-            hint = "Name the metric in every row, in at most 100 characters."
+        metric = " ".join(unicodedata.normalize("NFKC", cells["metric"]).lower().split())
+        if not (0 < len(metric) <= 100 and metric.isprintable()):
+            hint = "Name the metric in every row, in at most 100 printable characters."
             raise sheet.error(row, columns["metric"], "is not a metric's name", hint)
         if start is None:
             raise sheet.error(row, columns["start"], "is not a date", "Give every row a date.")
@@ -83,7 +87,7 @@ def _read(path: Path) -> dict[str, list[Reading]]:
             time_zone=cells.get("time_zone") or "UTC",
         )
         key = start, reading.period_end, canonical(reading.dimensions)
-        line, first = found.setdefault(cells["metric"], {}).setdefault(key, (row.line, reading))
+        line, first = found.setdefault(metric, {}).setdefault(key, (row.line, reading))
         if first != reading:
             raise InputError(
                 f"{sheet.name}, line {row.line}: line {line} has this metric, period and "
