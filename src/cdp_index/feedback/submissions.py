@@ -35,6 +35,8 @@ class Reply(msgspec.Struct, frozen=True, gc=False):
     type: str
     text: str | None
     value: Any = None
+    # Of a choice: what the respondent typed. `value` then lists only the form's own labels.
+    other: str | None = None
 
 
 class Submission(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,7 +48,7 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
     submitted_at: str
     landed_at: str | None = None
     replies: tuple[Reply, ...] = ()
-    # The values of hidden fields, which are dropped, and redacted wherever they recur.
-    hidden: tuple[str, ...] = ()
+    # Hidden fields as (name, value). They are dropped, and redacted wherever they recur.
+    hidden: tuple[tuple[str, str], ...] = ()
     # The provider's own JSON.
     raw: bytes = b"{}"
