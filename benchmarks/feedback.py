@@ -32,18 +32,24 @@ while True:
     params["before"] = page["items"][-1]["token"]
     time.sleep(max(0, turn - time.monotonic()))
 """
-WORDS = ["the", "export", "is", "slow", "when", "I", "filter", "by", "date", "and", "search", "never", "finds", "my", "older", "invoices", "please", "add", "dark", "mode", "billing", "page", "crashed", "twice", "after", "login", "but", "support", "was", "quick", "to", "help"]
+PROSE = (
+    "the export is slow when I filter by date and search never finds my older invoices "
+    "please add dark mode billing page crashed twice after login but support was quick to help"
+)
+WORDS = PROSE.split()
 AREAS = ("Export", "Search", "Billing", "Login", "Mobile")
 
 
 def responses(count):
-    """Yield a response every ten minutes. One in ten has contact details in its text."""
+    """Yield a response every ten minutes. One in ten has contact details, and a few an emoji."""
     pick, start = random.Random(1), datetime(2025, 1, 1, tzinfo=UTC)
     for number in range(count):
         text = " ".join(pick.choices(WORDS, k=pick.randint(5, 40)))
         email = f"person{number}@example.com"
         if number % 10 == 0:
             text += f". Write to {email} or call +44 20 7946 {number % 1000:04}."
+        if number % 100 == 0:
+            text += " It’s great 🎉"
         yield response(
             f"{pick.getrandbits(128):032x}",
             f"{start + timedelta(minutes=10 * number):%Y-%m-%dT%H:%M:%SZ}",

@@ -19,7 +19,7 @@ def ids(kb, status="active"):
 
 def daily(count):
     return [
-        response(f"r{n}", f"2026-01-{n + 1:02}T10:00:00Z", rating=4, area="Export", text=f"No. {n}")
+        response(f"r{n}", f"2026-01-{n + 1:02}T10:00:00Z", rating=4, area="Export", text=f"🎉 {n}")
         for n in range(count)
     ]
 
@@ -76,11 +76,11 @@ def test_reconciling_reports_edits_and_deletions(kb, typeform):
     typeform.add(*daily(4))
     kb.ingest.typeform()
     typeform.delete("r0")
-    typeform.add(response("r1", "2026-01-02T10:00:00Z", text="Edited"))
+    typeform.add(response("r1", "2026-01-02T10:00:00Z", text="Édité 🎉"))
     assert kb.ingest.typeform()[0].changed == 0
     [synced] = kb.ingest.typeform(reconcile=True)
     assert (synced.changed, synced.deleted, ids(kb, "deleted")) == (1, 1, ["r0"])
-    assert kb.show(synced.changed_ids[0]).text == "Edited"
+    assert kb.show(synced.changed_ids[0]).text == "Édité 🎉"
     assert kb.ingest.typeform(reconcile=True)[0].paths == []
 
 

@@ -10,6 +10,7 @@ from cdp_index.feedback.fold import RESPONSES, current
 from cdp_index.feedback.raw import RawStore
 from cdp_index.feedback.records import TRIAGE_STREAM, Attachment, Response
 from cdp_index.feedback.sanitize import respondent_emails, sanitize
+from cdp_index.feedback.spool import Spool
 from cdp_index.feedback.submissions import Reply, Submission
 from cdp_index.index.access import Access
 from cdp_index.index.events import forgotten_ids
@@ -48,7 +49,7 @@ class Intake:
         self._access, self._project, self._settings = access, project, settings
         self._raw, self.synced = raw, synced
         # Lines to write, by whether they are tracked. None removes a line.
-        self._lines: dict[bool, dict[str, bytes | None]] = {True: {}, False: {}}
+        self._lines = {tracked: Spool(access.index.repo.local_dir) for tracked in (True, False)}
         # The ids of all responses that were offered.
         self.seen: set[str] = set()
 

@@ -95,6 +95,8 @@ def raw_store(repo: Repository, *, durable: bool = True) -> Iterator[RawStore]:
         path.touch(mode=0o600)
         db = connect(path, durable=durable)
         try:
+            # Payloads are written once and seldom read, so a cache would only cost memory.
+            db.pragma("cache_size", -4000)
             migrate(db, Path(__file__).parent / "migrations")
             yield RawStore(db)
         finally:

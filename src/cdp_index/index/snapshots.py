@@ -94,7 +94,8 @@ class SnapshotLoader(Generic[R]):
 
     def refold(self, db: apsw.Connection, subjects: Iterable[str]) -> None:
         """Derive the rows of `subjects` again."""
-        subjects = list(subjects)
+        # In the order of their keys, each batch fills a few pages instead of touching them all.
+        subjects = sorted(subjects)
         for start in range(0, len(subjects), _BATCH):
             copies = self.stored(db, subjects[start : start + _BATCH])
             self._add_sources(db, (each for group in copies.values() for each in group))
@@ -194,11 +195,14 @@ def _insert(db: apsw.Connection, rows: "list[tuple[apsw.SQLiteValue, ...]]") -> 
 
 def _renumber(db: apsw.Connection, moved: Sequence[tuple[int, int]]) -> None:
     """Give lines that only moved, and their items, their new line numbers."""
-    db.executemany(
+    # In one statement, or an item could follow one copy onto another's old line, and move again.
+    db.execute(
         """
-        UPDATE knowledge_items SET line = ?1
-        WHERE (id, path, line) = (SELECT subject, path, line FROM snapshot_lines WHERE num = ?2)
+        UPDATE knowledge_items AS item SET line = moved.value ->> 0
+        FROM json_each(:moved) AS moved
+        CROSS JOIN snapshot_lines AS old ON old.num = moved.value ->> 1
+        WHERE item.id = old.subject AND +item.path = old.path AND +item.line = old.line
         """,
-        moved,
+        {"moved": as_json(moved)},
     )
     db.executemany("UPDATE snapshot_lines SET line = ? WHERE num = ?", moved)

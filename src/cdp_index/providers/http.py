@@ -18,7 +18,8 @@ T = TypeVar("T")
 TRIES = 5
 MAX_WAIT_SECONDS = 120
 MAX_REPLY_BYTES = 200_000_000
-_PASSING = frozenset({408, 429, 500, 502, 503})
+# The statuses that are worth another try.
+PASSING = frozenset({408, 429, 500, 502, 503})
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -46,8 +47,10 @@ class Service:
         interval: float = 0,
         burst: int = 1,
         timeout: float = 60,
+        passing: frozenset[int] = PASSING,
     ) -> None:
         self._name, self._explain, self._interval = name, explain, interval
+        self._passing = passing
         # When each of the next requests may leave.
         self._turns, self._guard = deque([0.0] * burst), threading.Lock()
         agent = {"User-Agent": f"cdp-index/{__version__}"}
@@ -95,7 +98,7 @@ class Service:
                     return reply
                 failure, asked = self._explain(reply), reply.headers.get("Retry-After", "")
                 wait = max(wait, int(asked[:9])) if asked.isdecimal() else wait
-                if reply.status not in _PASSING or wait > MAX_WAIT_SECONDS:
+                if reply.status not in self._passing or wait > MAX_WAIT_SECONDS:
                     break
         raise failure
 

@@ -1,5 +1,7 @@
 """Snapshots: sorted, byte-stable files of what an outside source holds, one record a line."""
 
+import json
+import re
 from codecs import BOM_UTF8
 from collections.abc import Container, Iterable, Mapping
 
@@ -9,6 +11,7 @@ from cdp_index.records.events import FORMAT_VERSION, Id, Timestamp
 from cdp_index.repo.sections import Visibility
 
 _CONFLICT_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
+_WIDE = re.compile(rb"[\xf0-\xf4][\x80-\xbf]{3}")
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -67,6 +70,13 @@ def merged(
                 best[head.id] = max(entry, best.get(head.id, entry))
 
     add(content.removeprefix(BOM_UTF8).splitlines(), changes)
-    add(filter(None, changes.values()), ())
+    add(map(_narrowed, filter(None, changes.values())), ())
     order = sorted(best, key=lambda record_id: (best[record_id][2], record_id))
     return [*(best[record_id][1] for record_id in order), *unread]
+
+
+def _narrowed(line: bytes) -> bytes:
+    """Escape emoji, since one of them makes Python hold the whole file at four bytes a letter."""
+    if line.isascii():
+        return line
+    return _WIDE.sub(lambda found: json.dumps(found[0].decode())[1:-1].encode(), line)

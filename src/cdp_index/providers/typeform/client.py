@@ -8,7 +8,7 @@ from urllib.parse import urljoin, urlsplit
 import msgspec
 
 from cdp_index.errors import LimitError, ServiceError, SettingsError
-from cdp_index.providers.http import Reply, Service, credential
+from cdp_index.providers.http import PASSING, Reply, Service, credential
 from cdp_index.providers.typeform.hosts import REGIONS, base_url, typeform_requests
 from cdp_index.providers.typeform.payloads import Definition
 from cdp_index.repo.sources import TypeformSettings
@@ -75,7 +75,9 @@ class Typeform:
         # A little slower than the limit, since requests do not arrive as evenly as they leave.
         interval = 1.05 / settings.requests_per_second
         burst = 2 if settings.requests_per_second >= 2 else 1
-        self._service = Service("Typeform", _explain, interval=interval, burst=burst)
+        self._service = Service(
+            "Typeform", _explain, interval=interval, burst=burst, passing=PASSING | {504}
+        )
 
     def __enter__(self) -> Self:
         return self

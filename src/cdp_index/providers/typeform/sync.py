@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 
 import apsw
+from msgspec.structs import replace
 
 from cdp_index.errors import CdpIndexError, InputError, LimitError, ServiceError, SettingsError
 from cdp_index.feedback.intake import Intake
@@ -20,6 +21,7 @@ from cdp_index.providers.typeform.client import Page, Typeform, names_of
 from cdp_index.providers.typeform.payloads import PROVIDER, read_submission
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
+from cdp_index.repo.sources import FieldMapping, TypeformSettings
 from cdp_index.repo.trust import Trust
 
 # Typeform may leave the last half hour out of a listing.
@@ -39,14 +41,15 @@ def sync_forms(
     """Sync the projects' forms, or only `form`. A failure is raised only if every form failed."""
     results: list[Synced] = []
     failures: list[CdpIndexError] = []
-    clients: dict[str, Typeform] = {}
+    clients: dict[TypeformSettings, Typeform] = {}
     with ExitStack() as stack:
 
         def sync(project: Project, synced: Synced) -> None:
-            if project.slug not in clients:
-                client = Typeform(project.settings.sources.typeform, trust)
-                clients[project.slug] = stack.enter_context(client)
-            _sync_form(access, project, clients[project.slug], synced)
+            # Projects that share an account share a client, and so its pace.
+            account = replace(project.settings.sources.typeform, forms=(), fields=FieldMapping())
+            if account not in clients:
+                clients[account] = stack.enter_context(Typeform(account, trust))
+            _sync_form(access, project, clients[account], synced)
 
         for project, form_id in _forms(projects, form):
             synced = Synced(
