@@ -1,4 +1,4 @@
-"""Copy the example repository to a scratch folder, search it, and merge two branches of memory."""
+"""Copy the example repository to a scratch folder, and try search, memory and feedback."""
 
 import shlex
 import shutil
@@ -64,6 +64,17 @@ def memory(folder: Path) -> None:
     step(folder, "An agent is told both sides.", "context return a parcel --budget 300")
 
 
+def feedback(folder: Path) -> None:
+    download = "downloads/typeform-responses.csv"
+    step(
+        folder,
+        "Read a Typeform download, less its addresses.",
+        f"ingest typeform --file {download}",
+    )
+    step(folder, "Read the unhappy ones.", "feedback list --rating 1 --rating 2 --limit 4")
+    step(folder, "See what keeps coming up.", "feedback themes")
+
+
 def main() -> None:
     folder = Path(tempfile.mkdtemp(prefix="cdp-index-demo-")) / EXAMPLE.name
     shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns(".cdp-index"))
@@ -71,6 +82,7 @@ def main() -> None:
     for comment, line in STEPS:
         step(folder, comment, line)
     memory(folder)
+    feedback(folder)
     program = Path(sys.executable).with_name("cdp-index")
     print(f"\nThe copy is yours to try:\n  cd {folder}\n  {program} search refunds")
 

@@ -78,7 +78,7 @@ def test_show_takes_a_prefix_or_the_providers_id(synced):
 def test_a_response_deleted_upstream_leaves_lists_and_search(synced, typeform):
     typeform.add(
         response(
-            "gone", f"{datetime.now(UTC) - timedelta(days=5):%FT%TZ}", text="Zebras everywhere"
+            "gone", f"{datetime.now(UTC) - timedelta(days=1):%FT%TZ}", text="Zebras everywhere"
         )
     )
     synced.ingest.typeform()
@@ -129,3 +129,17 @@ def test_the_tool_lists_searches_shows_and_groups(repo, synced):
     assert listed["items"][0]["id"] == found["items"][0]["id"] == shown["id"]
     assert themes["total"] == 3
     assert "needs `id`" in json.dumps(failed)
+
+
+def test_an_exported_database_answers_the_same(synced, tmp_path):
+    synced.export(tmp_path / "team.sqlite", "internal")
+    with cdp_index.open_database(tmp_path / "team.sqlite") as exported:
+        ours, theirs = (
+            (each.list(), each.search("export", rating=5).items, each.show("old"), each.themes())
+            for each in (synced.feedback, exported.feedback)
+        )
+        assert ours == theirs
+
+
+def test_a_context_pack_says_that_a_response_is_feedback(synced):
+    assert f"[{synced.feedback.show('mid').id} feedback]" in synced.context("charged twice").text

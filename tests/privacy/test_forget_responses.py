@@ -108,3 +108,18 @@ def test_doctor_removes_a_line_that_came_back_and_joins_a_conflict(repo, synced,
     assert "records" in [each.check for each in synced.doctor().findings if not each.ok]
     assert synced.doctor(fix=True).ok
     assert ((repo.path / SNAPSHOT).read_text(), holding(repo.path)) == (clean, [])
+
+
+@pytest.mark.parametrize("kind", ["memory", "feedback"])
+def test_exports_and_reports_that_hold_the_text_are_deleted(repo, kb, typeform, kind):
+    if kind == "memory":
+        target = kb.memory.remember("We chose qzxtext.", type="decision").id
+    else:
+        typeform.add(response(target := "r1", text="qzxtext"))
+        kb.ingest.typeform()
+    names = ["out.md", "out.ndjson", "out.sqlite"]
+    kb.report(repo.path / names[0])
+    for name in names[1:]:
+        kb.export(repo.path / name, "internal")
+    assert set(names) <= set(holding(repo.path))
+    assert (kb.forget(target).generated, holding(repo.path)) == (names, [])

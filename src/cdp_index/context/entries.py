@@ -34,6 +34,9 @@ def passage_entry(hit: Hit) -> Entry:
     """Write out a passage, or any item that is not an atom."""
     place = f"{hit.path}:{hit.line or 1}" if hit.path else hit.id
     source = _source(place, [hit.status, hit.freshness, hit.visibility])
+    if hit.kind == "feedback":
+        # A stranger wrote it, so it must not pass for the team's own note.
+        source = _source(hit.id, [hit.kind, hit.visibility])
     title = None if hit.title and hit.title in hit.text else hit.title
     return Entry(hit, f"- {source} {_titled(title, hit.text)}\n")
 
