@@ -166,19 +166,25 @@ def _separations(path: Path, content: bytes) -> Iterator[tuple[str, str | None, 
 def _csv_rows(path: Path, content: bytes, separator: str) -> Iterator[Row]:
     lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
+    line, in_table = 1, False
+    while True:
+        try:
             # A BOM recurs where one file was appended to another.
-            trimmed = [cell.strip().lstrip("\ufeff") for cell in cells]
-            if any(trimmed):
-                yield Row(line, trimmed)
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f"{path}, line {line}: a quoted cell is not closed where it should be.",
-            "Double each quote inside a cell, or download the file again.",
-        ) from None
+            cells = [cell.strip().lstrip("\ufeff") for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error:
+            # A title is not quoted as a cell is.
+            if in_table or reader.line_num > min(line, MAX_TITLE_ROWS):
+                raise InputError(
+                    f"{path}, line {line}: a quoted cell is not closed where it should be.",
+                    "Double each quote inside a cell, or download the file again.",
+                ) from None
+            cells = []
+        if any(cells):
+            in_table = in_table or len(cells) > 1
+            yield Row(line, cells)
+        line = reader.line_num + 1
 
 
 def _worksheets(path: Path, content: bytes) -> list[tuple[str, str | None, Iterator[Row]]]:

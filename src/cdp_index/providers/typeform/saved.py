@@ -19,6 +19,9 @@ from cdp_index.records.sheets import decoded, read_bytes
 from cdp_index.repo.sources import FieldMapping
 
 Warn = Callable[[str], None]
+_VALUE = re.compile(r"[^\s\ufeff]")
+_UNINDENTED = re.compile(r"^\{", re.M)
+_MAX_BROKEN = 100
 
 
 def read_saved(
@@ -70,22 +73,25 @@ def _items(path: Path, warn: Warn) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _documents(path: Path, warn: Warn) -> Iterator[tuple[int, Any]]:
-    text = decoded(path, read_bytes(path))
-    try:
-        yield 1, json.loads(text)
-        return
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.", "Save it again.") from None
-    except ValueError as error:
-        problem = f"{path} is not valid JSON: {error}."
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if not any(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines):
-        raise InputError(problem, "Save it again, as one JSON value or as one to a line.")
-    for number, line in lines:
+    """Yield each JSON value and its line. After a broken one, go on from the next that starts."""
+    text, decoder = decoded(path, read_bytes(path)), json.JSONDecoder()
+    line, start, end, good, bad = 1, 0, 0, 0, 0
+    while found := _VALUE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
         try:
-            yield number, json.loads(line)
-        except (ValueError, RecursionError):
-            warn(f"{path}, line {number} was skipped: it is not valid JSON.")
+            document, end = decoder.raw_decode(text, start)
+        except RecursionError:
+            raise InputError(f"{path} is nested too deeply.", "Save it again.") from None
+        except ValueError as error:
+            problem, bad = f"{path}, line {line} is not valid JSON: {error}.", bad + 1
+            following = _UNINDENTED.search(text, start + 1)
+            if bad > _MAX_BROKEN or not (good or following):
+                raise InputError(problem, "Save the file again.") from None
+            warn(f"{problem} It was skipped.")
+            end = following.start() if following else len(text)
+        else:
+            good += 1
+            yield line, document
 
 
 def _completed(
