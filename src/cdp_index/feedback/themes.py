@@ -76,7 +76,7 @@ class _Words:
         self.spelling: dict[str, str] = {}
         for text in texts:
             data, stems = text.encode(), dict[str, None]()
-            tokens: list[Any] = split(data, apsw.FTS5_TOKENIZE_DOCUMENT, None)
+            tokens: Any = split(data, apsw.FTS5_TOKENIZE_DOCUMENT, None)
             for start, end, stem, *_ in tokens:
                 word = data[start:end].decode().lower()
                 if len(word) > 2 and word not in common:
@@ -86,7 +86,8 @@ class _Words:
         self.uses = Counter(stem for stems in self.stems for stem in stems)
 
     def rarity(self, stem: str) -> float:
-        return math.log(1 + len(self.stems) / self.uses[stem])
+        # Uncapped, the rare words of a large set would outweigh every shared one.
+        return math.log(1 + min(len(self.stems) / self.uses[stem], 50))
 
     def label(self, members: Sequence[int]) -> str:
         uses = Counter(stem for member in members for stem in self.stems[member])
