@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from cdp_index.publishing.export import Exported
     from cdp_index.repo.init import Initialized
     from cdp_index.search.show import Shown
+    from cdp_index.services.collections import Collections
     from cdp_index.services.feedback import Feedback
     from cdp_index.services.ingest import Ingest
     from cdp_index.upkeep.build import BuildReport
@@ -194,6 +195,13 @@ class KnowledgeBase:
         from cdp_index.services.ingest import Ingest
 
         return Ingest(self._access, self.trust)
+
+    @cached_property
+    def collections(self) -> "Collections":
+        """Checked sets of Markdown files or table rows."""
+        from cdp_index.services.collections import Collections
+
+        return Collections(self._access)
 
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""

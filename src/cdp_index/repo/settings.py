@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from cdp_index.errors import SettingsError
+from cdp_index.repo.collections import CollectionSettings, Name, Scope
 from cdp_index.repo.sections import Section, Visibility
 from cdp_index.repo.sources import Sources
 
@@ -54,6 +55,8 @@ class Settings(Section, frozen=True):
     ] = "full"
     embedding: EmbeddingSettings = EmbeddingSettings()
     sources: Sources = Sources()
+    collections: dict[Name, CollectionSettings] = {}
+    scopes: dict[Name, Scope] = {}
 
 
 def read_settings(file: Path, name: str, defaults: Settings | None = None) -> Settings:

@@ -25,6 +25,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "export": "export",
         "report": "export",
     },
+    "Check Markdown": {},
     "Agents": {
         "serve": "serve",
     },

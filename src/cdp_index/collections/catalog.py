@@ -1,0 +1,71 @@
+"""The collections that the settings declare, and the selectors that name their items."""
+
+import posixpath
+from collections.abc import Iterable
+
+import msgspec
+
+from cdp_index.errors import AmbiguousError, SettingsError, UsageError
+from cdp_index.repo.collections import CollectionSettings
+from cdp_index.repo.projects import Project
+from cdp_index.repo.root import Repository
+from cdp_index.repo.settings import SETTINGS_NAME
+
+
+class Declared(msgspec.Struct, frozen=True):
+    """A collection's settings, and the project that has them."""
+
+    name: str
+    settings: CollectionSettings
+    project: Project
+    repo: Repository
+
+    @property
+    def settings_path(self) -> str:
+        """The `knowledge.json` that declares it."""
+        return posixpath.join(self.project.path, SETTINGS_NAME)
+
+    @property
+    def path(self) -> str:
+        """Its folder or database, from the repository's root, which itself is ""."""
+        return self.resolve(self.settings.path or self.name)
+
+    def resolve(self, given: str) -> str:
+        """Spell a path of the settings from the root. Refuse one that leaves the repository."""
+        path = posixpath.normpath(posixpath.join(self.project.path, given.replace("\\", "/")))
+        if "\0" in path or posixpath.isabs(path) or not self.repo.holds(path):
+            raise SettingsError(
+                f"The path {given[:200]!r} of collection {self.name} leaves the repository.",
+                f"In {self.settings_path}, give a path from that file's folder.",
+            )
+        return "" if path == "." else path
+
+
+def declared(repo: Repository, projects: Iterable[Project]) -> list[Declared]:
+    """Return the collections of `projects`."""
+    return [
+        Declared(name, settings, project, repo)
+        for project in projects
+        for name, settings in project.settings.collections.items()
+    ]
+
+
+def select(known: list[Declared], selector: str, current: Project) -> tuple[Declared, str | None]:
+    """Return the collection and item id that `notes` or `notes/dune` names."""
+    name, _, item_id = selector.replace("\\", "/").strip("/").partition("/")
+    named = [each for each in known if each.name == name]
+    named = [each for each in named if each.project.slug == current.slug] or named
+    if not named:
+        names = ", ".join(sorted({each.name for each in known}))
+        raise UsageError(
+            f"There is no collection {name[:80]!r}.",
+            f"The collections are: {names}."
+            if names
+            else "`cdp-index inspect --suggest FOLDER` drafts one for knowledge.json.",
+        )
+    if len(named) > 1:
+        slugs = ", ".join(each.project.slug for each in named)
+        raise AmbiguousError(
+            f"Several projects have a collection {name}: {slugs}.", "Use --project."
+        )
+    return named[0], item_id or None

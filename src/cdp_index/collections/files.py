@@ -1,0 +1,95 @@
+"""Listing and reading the files that collections and scopes are made of."""
+
+import os
+from contextlib import suppress
+
+from cdp_index.collections.codecs import frontmatter
+from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
+from cdp_index.repo.root import INDEX_FOLDER, Repository
+
+MAX_FILE_BYTES = 2_000_000
+_NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv")
+
+
+def list_files(repo: Repository, folder: str) -> list[str]:
+    """Return the files below `folder` that git does not ignore, by their paths from there."""
+    import rignore
+
+    top = repo.root / folder
+    walk = iter(
+        rignore.walk(
+            top,
+            ignore_hidden=False,
+            read_ignore_files=False,
+            require_git=repo.git_dir is not None,
+            overrides=[f"!{name}" for name in _NEVER_LISTED],
+        )
+    )
+    found: list[str] = []
+    while True:
+        # The walk goes on after a folder that it cannot read or a name that is not UTF-8.
+        with suppress(OSError, ValueError):
+            found += map(str, walk)
+            break
+    start = len(str(top)) + 1
+    return sorted(path[start:].replace(os.sep, "/") for path in found if not os.path.isdir(path))
+
+
+def read_text(repo: Repository, path: str) -> str:
+    """Return a file's text, without a BOM and with LF line ends."""
+
+    def fault(message: str, hint: str, line: int = 1) -> DiagnosticError:
+        return DiagnosticError(
+            Diagnostic(path=path, line=line, message=message, rule="unreadable", hint=hint)
+        )
+
+    place = os.path.join(repo.root, path)
+    if os.path.islink(place) and not repo.holds(path):
+        raise fault("The link leads out of the repository.", "Copy its target in.")
+    try:
+        if not os.path.isfile(place):
+            raise fault("This is not a regular file.", "Replace it with one.")
+        if os.path.getsize(place) > MAX_FILE_BYTES:
+            raise fault(f"The file is over {MAX_FILE_BYTES / 1e6:.0f} MB.", "Split it.")
+        with open(place, encoding="utf-8-sig") as file:
+            return file.read()
+    except OSError as error:
+        raise fault(
+            f"The file cannot be read: {error.strerror}.", "Check its permissions."
+        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise fault("The file is not UTF-8 text.", "Save it as UTF-8.", line) from None
+
+
+def parse_item(text: str, *, collection: str, item_id: str, path: str, file: str) -> Item:
+    """Split a Markdown file's text into an item."""
+    found = frontmatter.split(text)
+    try:
+        metadata = frontmatter.decode(found) if found else {}
+    except frontmatter.FrontmatterError as error:
+        raise DiagnosticError(
+            Diagnostic(
+                path=path, line=error.line, message=error.message, rule="frontmatter",
+                hint=error.hint, item=f"{collection}/{item_id}" if collection else "",
+            )
+        ) from None  # fmt: skip
+
+    def position(pointer: Pointer) -> tuple[int, int]:
+        from cdp_index.collections.codecs.positions import locate
+
+        if not (found and pointer):
+            return 1, 1
+        line, column = locate(found.source, found.format, pointer)
+        return found.line + line - 1, column
+
+    header = found.header if found else ""
+    return Item(
+        collection=collection,
+        id=item_id,
+        metadata=metadata,
+        body=text[len(header) :],
+        body_line=header.count("\n") + 1,
+        origin=Origin(path, position=position),
+        file=file,
+    )
