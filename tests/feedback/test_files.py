@@ -6,7 +6,12 @@ import pytest
 import xlsxwriter
 
 from cdp_index.errors import InputError
+from cdp_index.feedback.intake import Intake
+from cdp_index.feedback.raw import raw_store
+from cdp_index.feedback.submissions import Form
+from cdp_index.index.runs import Synced
 from cdp_index.providers.typeform.files import ingest_file
+from cdp_index.providers.typeform.payloads import read_submission
 
 DOWNLOAD = """\
 #,Your name,Where can we write?,How would you rate us?,Which area?,Other,Email,In app,Other,\
@@ -138,6 +143,37 @@ def test_scale_is_read_from_title_and_answers(ingest, kb, title, cells, ratings)
     ingest(f"#,{title},Submit Date (UTC)\n{rows}")
 
     assert [row[2] for row in kb.sql(ITEMS).rows] == ratings
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [("1,200.25", "1200.25"), ("1 200.25", "1200.25"), ("1.2E+3", "1200"), ("n/a", "n/a")],
+)
+def test_number_column_survives_other_spellings(ingest, kb, cell, text):
+    rows = f"a;1.5;2026-02-03\nb;{cell};2026-02-03\nc;3;2026-02-03\n"
+    ingest(f"#;Hours lost?;Submit Date (UTC)\n{rows}")
+
+    assert answers(kb) == {"1.5", text, "3"}
+
+
+def test_name_is_left_out_under_a_title_that_sounds_like_feedback(ingest, kb):
+    ingest("#,Which name would you like shown?,Why?,Submit Date (UTC)\na,Quux,Slow,2026-02-03")
+
+    assert answers(kb) == {"Slow"}
+
+
+def test_sync_replaces_a_download_and_is_not_replaced_by_it(ingest, kb):
+    ingest(DOWNLOAD)
+    project, synced = kb._access.projects().root, Synced(provider="t", source="F1", project="root")
+    with raw_store(kb._access.index.repo) as raw:
+        intake = Intake(kb._access, project, project.settings.sources.typeform, raw, synced)
+        intake.add(
+            [read_submission(json.dumps(item()).encode(), Form("typeform", "F1", ()), "api")]
+        )
+        intake.commit()
+
+    assert (synced.added, synced.changed, len(kb.sql(ITEMS).rows)) == (0, 1, 2)
+    assert ingest(DOWNLOAD)[0].unchanged == 2
 
 
 def test_mapping_overrides_guesses(ingest, kb):

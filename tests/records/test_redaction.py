@@ -71,8 +71,8 @@ def test_own_answers_go_wherever_they_recur():
     author = Author(["Will Quuxley", "山田"], ["zed.q9@example.com", "+45 2012 3456"], ["u-48213"])
 
     assert (
-        redact("İ will ask quuxley's team. Will, zed.q9, U-48213, 20123456, 私は山田です", author)
-        == "İ will ask [contact]'s team. [contact], [contact], [contact], [phone], 私は[contact]です"
+        redact("İ will ask quuxley's. Will, zed.q9, U-48213, 20123456, 私は山田です", author)
+        == "İ will ask [contact]'s. [contact], [contact], [contact], [phone], 私は[contact]です"
     )
 
 

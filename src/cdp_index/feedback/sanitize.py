@@ -113,7 +113,7 @@ def _answer(reply: Reply, author: Author | None, limit: int) -> Answer:
         labels = [_cut(_redact_wording(label), limit) for label in value or ()]
         if reply.other:
             labels.append(_cut(redact(reply.other, author), limit))
-        text, value = _cut(", ".join(labels), limit), labels if kind == "choices" else None
+        text, value = _cut(", ".join(labels), limit) or None, labels if kind == "choices" else None
     elif kind == "number":
         # A number field can be made to hold a phone or a card.
         if text and len(text) > 6 and (safe := redact(text, author)) != text:

@@ -4,11 +4,13 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from cdp_index.errors import InputError
 from cdp_index.feedback.mapping import OPTION_SEPARATOR, asks_for, is_named, words
 from cdp_index.feedback.submissions import Form, Question, Reply, Submission
 from cdp_index.providers.typeform import guesses
@@ -30,6 +32,8 @@ _PLAIN_NAMES = (
     r"rating|nps|area|type|category|sentiment|severity|feedback|comments?|notes?|message|why"
 )
 _PRIVATE_VALUE = r"(?:https?://|www\.)\S+|\W{0,3}\[\w+\]\W?|[$€£] ?[\d.,]+(?: [A-Z]{3})?"
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:[.,]\d\d?)?")
+_LONG_NUMBER = 10_000
 _SAMPLE = 200
 
 
@@ -161,21 +165,16 @@ def _guess(
     is_mapped = guesses.is_mapped(question, mapping)
     if not is_mapped and (kind := _private_kind(question, sample, is_last)):
         return _Column(question, kind, [at])
-    if all(re.fullmatch(r"-?\d{1,5}(?:[.,]\d\d?)?", each) for each in answers):
-        numbers = sheet.numbers(at)
-        values = [each for each in numbers if each is not None]
+    numbers = _numbers(sheet, at)
+    values = [each for each in numbers if each is not None]
+    # A stray "n/a" does not make numbers into text, but a long number could be an id.
+    if 2 * len(values) > len(answers) and (is_mapped or max(values) < _LONG_NUMBER):
         is_rating = re.search(guesses.RATING_WORDS, words(title)) and "how many" not in words(title)
-        if (is_rating or is_named(question, mapping.rating or "")) and max(values) <= 10:
+        is_chosen = mapping.rating and is_named(question, mapping.rating)
+        if (is_rating or is_chosen) and max(values) <= 10:
             scale = guesses.scale(title, None, values)
             question = replace(question, type="opinion_scale", scale=scale)
         return _Column(question, "number", [at], numbers=numbers)
-    if re.search(guesses.RATING_WORDS, words(title)) or is_named(question, mapping.rating or ""):
-        # A stray "n/a" does not make a rating into text.
-        numbers = [_point(row.cells[at]) for row in sheet.rows]
-        if 2 * len(values := [each for each in numbers if each is not None]) > len(answers):
-            scale = guesses.scale(title, None, values)
-            question = replace(question, type="opinion_scale", scale=scale)
-            return _Column(question, "number", [at], numbers=numbers)
     if all(each.lower() in _BOOLEANS for each in answers):
         return _Column(replace(question, type="yes_no"), "boolean", [at])
     is_prose = guesses.is_prose(sample)
@@ -190,8 +189,15 @@ def _guess(
     return _Column(question, "private", [at])
 
 
-def _point(cell: str) -> float | None:
-    return float(cell) if re.fullmatch(r"\d|10", cell) else None
+def _numbers(sheet: Sheet, at: int) -> list[float | None]:
+    """Read a column's numbers. If some cell is none, or is ambiguous, read only plain ones."""
+    if not any(row.cells[at][-1:].isalpha() for row in sheet.rows):
+        with suppress(InputError):
+            return sheet.numbers(at)
+    cells = (row.cells[at] for row in sheet.rows)
+    return [
+        float(cell.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(cell) else None for cell in cells
+    ]
 
 
 def _private_kind(question: Question, sample: list[str], is_last: bool) -> str | None:
@@ -206,8 +212,8 @@ def _private_kind(question: Question, sample: list[str], is_last: bool) -> str |
     details = sum(bool(re.fullmatch(_PRIVATE_VALUE, redact(each))) for each in sample)
     if 2 * details > len(sample):
         return "private"
-    is_opinion = re.search(f"{guesses.RATING_WORDS}|{guesses.FEEDBACK_WORDS}", words(title))
-    if guesses.is_personal(title) and not (is_opinion or guesses.is_prose(sample)):
+    is_rating = re.search(guesses.RATING_WORDS, words(title)) and max(map(len, sample)) < 5
+    if guesses.is_personal(title) and not (is_rating or guesses.is_prose(sample)):
         return "private"
     return None
 

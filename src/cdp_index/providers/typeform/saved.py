@@ -60,7 +60,7 @@ def read_saved(
 
 def _items(path: Path, warn: Warn) -> Iterator[tuple[str, dict[str, Any]]]:
     for line, document in _documents(path, warn):
-        items = []
+        items: list[Any] = []
         for each in document if isinstance(document, list) else [document]:
             is_listing = isinstance(each, dict) and isinstance(each.get("items"), list)
             items += each["items"] if is_listing else [each]
