@@ -25,7 +25,6 @@ SECTIONS: dict[str, dict[str, str]] = {
         "export": "export",
         "report": "export",
     },
-    "Check Markdown": {},
     "Agents": {
         "serve": "serve",
     },
