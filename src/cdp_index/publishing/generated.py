@@ -11,6 +11,7 @@ from cdp_index.index.database import explained
 from cdp_index.records.files import replace_file
 from cdp_index.repo.root import Repository, private_folder
 
+DRAFT_PREFIX = "draft-"
 _FOLDER = "generated"
 
 
@@ -18,7 +19,7 @@ def note_generated(repo: Repository, file: Path, digest: str) -> None:
     """Note that `file` is about to get content with this SHA-256."""
     private_folder(repo.local_dir)
     # The whole path finds another worktree's file, and the short one survives a moved checkout.
-    fields = digest, file, repo.key_of(file)
+    fields = digest, str(file), repo.key_of(file)
     replace_file(_note_of(repo, file), b"\0".join(map(os.fsencode, fields)))
 
 
@@ -45,6 +46,10 @@ def remove_holding(repo: Repository, ids: Collection[str]) -> list[str]:
                 if _holds(file, wanted):
                     file.unlink()
                     removed.add(repo.key_of(file))
+        # A run that was killed leaves its draft behind.
+        for draft in repo.local_dir.glob(f"{DRAFT_PREFIX}*/*"):
+            if _holds(draft, wanted):
+                draft.unlink()
     return sorted(removed)
 
 

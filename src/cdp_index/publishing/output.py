@@ -12,7 +12,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.database import explained
 from cdp_index.index.exported import APPLICATION_ID
 from cdp_index.index.scan import record_roots
-from cdp_index.publishing.generated import note_generated, noted_digest
+from cdp_index.publishing.generated import DRAFT_PREFIX, note_generated, noted_digest
 from cdp_index.records.files import replace_file
 from cdp_index.repo.root import Repository
 
@@ -21,7 +21,7 @@ def generate(access: Access, file: Path, write: Callable[[Path], None], *, force
     """Give `file` what `write` puts at the path that it is handed. Say whether it changed."""
     repo, scratch = access.index.repo, access.index.store.cache_folder
     _require_safe_place(access, file)
-    with explained(file), TemporaryDirectory(dir=scratch, prefix="draft-") as folder:
+    with explained(file), TemporaryDirectory(dir=scratch, prefix=DRAFT_PREFIX) as folder:
         draft = Path(folder, "draft")
         write(draft)
         digest, old = _digest(draft), _digest(file) if file.exists() else None

@@ -1,0 +1,109 @@
+"""No private marker leaves by any way out. A new way out adds one entry to WAYS_OUT."""
+
+import asyncio
+from functools import partial
+
+import pytest
+from mcp import Client
+from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
+from planted import planted as planted
+
+import cdp_index
+from cdp_index.interfaces.mcp.server import create_server
+from cdp_index.interfaces.mcp.tools import reading_tools
+
+
+def exported(planted, audience, folder, suffix):
+    return planted.kb.export(folder / f"{audience}.{suffix}", audience).path.read_bytes()
+
+
+def reported(planted, audience, folder):
+    return planted.kb.report(folder / f"{audience}.md", audience=audience).path.read_bytes()
+
+
+def replies(kb, planted):
+    """Return what every reading tool and resource says when asked about each record."""
+    calls = [
+        ("search", {"query": QUERY, "limit": 50}),
+        ("search", {"query": QUERY, "as_of": "2999-01-01"}),
+        ("context", {"task": QUERY}),
+        ("feedback", {}),
+        ("feedback", {"query": QUERY}),
+        ("feedback", {"action": "themes"}),
+        ("analytics", {"since": "2026-01-01"}),
+        *(("show", {"reference": each}) for each in planted.ids.values()),
+        *(("feedback", {"id": each}) for each in planted.ids.values()),
+    ]
+    assert {name for name, _ in calls} == {tool.name for tool in reading_tools()}
+
+    async def ask():
+        said = []
+        async with Client(create_server(kb, reading_tools())) as client:
+            for name, arguments in calls:
+                reply = await client.call_tool(name, arguments)
+                text = reply.model_dump_json()
+                if reply.is_error:
+                    assert reply.structured_content["error"]["code"] == "not_found", text
+                    # A refusal repeats the id that it was asked for.
+                    text = text.replace(*arguments.values(), "")
+                said.append(text)
+            for resource in (await client.list_resources()).resources:
+                said.append((await client.read_resource(resource.uri)).model_dump_json())
+        return "\n".join(said).encode()
+
+    with kb:
+        return asyncio.run(ask())
+
+
+def served(planted, audience, folder):
+    return replies(cdp_index.open(planted.repo.path, audience=audience), planted)
+
+
+def served_export(planted, audience, folder):
+    file = planted.kb.export(folder / f"{audience}.sqlite", audience).path
+    return replies(cdp_index.open_database(file, audience="restricted"), planted)
+
+
+# Each takes the planted repository, an audience and a scratch folder, and returns what left.
+WAYS_OUT = {
+    "ndjson": partial(exported, suffix="ndjson"),
+    "csv": partial(exported, suffix="csv"),
+    "sqlite": partial(exported, suffix="sqlite"),
+    "report": reported,
+    "mcp": served,
+    "mcp on an export": served_export,
+}
+# A repository's own public reader filters rows, not fields: only a projection does both.
+ROWS_ONLY = {"mcp"}
+RECORDS = {"internal atom", "internal document", "internal response", "internal metric"}
+
+
+@pytest.mark.parametrize("way", WAYS_OUT)
+def test_each_audience_gets_its_own_markers_and_no_others(planted, tmp_path, way):
+    team = WAYS_OUT[way](planted, "internal", tmp_path)
+    anyone = WAYS_OUT[way](planted, "public", tmp_path)
+
+    assert found_in(team + anyone, planted.private) == set()
+    leaked = found_in(anyone, planted.internal)
+    assert (leaked & RECORDS if way in ROWS_ONLY else leaked) == set()
+    assert found_in(anyone, PUBLIC) == found_in(team, PUBLIC) == set(PUBLIC)
+    assert found_in(team, INTERNAL) >= RECORDS
+
+
+def test_git_holds_no_marker_but_the_private_document_itself(planted):
+    planted.kb.export(planted.repo.path / "team.ndjson", "internal")
+    planted.kb.report(planted.repo.path / "report.md")
+    planted.repo.commit()
+    others = ("--", ".", f":!{PRIVATE_DOCUMENT}")
+    history = planted.repo.git("log", "--patch", "--text", *others).encode()
+
+    assert found_in(history, planted.private) == set()
+    assert found_in(history, INTERNAL | PUBLIC) == {*INTERNAL, *PUBLIC}
+
+
+def test_every_private_marker_really_is_planted(planted):
+    planted.kb.close()
+    files = [planted.repo.path / PRIVATE_DOCUMENT, *planted.repo.path.glob(".git/cdp-index/**/*")]
+    content = b"".join(file.read_bytes() for file in files if file.is_file())
+
+    assert found_in(content, PRIVATE) == set(PRIVATE)
