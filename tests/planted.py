@@ -110,7 +110,8 @@ def _responses(repo, kb):
             )
             item["metadata"]["referer"] = PRIVATE["raw payload"]
             typeform.add(item, form=form)
-            source = {"forms": [form], "base_url": typeform.url} | settings
+            source = {"forms": [form], "base_url": typeform.url, "requests_per_second": 1000}
+            source |= settings
             repo.write("knowledge.json", json.dumps({"sources": {"typeform": source}}))
             trust(repo.path)
             kb.ingest.typeform()
