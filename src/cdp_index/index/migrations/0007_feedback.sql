@@ -24,8 +24,8 @@ CREATE TABLE feedback_answers (
     answer_text TEXT,
     answer_json TEXT CHECK (answer_json IS NULL OR json_valid(answer_json)),
     ordinal INTEGER NOT NULL,
-    PRIMARY KEY (feedback_item_id, field_id, ordinal)
-) STRICT, WITHOUT ROWID;
+    UNIQUE (feedback_item_id, field_id, ordinal)
+) STRICT;
 
 -- `source_url` stays empty: it holds the respondent's file name, and belongs to the raw payload.
 -- `local_path` is set once review has moved the file into the repository.
