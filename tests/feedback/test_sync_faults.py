@@ -151,3 +151,18 @@ def test_an_upload_that_failed_is_fetched_by_the_next_sync(kb, typeform):
     assert "HTTP 404" in kb.ingest.typeform(form=FORM_ID)[0].warnings[0]
     kb.ingest.typeform()
     assert kb.sql("SELECT byte_size FROM attachments").rows == [[5]]
+
+
+def test_half_an_emoji_fails_neither_the_page_nor_the_form(kb, typeform):
+    typeform.forms[FORM_ID]["title"] = "Feedback \ud83d"
+    typeform.add(response("r0", text="Cut short \ud83d"), response("r1", text="Whole 😀"))
+    assert kb.ingest.typeform()[0].added == 2
+    texts = kb.sql("SELECT body FROM knowledge_items ORDER BY external_id").rows
+    assert texts == [["Cut short \ufffd"], ["Whole 😀"]]
+
+
+def test_a_mapping_that_names_no_question_warns_once(repo, kb, typeform, behind):
+    typeform.configure(repo, fields={"drop": ["manager"]})
+    assert kb.ingest.typeform()[0].warnings == [
+        f"`fields.drop` names 'manager', which form {FORM_ID} does not have."
+    ]

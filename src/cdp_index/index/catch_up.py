@@ -159,7 +159,11 @@ class CatchUp:
             batch.problems += [source] if source else []
             return
         salt = b"%b%d:" % (self._salt(project), batch.loader.revision)
-        row.digest = hashlib.sha256(salt + source.text.encode()).digest()[:16]
+        digest = hashlib.sha256(salt)
+        # In pieces, so that a large snapshot is not held twice.
+        for start in range(0, len(source.text), 2**20):
+            digest.update(source.text[start : start + 2**20].encode())
+        row.digest = digest.digest()[:16]
         if row.digest != old:
             batch.files.append(source)
             batch.characters += len(source.text)

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import Self, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
+from msgspec.structs import replace
 
 from cdp_index.errors import LimitError, ServiceError, SettingsError
 from cdp_index.providers.http import PASSING, Reply, Service, credential
 from cdp_index.providers.typeform.hosts import REGIONS, base_url, typeform_requests
-from cdp_index.providers.typeform.payloads import Definition
+from cdp_index.providers.typeform.payloads import Definition, mended
 from cdp_index.repo.sources import TypeformSettings
 from cdp_index.repo.trust import Trust
+
+T = TypeVar("T")
 
 PAGE_SIZE = 1000
 _IDS_AT_ONCE = 100
@@ -88,7 +91,7 @@ class Typeform:
     def definition(self, form: str) -> Definition:
         """Return a form's questions."""
         reply = self._service.request("GET", f"{self._base}/forms/{form}", token=self._token)
-        return self._service.decode(reply, Definition)
+        return self._decode(reply, Definition)
 
     def check_region(self, definition: Definition) -> None:
         """Raise if another region holds the form's responses, for this one would list none."""
@@ -180,7 +183,14 @@ class Typeform:
             token=self._token,
             params={"page_size": PAGE_SIZE, **filters},
         )
-        return self._service.decode(reply, Page)
+        return self._decode(reply, Page)
+
+    def _decode(self, reply: Reply, shape: type[T]) -> T:
+        try:
+            return self._service.decode(reply, shape)
+        except ServiceError:
+            # Mending costs a pass over the whole page, and is rarely needed.
+            return self._service.decode(replace(reply, content=mended(reply.content)), shape)
 
 
 def _origin(url: str) -> str:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from cdp_index.errors import CdpIndexError, InputError, LimitError, ServiceError, SettingsError
 from cdp_index.feedback.intake import Intake
+from cdp_index.feedback.mapping import roles
 from cdp_index.feedback.raw import raw_store
 from cdp_index.feedback.submissions import Reply, Submission
 from cdp_index.index.access import Access
@@ -105,6 +106,8 @@ class _FormSync:
         self._newest = ""
 
     def run(self) -> None:
+        for warning in roles(self._form, self._settings.fields).warnings:
+            self._intake.warn(warning)
         stored = self._access.read(lambda view: sync_cursor(view.db, self._source))
         if stored is None:
             self._take(self._client.pages(self._synced.source))
