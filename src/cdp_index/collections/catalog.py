@@ -1,12 +1,14 @@
 """The collections that the settings declare, and the selectors that name their items."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from cdp_index.collections.files import read_text
+from cdp_index.collections.items import Diagnostic
 from cdp_index.errors import AmbiguousError, SettingsError, UsageError
-from cdp_index.repo.collections import CollectionSettings
+from cdp_index.repo.collections import CollectionSettings, JsonSidecarSettings
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
 from cdp_index.repo.settings import SETTINGS_NAME
@@ -39,6 +41,38 @@ class Declared(msgspec.Struct, frozen=True):
                 f"In {self.settings_path}, give a path from that file's folder.",
             )
         return "" if path == "." else path
+
+    def fault(self, message: str, hint: str, *keys: str) -> Diagnostic:
+        """Return a diagnostic at the setting that `keys` lead to within this collection."""
+        from cdp_index.collections.codecs.positions import locate
+
+        text = read_text(self.repo, self.settings_path)
+        line, column = locate(text, "json", ("collections", self.name, *keys))
+        return Diagnostic(
+            path=self.settings_path, line=line, column=column, message=message, rule="settings",
+            hint=hint,
+        )  # fmt: skip
+
+    def contradictions(self) -> Iterator[Diagnostic]:
+        """Yield the settings that make no sense together."""
+        settings, defaults = self.settings, CollectionSettings()
+        if settings.table is None:
+            foreign, why = ["id", "attributes", "content"], "needs `table`"
+        else:
+            foreign, why = ["pattern", "exclude", "sidecars", "key_order"], "is not for a table"
+        for key in foreign:
+            if getattr(settings, key) != getattr(defaults, key):
+                yield self.fault(f"`{key}` of collection {self.name} {why}.", "Remove it.", key)
+        if settings.exhaustive_variants and not settings.variants:
+            message = f"Collection {self.name} has `exhaustive_variants` but no variants."
+            yield self.fault(message, "Add some, or remove it.", "exhaustive_variants")
+        folders: dict[str, str] = {}
+        for name, sidecar in sorted(settings.sidecars.items()):
+            if isinstance(sidecar, JsonSidecarSettings):
+                folder = posixpath.normpath(sidecar.path or settings.path or self.name)
+                if (first := folders.setdefault(folder, name)) != name:
+                    message = f"Sidecars {first} and {name} of {self.name} read the same files."
+                    yield self.fault(message, "Give one a `path` of its own.", "sidecars", name)
 
 
 def declared(repo: Repository, projects: Iterable[Project]) -> list[Declared]:

@@ -65,6 +65,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     origins: Mapping[str, Origin] = {}
     # The file's path below the collection's folder. None for a row of a table.
     file: str | None = None
+    # A sidecar could not be read, and storage has said so. An absent field proves nothing.
+    is_partial: bool = False
 
     @property
     def path(self) -> str:

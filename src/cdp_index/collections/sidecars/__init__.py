@@ -1,0 +1,1 @@
+"""Read-only sources of more fields for a Markdown collection's items."""
