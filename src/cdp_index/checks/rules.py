@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from os.path import isfile
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 
@@ -14,6 +14,7 @@ from cdp_index.checks.kinds.fields import Object
 from cdp_index.checks.registry import parse_check
 from cdp_index.checks.schemas import SUFFIXES, Schema, load_schema
 from cdp_index.collections.catalog import Declared
+from cdp_index.collections.filters import Filter, parse_filters
 from cdp_index.collections.items import Diagnostic, Item
 from cdp_index.errors import SettingsError, UsageError
 from cdp_index.repo.collections import CollectionSettings, Scope, Variant
@@ -26,7 +27,7 @@ class _Layer(msgspec.Struct, frozen=True):
 
     schemas: list[Schema]
     checks: list[Check]
-    when: list[Any]
+    when: Filter
 
 
 class Rules:
@@ -104,7 +105,7 @@ class Rules:
 
     def _layers(self, item: Item) -> list[_Layer]:
         for variant in self._variants:
-            if all(each.matches(item) for each in variant.when):
+            if variant.when(item.metadata):
                 return [self._base, variant]
         return [self._base]
 
@@ -125,7 +126,7 @@ class Rules:
                 for path in dict.fromkeys(paths)
                 if path and not self._forced
             ]
-            when = _filters(settings.when) if isinstance(settings, Variant) else []
+            when = parse_filters(settings.when if isinstance(settings, Variant) else ())
         except (SettingsError, UsageError) as error:
             raise SettingsError(f"{where}: {error.message}", error.hint) from None
         return _Layer(schemas, checks, when)
@@ -170,9 +171,3 @@ class Rules:
             if isfile(repo.root / path) and repo.holds(path):
                 return repo.root / path
         return None
-
-
-def _filters(when: str | tuple[str, ...]) -> list[Any]:
-    from cdp_index.collections.filters import parse_filter
-
-    return [parse_filter(text) for text in ([when] if isinstance(when, str) else when)]

@@ -269,7 +269,7 @@ class UniqueFilename(FileCheck, frozen=True, tag="filesystem_unique_filename"):
 
 
 class UnmatchedFiles(FileCheck, frozen=True, tag="filesystem_unmatched_files"):
-    """Every file in the folder fits `exclude`, or a scope's `include` or a collection's `pattern`."""
+    """Each file in the folder fits `exclude`, a scope's `include` or a collection's `pattern`."""
 
     def check_set(self, members: Members) -> Iterator[Diagnostic]:
         from pathspec import GitIgnoreSpec
