@@ -2,6 +2,7 @@
 
 from cdp_index.analytics.trends import Point, Slice, Trend
 from cdp_index.api import KnowledgeBase, open, open_database
+from cdp_index.checks.inspectors.inspection import Inspection
 from cdp_index.context.pack import Pack
 from cdp_index.errors import (
     AmbiguousError,
@@ -48,7 +49,9 @@ from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
 from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
+from cdp_index.services.drafting import Draft
 from cdp_index.services.feedback import FeedbackMatches
+from cdp_index.services.katalyst.convert import Converted
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.status import ProjectStatus, Status
@@ -65,9 +68,11 @@ __all__ = [
     "Change",
     "Collected",
     "Conflict",
+    "Converted",
     "Diagnosis",
     "Diff",
     "Dispute",
+    "Draft",
     "Embedder",
     "Evidence",
     "Exported",
@@ -84,6 +89,7 @@ __all__ = [
     "Imported",
     "Initialized",
     "InputError",
+    "Inspection",
     "KnowledgeBase",
     "LimitError",
     "ModelError",

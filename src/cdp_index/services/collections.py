@@ -1,7 +1,15 @@
 """`kb.collections`: checking, inspecting and editing the items that the settings declare."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from cdp_index.collections.catalog import Declared, declared, select
 from cdp_index.index.access import Access
+
+if TYPE_CHECKING:
+    from cdp_index.checks.inspectors.inspection import Inspection
+    from cdp_index.services.drafting import Draft
+    from cdp_index.services.katalyst.convert import Converted
 
 
 class Collections:
@@ -9,6 +17,31 @@ class Collections:
 
     def __init__(self, access: Access) -> None:
         self._access = access
+
+    def inspect(
+        self, target: str = ".", *, inspectors: Sequence[str] = (), select: str | None = None
+    ) -> "Inspection":
+        """Count the fields, headings and names in a collection, or at a path."""
+        from cdp_index.services.samples import find_target, inspect
+
+        found = find_target(self._access, self._declared(), target)
+        return inspect(self._access, found, inspectors, select)
+
+    def suggest(self, target: str = ".", *, write: bool = False) -> "Draft":
+        """Draft a schema and a collection that a folder's files pass. `write` saves both."""
+        from cdp_index.services.drafting import suggest
+        from cdp_index.services.samples import find_target
+
+        found = find_target(self._access, self._declared(), target)
+        return suggest(self._access, found, write=write)
+
+    def from_katalyst(self, *, dry_run: bool = False) -> "Converted":
+        """Add what the nearest `.katalyst/` folder declares to the `knowledge.json` beside it."""
+        from cdp_index.services.katalyst.convert import convert
+
+        access = self._access
+        start = access.current(access.projects()).path if access.project else access.folder
+        return convert(access.index.repo, start, dry_run=dry_run)
 
     def _declared(self) -> list[Declared]:
         index = self._access.index

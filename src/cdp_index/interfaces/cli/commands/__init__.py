@@ -21,6 +21,9 @@ SECTIONS: dict[str, dict[str, str]] = {
         "analytics": "analytics",
         "ingest": "ingest",
     },
+    "Check Markdown": {
+        "inspect": "inspect",
+    },
     "Share": {
         "export": "export",
         "report": "export",

@@ -1,21 +1,35 @@
 """`init`, `trust`, `schema` and `completion`."""
 
+from typing import TYPE_CHECKING
+
 import click
 import msgspec
 
+from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import COMPLETE_VARIABLE, Invocation, command, yes_option
-from cdp_index.interfaces.cli.terminal import count, note, say, say_text, styled, tell
+from cdp_index.interfaces.cli.terminal import count, note, say, say_text, styled, tell, warn
 from cdp_index.repo.settings import settings_schema
+
+if TYPE_CHECKING:
+    from cdp_index import Converted
 
 
 @command()
-def init(run: Invocation) -> None:
+@click.option("--from-katalyst", is_flag=True, help="Convert the .katalyst/ folder instead.")
+@click.option("--dry-run", is_flag=True, help="With --from-katalyst, only show the result.")
+def init(run: Invocation, from_katalyst: bool, dry_run: bool) -> int:
     """Write a knowledge.json, and fetch the embedding model.
 
     Optional: every other command works without it. It overwrites nothing. With a new
     --project SLUG, it starts that project in projects/SLUG.
     """
+    if dry_run and not from_katalyst:
+        raise UsageError("--dry-run previews a conversion.", "Add --from-katalyst.")
     kb = run.open()
+    if from_katalyst:
+        converted = kb.collections.from_katalyst(dry_run=dry_run)
+        run.emit(converted, lambda _: _say_converted(run, converted))
+        return 1 if converted.skipped else 0
     done = kb.init()
     if notice := kb.fetch_model():
         done = msgspec.structs.replace(done, notes=[*done.notes, notice])
@@ -30,6 +44,26 @@ def init(run: Invocation) -> None:
         say("Next: `cdp-index build`, then `cdp-index search YOUR QUESTION`.")
 
     run.emit(done, render)
+    return 0
+
+
+def _say_converted(run: Invocation, done: "Converted") -> None:
+    if done.dry_run:
+        added = {"collections": done.collections, "scopes": done.scopes}
+        say_text(msgspec.json.format(msgspec.json.encode(added)).decode())
+    for path in done.written:
+        say("Would write " if done.dry_run else "Wrote ", styled(run.place(path), "place"))
+    for text in done.notes:
+        note(text)
+    for text in done.skipped:
+        warn(f"not carried over: {text}")
+    made = f"{count(len(done.collections), 'collection')} and {count(len(done.scopes), 'scope')}"
+    if not done.written:
+        say("There is nothing to add; nothing was changed.")
+    elif done.dry_run:
+        say(f"Would add {made}. Nothing was changed.")
+    else:
+        say(f"Added {made}, and left .katalyst/ as it was. Next: `cdp-index check`.")
 
 
 @command()

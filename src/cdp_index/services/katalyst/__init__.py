@@ -1,0 +1,1 @@
+"""Converting a `.katalyst/` folder into the collections and scopes of `knowledge.json`."""
