@@ -3,6 +3,7 @@
 from cdp_index.analytics.trends import Point, Slice, Trend
 from cdp_index.api import KnowledgeBase, open, open_database
 from cdp_index.checks.inspectors.inspection import Inspection
+from cdp_index.collections.items import Diagnostic
 from cdp_index.context.pack import Pack
 from cdp_index.errors import (
     AmbiguousError,
@@ -49,6 +50,7 @@ from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
 from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
+from cdp_index.services.checking import Checked
 from cdp_index.services.drafting import Draft
 from cdp_index.services.feedback import FeedbackMatches
 from cdp_index.services.katalyst.convert import Converted
@@ -66,10 +68,12 @@ __all__ = [
     "BusyError",
     "CdpIndexError",
     "Change",
+    "Checked",
     "Collected",
     "Conflict",
     "Converted",
     "Diagnosis",
+    "Diagnostic",
     "Diff",
     "Dispute",
     "Draft",

@@ -17,9 +17,9 @@ def test_passages_carry_their_trail_and_file_lines():
 def test_links_come_from_prose_only():
     body = "[a *b*](c.md) `[no](x)`\n[[Note|label]]\n![alt](i.png)\n\n    [no](y)\n"
     assert outline(body, 1, None).links == [
-        Link("link", "c.md", "a b", 1),
-        Link("wikilink", "Note", "label", 2),
-        Link("image", "i.png", "alt", 3),
+        Link("link", "c.md", "a b", 1, 0, 13),
+        Link("wikilink", "Note", "label", 2, 24, 38),
+        Link("image", "i.png", "alt", 3, 39, 52),
     ]
 
 

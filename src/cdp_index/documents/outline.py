@@ -1,5 +1,6 @@
 """The headings, passages and links of a Markdown body."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -18,6 +19,9 @@ _STUB_BYTES = 120
 _TRAIL_PART_CHARS = 200
 _BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
 _LABELLED = frozenset({"Heading", "Link", "Image"})
+_HTML_LINK = re.compile(
+    rb"""(?is)<!--.*?(?:-->|\Z)|<(?:a|(img))\s(?:[^<>]{0,999}?\s)?(?:href|src)=["']([^"'<>]*)["']"""
+)
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_WIKILINKS
     | pyromark.Options.ENABLE_FOOTNOTES
@@ -40,6 +44,9 @@ class Link(msgspec.Struct, frozen=True):
     target: str
     label: str
     line: int
+    # Where it starts and ends in the body's UTF-8.
+    start: int = 0
+    end: int = 0
 
 
 class Outline(msgspec.Struct, frozen=True):
@@ -57,8 +64,7 @@ def outline(body: str, first_line: int, title: str | None) -> Outline:
     """
     body = body.replace("\r\n", "\n")
     source = body.encode()
-    # The offset of each line's start, then one past the end. The parser counts in bytes too.
-    starts = [0, *accumulate([len(line) + 1 for line in source.split(b"\n")])]
+    starts = _line_starts(source)
     headings, links = _parse(body, starts, first_line)
     passages = []
     for start, end, trail in _sections(headings, starts, first_line, title):
@@ -68,6 +74,34 @@ def outline(body: str, first_line: int, title: str | None) -> Outline:
                 line = first_line + bisect_right(starts, left) - 1 + len(piece) - len(text)
                 passages.append(Passage(line, line + text.count("\n"), trail, text))
     return Outline(headings, passages, links)
+
+
+def headings_and_links(body: str, first_line: int) -> tuple[list[Heading], list[Link]]:
+    """Return an outline's headings and links alone. `body` has LF line ends."""
+    return _parse(body, _line_starts(body.encode()), first_line)
+
+
+def html_links(body: str, first_line: int) -> Iterator[Link]:
+    """Yield what the `a` and `img` tags refer to, outside code and comments."""
+    from html import unescape
+
+    source = body.encode()
+    if not any(found[2] for found in _HTML_LINK.finditer(source)):
+        return
+    starts = _line_starts(source)
+    events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
+    for event, span in events:
+        if "InlineHtml" in event or event == {"Start": "HtmlBlock"}:
+            for found in _HTML_LINK.finditer(source, span["start"], span["end"]):
+                if found[2]:
+                    line = first_line + bisect_right(starts, found.start()) - 1
+                    target = unescape(found[2].decode())
+                    yield Link("image" if found[1] else "link", target, "", line, *found.span())
+
+
+def _line_starts(source: bytes) -> list[int]:
+    """Return each line's offset, then one past the end. The parser counts in bytes too."""
+    return [0, *accumulate([len(line) + 1 for line in source.split(b"\n")])]
 
 
 def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading], list[Link]]:
@@ -92,18 +126,19 @@ def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading]
             if "Heading" in tag:
                 headings.append(Heading(int(tag["Heading"]["level"][1]), label, line))
             else:
-                links.append(_link(tag, label, line))
+                links.append(_link(tag, label, line, span))
             if opened:
                 opened[-1][2].append(label[:_TRAIL_PART_CHARS])
     return headings, links
 
 
-def _link(tag: dict[str, Any], label: str, line: int) -> Link:
+def _link(tag: dict[str, Any], label: str, line: int, span: dict[str, int]) -> Link:
     link = tag.get("Link") or tag["Image"]
+    place = line, span["start"], span["end"]
     if "WikiLink" in link["link_type"]:
-        return Link("wikilink", link["dest_url"], label, line)
+        return Link("wikilink", link["dest_url"], label, *place)
     scheme = "mailto:" if link["link_type"] == "Email" else ""
-    return Link("link" if "Link" in tag else "image", scheme + link["dest_url"], label, line)
+    return Link("link" if "Link" in tag else "image", scheme + link["dest_url"], label, *place)
 
 
 def _sections(

@@ -97,3 +97,16 @@ class Scope(Section, frozen=True):
         Literal["error", "warning"], Meta(description="The severity of broken frontmatter.")
     ] = "error"
     checks: _Checks = ()
+
+
+class CheckSettings(Section, frozen=True):
+    """What `check` lets be."""
+
+    rules: Annotated[
+        dict[str, Literal["off", "warning", "error"]],
+        Meta(description="Another severity for a rule, by the name that its findings show."),
+    ] = {}
+    ignore_links: Annotated[
+        tuple[str, ...],
+        Meta(description="Link targets, as written, that are not checked. * stands for any text."),
+    ] = ()

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from cdp_index.errors import SettingsError
-from cdp_index.repo.collections import CollectionSettings, Name, Scope
+from cdp_index.repo.collections import CheckSettings, CollectionSettings, Name, Scope
 from cdp_index.repo.sections import Section, Visibility
 from cdp_index.repo.sources import Sources
 
@@ -57,6 +57,7 @@ class Settings(Section, frozen=True):
     sources: Sources = Sources()
     collections: dict[Name, CollectionSettings] = {}
     scopes: dict[Name, Scope] = {}
+    check: CheckSettings = msgspec.field(default_factory=CheckSettings)
 
 
 def read_settings(file: Path, name: str, defaults: Settings | None = None) -> Settings:
@@ -83,7 +84,7 @@ def settings_schema() -> dict[str, Any]:
 
 
 # `include` is left out: the root's patterns name the root's folders.
-_INHERITED = ("exclude", "visibility", "durability")
+_INHERITED = ("exclude", "visibility", "durability", "check")
 
 
 def _decode(file: Path, name: str) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """`kb.collections`: checking, inspecting and editing the items that the settings declare."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cdp_index.collections.catalog import Declared, declared, select
@@ -8,6 +10,7 @@ from cdp_index.index.access import Access
 
 if TYPE_CHECKING:
     from cdp_index.checks.inspectors.inspection import Inspection
+    from cdp_index.services.checking import Checked
     from cdp_index.services.drafting import Draft
     from cdp_index.services.katalyst.convert import Converted
 
@@ -42,6 +45,27 @@ class Collections:
         access = self._access
         start = access.current(access.projects()).path if access.project else access.folder
         return convert(access.index.repo, start, dry_run=dry_run)
+
+    def check(
+        self,
+        selectors: str | Sequence[str] = (),
+        *,
+        schema: str | os.PathLike[str] | None = None,
+        changed: str | None = None,
+        conflicts: bool = False,
+        ignore: str | Sequence[str] = (),
+    ) -> "Checked":
+        """Check collections, items or paths; by default, every link, rule and record.
+
+        `changed` is a git ref, and limits the findings to the work done since leaving it.
+        """
+        from cdp_index.services.checking import Checker
+
+        named = [selectors] if isinstance(selectors, str) else selectors
+        checker = Checker(self._access, named, Path(schema).absolute() if schema else None, changed)
+        return checker.run(
+            conflicts=conflicts, ignore=[ignore] if isinstance(ignore, str) else ignore
+        )
 
     def _declared(self) -> list[Declared]:
         index = self._access.index

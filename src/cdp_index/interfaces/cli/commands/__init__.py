@@ -22,6 +22,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "ingest": "ingest",
     },
     "Check Markdown": {
+        "check": "check",
         "inspect": "inspect",
     },
     "Share": {

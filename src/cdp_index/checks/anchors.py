@@ -1,0 +1,85 @@
+"""The places in a document that a link's `#fragment` can name."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from cdp_index.documents.outline import Heading
+
+_DECLARED = re.compile(
+    r"""\s(?:id|name)\s?=\s?(?:"([^"<>]+)"|'([^'<>]+)'|([\w:.-]+))"""
+    r"|\{(?::|/\*)? ?\\?#([^\s{}]+)[^{}\n]{0,200}\}"
+    r"|(?:^|\s)(\^[\w-]+)[ \t]*$",
+    re.M,
+)
+_FOOTNOTE = re.compile(r"^ {0,3}\[\^([^\[\]\s]+)\]:", re.M)
+_FOOTNOTE_PREFIXES = ("", "fn-", "fn:", "fn", "fnref-", "fnref:", "fnref", "footnote-")
+# What a heading ends with that is not its text: attributes, or a block's id.
+_TRAILER = re.compile(r"\{[:#./ ][^{}]*\}\Z|\s\^[\w-]+\Z")
+# The top of any page, a text search, a forge's line numbers, and a script's route.
+_ALWAYS = re.compile(r"(?:top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|:~:.*|[/!].*)?")
+# Dendron's start and end of a note, its wildcard, and a field of its frontmatter.
+_DENDRON = re.compile(r"\^begin|\^end|\*|>.*")
+
+
+def slug(heading: str) -> str:
+    """Return GitHub's anchor for a heading's text."""
+    kept = (
+        char
+        for char in heading.lower()
+        if char in " -_" or char.isalnum() or unicodedata.category(char)[0] == "M"
+    )
+    return "".join(kept).replace(" ", "-")
+
+
+class Anchors:
+    """One document's anchors. A page `on_site` also has the slugs that generators make."""
+
+    def __init__(self, body: str, headings: Iterable[Heading], *, on_site: bool) -> None:
+        texts = [heading.text for heading in headings]
+        bare = [_TRAILER.sub("", text).strip() for text in texts]
+        self.headings = list(_numbered(map(slug, bare)))
+        names = {*self.headings, *_numbered(map(slug, texts))}
+        if on_site:
+            plain = [re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", t)) for t in bare]
+            names.update(_numbered(re.sub(r"[\W_]+", "-", t.lower()).strip("-") for t in plain))
+            names.update(_numbered(re.sub(r"-+", "-", slug(t)).strip("-") for t in plain))
+        names.update("".join(groups) for groups in _DECLARED.findall(body))
+        for number, note in enumerate(_FOOTNOTE.findall(body), start=1):
+            names.update(f"{start}{end}" for start in _FOOTNOTE_PREFIXES for end in (note, number))
+        self._names = set(map(_folded, names))
+
+    def has(self, fragment: str) -> bool:
+        """Say whether a link's decoded fragment names a place here."""
+        name = _folded(fragment).removeprefix("user-content-")
+        return name in self._names or bool(_ALWAYS.fullmatch(name))
+
+    def has_wiki(self, fragment: str) -> bool:
+        """Say the same of a wikilink's, which may spell a heading out, or chain several."""
+        if self.has(slug(fragment.strip())) and slug(fragment) and fragment[0] != "^":
+            return True
+        # Dendron writes a range as start,offset:#end, and Obsidian a subheading as one#two.
+        parts = (re.sub(r",\d+\Z", "", part).strip() for part in re.split(r":?#", fragment))
+        return all(
+            _DENDRON.fullmatch(part) or self.has(part) or (part[0] != "^" and self.has(slug(part)))
+            for part in parts
+        )
+
+
+def _numbered(slugs: Iterable[str]) -> Iterator[str]:
+    """Tell repeats apart as GitHub does: usage, usage-1, usage-2."""
+    repeats: Counter[str] = Counter()
+    taken: set[str] = set()
+    for first in slugs:
+        name = first
+        while name in taken:
+            repeats[first] += 1
+            name = f"{first}-{repeats[first]}"
+        taken.add(name)
+        yield name
+
+
+def _folded(name: str) -> str:
+    # An emoji's variation selector survives in GitHub's slug, where nobody sees it.
+    return unicodedata.normalize("NFC", name).lower().replace("\ufe0f", "")

@@ -1,0 +1,202 @@
+"""Links, images and wikilinks that lead nowhere. The network is never asked."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import NamedTuple
+
+from cdp_index.checks.anchors import Anchors
+from cdp_index.collections.files import list_files
+from cdp_index.collections.items import Diagnostic, Item
+from cdp_index.documents.outline import Link, headings_and_links, html_links
+from cdp_index.documents.targets import MARKDOWN, Candidate, candidates, document_keys, path_keys
+from cdp_index.repo.root import Repository
+
+# Parsing is the cost, and a body with none of these has no link into the repository.
+_MAY_LINK = re.compile(r"\](?:\]|[(:]\s*+(?!<?https?:))")
+_MAY_LINK_IN_HTML = re.compile(r"(?i)(?:href|src)=[\"'](?!https?:)")
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:", re.M)
+
+
+class Broken(NamedTuple):
+    """A finding, with the keys of whatever would have mended it."""
+
+    diagnostic: Diagnostic
+    keys: frozenset[str]
+
+
+class Links:
+    """Checks documents' links, reading another document only when one needs it.
+
+    `page` gives the document at a path, or None for one that this reader cannot read.
+    """
+
+    def __init__(self, repo: Repository, page: Callable[[str], Item | None]) -> None:
+        self._repo, self._page = repo, page
+        self._folders: dict[str, dict[str, str]] = {}
+        self._anchors: dict[str, Anchors] = {}
+        self._vaults: Counter[str] = Counter()
+
+    def check(self, pages: Sequence[tuple[Item, Sequence[str]]]) -> list[Broken]:
+        """Return what is broken in each page, given with the patterns of targets to let be."""
+        found = [each for page, ignored in pages for each in self._check(page, ignored)]
+        # A vault that answers none of the links to it is kept somewhere else.
+        return [broken for broken, vault in found if not vault or self._vaults[vault]]
+
+    def _check(self, page: Item, ignored: Sequence[str]) -> Iterator[tuple[Broken, str]]:
+        source = page.body.encode()
+        offset, column = 0, 1
+        for link in _links(page, source):
+            meant = candidates(page.path, link.kind, link.target, link.label, page.metadata)
+            written = [link.target, link.label] if link.kind == "wikilink" else [link.target]
+            if not meant or any(fnmatchcase(text, each) for each in ignored for text in written):
+                continue
+            if fault := self._fault(link, meant):
+                _, newline, rest = source[offset : link.start].rpartition(b"\n")
+                offset, column = link.start, (1 if newline else column) + len(rest.decode())
+                rule, message, hint, keys = fault
+                finding = Diagnostic(
+                    path=page.path, line=link.line, column=column, message=message, rule=rule,
+                    severity="warning" if rule == "site-link" else "error", hint=hint,
+                )  # fmt: skip
+                yield Broken(finding, frozenset(keys)), meant[0].vault
+
+    def _fault(self, link: Link, meant: list[Candidate]) -> tuple[str, str, str, list[str]] | None:
+        shown, is_wiki = _shown(link), link.kind == "wikilink"
+        unanchored = None
+        for candidate, path in self._targets(meant):
+            self._vaults[candidate.vault] += 1
+            anchors = self._anchors_of(path) if candidate.fragment else None
+            if not anchors or (anchors.has_wiki if is_wiki else anchors.has)(candidate.fragment):
+                return None
+            unanchored = unanchored or (candidate.fragment, path)
+            if not is_wiki:
+                break
+        if unanchored:
+            message = f"{shown} names no heading or anchor of {unanchored[1]}."
+            return "broken-anchor", message, self._nearest(*unanchored), [f"file:{unanchored[1]}"]
+        keys = [each.key for each in meant]
+        if is_wiki:
+            hint = "Use a document's file name, title or alias."
+            return "broken-wikilink", f"{shown} names no document.", hint, keys
+        hint = "Correct it, or add it to `check.ignore_links` if a build makes it."
+        address = re.split("[#?]", link.target)[0].lower()
+        if address.startswith("/") and not address.endswith(MARKDOWN):
+            return "site-link", f"{shown} is no file or page of this repository.", hint, keys
+        rule = "broken-image" if link.kind == "image" else "broken-link"
+        return rule, f"{shown} leads to no file.", hint, keys
+
+    def _targets(self, meant: list[Candidate]) -> Iterator[tuple[Candidate, str]]:
+        """Yield what answers by its path, and only then read every document for its other keys."""
+        for candidate in meant:
+            if candidate.key.startswith("file:"):
+                if (path := self._existing(candidate.key[5:])) is not None:
+                    yield candidate, path
+            else:
+                yield from ((candidate, path) for path in self._by_path.get(candidate.key, ())[:20])
+        for candidate in meant:
+            if candidate.key.startswith(("page:", "title:")):
+                paths = self._by_content.get(candidate.key, ())
+                yield from ((candidate, path) for path in paths[:20])
+
+    def _existing(self, path: str) -> str | None:
+        """Look in listings, so that a wrong letter case fails on every system."""
+        found = ""
+        for name in filter(None, path.split("/")):
+            if found not in self._folders:
+                if not self._repo.holds(found):
+                    # What lies beyond a link out of the repository is not ours to look at.
+                    return found
+                self._folders[found] = _listing(self._repo.root / found)
+            if (entry := self._folders[found].get(unicodedata.normalize("NFC", name))) is None:
+                return found if self._is_unfetched(found) else None
+            found = posixpath.join(found, entry)
+        return found
+
+    def _is_unfetched(self, folder: str) -> bool:
+        """A submodule is an empty folder until it is fetched."""
+        has_submodules = ".gitmodules" in self._folders[""]
+        return has_submodules and not self._folders[folder] and (self._repo.root / folder).is_dir()
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return list_files(self._repo, "")
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in self._files:
+            for key in path_keys(path):
+                paths.setdefault(key, []).append(path)
+        return paths
+
+    @cached_property
+    def _by_content(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in self._files:
+            if page := self._document(path):
+                for key in keys_of(page):
+                    paths.setdefault(key, []).append(path)
+        return paths
+
+    def _document(self, path: str) -> Item | None:
+        return self._page(path) if path.lower().endswith(MARKDOWN) else None
+
+    def _anchors_of(self, path: str) -> Anchors | None:
+        if path not in self._anchors and (page := self._document(path)):
+            headings = headings_and_links(page.body, page.body_line)[0]
+            self._anchors[path] = Anchors(page.body, headings, on_site=bool(page.metadata))
+        return self._anchors.get(path)
+
+    def _nearest(self, fragment: str, path: str) -> str:
+        from difflib import get_close_matches
+
+        names = [name[:100] for name in self._anchors[path].headings[:100]]
+        close = get_close_matches(fragment[:100].lower(), names, n=1, cutoff=0.75)
+        return f"Did you mean #{close[0]}?" if close else "Link to a heading that is there."
+
+
+def keys_of(page: Item) -> list[str]:
+    """Return the keys that a document answers to."""
+    heading = re.search(r"^# +(.+)", page.body[:2000], re.M)
+    return document_keys(page.path, page.metadata, heading[1] if heading else None)
+
+
+def _links(page: Item, source: bytes) -> list[Link]:
+    links: list[Link] = []
+    if _MAY_LINK.search(page.body):
+        links = headings_and_links(page.body, page.body_line)[1]
+    if any(link.kind == "wikilink" for link in links):
+        # In [[1]](url), or [[name]] beside a definition of [name], one pair of brackets is text.
+        defined = {name.casefold() for name in _DEFINITION.findall(page.body)}
+        links = [
+            link
+            for link in links
+            if link.kind != "wikilink"
+            or not (
+                link.target.casefold() in defined
+                or re.match(rb"\]?(?:\(|\[[^\[])", source[link.end : link.end + 3])
+            )
+        ]
+    if "=" in page.body and _MAY_LINK_IN_HTML.search(page.body):
+        links += html_links(page.body, page.body_line)
+    return sorted(links, key=lambda link: link.start)
+
+
+def _shown(link: Link) -> str:
+    if link.kind != "wikilink":
+        return f"The {link.kind} {link.target[:200]}"
+    label = "" if link.label in ("", link.target) else f"|{link.label[:200]}"
+    return f"[[{link.target[:200]}{label}]]"
+
+
+def _listing(folder: os.PathLike[str]) -> dict[str, str]:
+    try:
+        return {unicodedata.normalize("NFC", name): name for name in os.listdir(folder)}
+    except OSError:
+        return {}
