@@ -1,5 +1,6 @@
 # Copy to .github/workflows/. It needs the secret TYPEFORM_ACCESS_TOKEN, and the variable
 # CDP_INDEX_SOURCE: what pip should install, such as a git URL with a commit.
+# With the secret POSTHOG_PERSONAL_API_KEY it syncs PostHog too. Delete a step that you do not use.
 name: Sync feedback
 
 on:
@@ -28,7 +29,12 @@ jobs:
       - run: cdp-index ingest typeform --all
         env:
           TYPEFORM_ACCESS_TOKEN: ${{ secrets.TYPEFORM_ACCESS_TOKEN }}
-      # One form's failure should not lose what the others brought.
+      - name: Sync PostHog, if it has a key
+        if: ${{ !cancelled() }}
+        run: test -z "$POSTHOG_PERSONAL_API_KEY" || cdp-index ingest posthog --all
+        env:
+          POSTHOG_PERSONAL_API_KEY: ${{ secrets.POSTHOG_PERSONAL_API_KEY }}
+      # One source's failure should not lose what the others brought.
       - name: Commit the snapshots
         if: ${{ !cancelled() }}
         run: |

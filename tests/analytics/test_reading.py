@@ -1,10 +1,12 @@
+import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from mcp import Client
 
 import cdp_index
-from cdp_index.interfaces.mcp.replies import reply
+from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import select_tools
 
 HEADER = "metric,date,value,unit,path\n"
@@ -104,7 +106,24 @@ def test_command_line_charts_and_keeps_escapes_off_the_screen(repo):
 def test_tool_is_offered_where_there_are_metrics(kb, load):
     load(HEADER + daily("views", "views", [1, 3]))
     assert "analytics" not in [tool.name for tool in select_tools()]
-    tool = select_tools(streams=["analytics"])[-1]
-    assert "metric" in tool.schema()["properties"]
-    content, _ = reply(tool.run(kb, tool.parse({"metric": "views"})))
-    assert [point["value"] for point in content["metrics"][0]["points"]] == [1, 3]
+
+    async def ask():
+        async with Client(create_server(kb, select_tools(streams=kb.streams()))) as client:
+            calls = {}, {"metric": "views"}, {"metric": "view"}
+            return [await client.call_tool("analytics", each) for each in calls]
+
+    listed, shown, failed = asyncio.run(ask())
+    assert listed.structured_content["metrics"][0]["value"] == 4
+    assert [each["value"] for each in shown.structured_content["metrics"][0]["points"]] == [1, 3]
+    assert failed.is_error and "Try views" in failed.content[0].text
+
+
+def test_a_funnel_gives_each_steps_conversion(repo, kb, load):
+    steps = daily("funnel_pay", "people", [6, 2], "1. /a") + daily(
+        "funnel_pay", "people", [1, 1], "2. paid"
+    )
+    load(HEADER.replace("path", "step") + steps)
+    assert [each.conversion for each in kb.analytics.show("funnel_pay")[0].slices] == [1, 0.25]
+    assert "25.0%" in repo.run("analytics", "show", "funnel_pay").stdout
+    (alone,) = kb.analytics.show("funnel_pay", where={"step": "2. paid"})[0].slices
+    assert alone.conversion is None

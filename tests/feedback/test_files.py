@@ -226,11 +226,22 @@ def test_response_that_later_names_its_form_is_not_doubled(ingest, kb):
         ("#,Submit Date (UTC)\nr1,03/02/2026\n", "line 2: .* is ambiguous"),
         ('{"items": [', "not valid JSON"),
         ('{"code": "AUTHENTICATION_FAILED"}', "no Typeform response"),
+        ('{"id": "Fb3xQ9", "fields": []}', "a form's questions, and no response"),
         ("[" * 100_000, "nested too deeply"),
     ],
-    ids=["columns", "date", "cut", "error", "deep"],
+    ids=["columns", "date", "cut", "error", "form", "deep"],
 )
 def test_bad_file_is_explained(ingest, repo, content, problem):
     with pytest.raises(InputError, match=problem):
         ingest(content)
     assert tracked(repo) == ""
+
+
+def test_a_response_of_choices_reads_without_generated_ids(ingest, kb):
+    answers = [
+        {"field": {"id": ref, "ref": ref}, "type": "choice", "choice": {"label": label}}
+        for ref, label in (("plan", "Team"), ("01F8N53B82", "Weekly"))
+    ]
+    item = {"token": "r1", "submitted_at": "2026-02-03T08:15:00Z", "answers": answers}
+    ingest(json.dumps({"items": [item]}))
+    assert kb.feedback.show("r1").text == "plan: Team; Weekly"

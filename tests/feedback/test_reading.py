@@ -143,3 +143,8 @@ def test_an_exported_database_answers_the_same(synced, tmp_path):
 
 def test_a_context_pack_says_that_a_response_is_feedback(synced):
     assert f"[{synced.feedback.show('mid').id} feedback]" in synced.context("charged twice").text
+
+
+def test_a_period_that_ends_before_it_starts_is_refused(kb):
+    with pytest.raises(cdp_index.UsageError, match="ends before it starts"):
+        kb.feedback.list(since="1d", until="9d")

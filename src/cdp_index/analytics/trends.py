@@ -7,6 +7,7 @@ from math import fsum
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from cdp_index.index.view import View
 
@@ -27,6 +28,8 @@ class Slice(msgspec.Struct, frozen=True):
     value: float | None
     previous: float | None
     change: float | None
+    # For a funnel's step, the fraction of those at the first step who reached it.
+    conversion: float | None = None
 
 
 class Trend(msgspec.Struct, frozen=True, kw_only=True):
@@ -125,6 +128,8 @@ def _trend(rows: Sequence[_Row], since: str) -> Trend:
     value = _combined(points, additive)
     previous = _combined(_points(before, additive or is_single), additive)
     slices = _slices(now, before, additive)
+    if last.metric.startswith("funnel_"):
+        slices = _converted(slices)
     return Trend(
         metric=last.metric,
         project=last.project,
@@ -185,6 +190,13 @@ def _slices(now: Iterable[_Row], before: Iterable[_Row], additive: bool) -> list
             named = msgspec.json.decode(dimensions)
             slices.append(Slice(named, value, previous, _change(value, previous)))
     return sorted(slices, key=lambda each: -(each.value or 0))
+
+
+def _converted(steps: list[Slice]) -> list[Slice]:
+    firsts = [each.value for each in steps if each.dimensions.get("step", "").startswith("1. ")]
+    if len(firsts) != 1 or not (entered := firsts[0]):
+        return steps
+    return [replace(each, conversion=round((each.value or 0) / entered, 4)) for each in steps]
 
 
 def _combined(parts: Iterable[Point | _Row], additive: bool) -> float | None:

@@ -7,6 +7,7 @@ import msgspec
 
 from cdp_index.feedback.records import (
     TRIAGE_STREAM,
+    Answer,
     Approve,
     Response,
     Review,
@@ -96,7 +97,7 @@ def _item(
         kind="feedback",
         type=sorting["type"],
         title=None,
-        body="\n\n".join(written) or "\n".join(f"{each.question} {each.text}" for each in chosen),
+        body="\n\n".join(written) or "; ".join(map(_stated, chosen)),
         status="deleted" if response.deleted_at else "active",
         visibility=level,
         redaction_state="reviewed" if reviews else "redacted",
@@ -111,6 +112,14 @@ def _item(
         # The team's note was not part of what a review approved for the public.
         payload={"note": sorting["note"]} if sorting["note"] and level != "public" else {},
     )
+
+
+def _stated(answer: Answer) -> str:
+    """Return an answer after its question, unless all that names that is a generated id."""
+    question = answer.question
+    if question in (answer.field_ref, answer.field_id) and any(map(str.isdigit, question)):
+        return f"{answer.text}"
+    return f"{question}{'' if question.endswith(('?', ':', '.')) else ':'} {answer.text}"
 
 
 def _answers(response: Response) -> Iterator[Row]:

@@ -98,9 +98,13 @@ def select(
     ratings = [rating] if isinstance(rating, int) else list(rating or ())
     if not set(ratings) <= {1, 2, 3, 4, 5}:
         raise UsageError("A rating runs from 1 to 5.", "Other scales are mapped onto that one.")
+    start = read_moment(since) if since else None
+    end = read_moment(until, end_of_day=True) if until else None
+    if start and end and start > end:
+        raise UsageError("The period ends before it starts.", "Give `since` the earlier time.")
     params = {
-        "since": since and read_moment(since),
-        "until": until and read_moment(until, end_of_day=True),
+        "since": start,
+        "until": end,
         "rating": ratings and as_json(ratings),
         "area": area and area.strip().lower(),
         "type": type and type.strip().lower(),

@@ -88,7 +88,10 @@ def forget_email(access: Access, vectors: Vectors, trust: Trust, email: str) -> 
     if not homes and faults:
         raise ServiceError(faults[0], "This machine lacks the raw payloads. Nothing was changed.")
     if not homes:
-        raise NotFoundError(" ".join(["No response holds that address.", *notes]), "Check it.")
+        raise NotFoundError(
+            " ".join(["No response holds that address.", *notes]),
+            "Check its spelling, or forget the response by its id.",
+        )
     done = forget_responses(access, vectors, sorted(homes), homes, remove_holding)
     warnings = [*done.warnings, *faults, *notes]
     return replace(done, complete=done.complete and not faults, warnings=warnings)

@@ -134,7 +134,7 @@ class Typeform:
 
     def responses(self, form: str, ids: Sequence[str]) -> dict[str, bytes]:
         """Return, by id, those of these responses that Typeform still has."""
-        found = {}
+        found: dict[str, bytes] = {}
         for start in range(0, len(ids), _IDS_AT_ONCE):
             wanted = ids[start : start + _IDS_AT_ONCE]
             page = self._page(form, {"included_response_ids": ",".join(wanted)})

@@ -92,7 +92,7 @@ def _guessed(form: Form, mapping: FieldMapping) -> Iterator[str]:
     read = [f"{role} from {questions[each].title!r}" for role, each in mapped.labels.items()]
     if mapped.rating and (scale := questions[mapped.rating].scale):
         read.insert(0, f"rating from {questions[mapped.rating].title!r} ({scale[0]} to {scale[1]})")
-    elif questions and not mapped.rating:
-        read.insert(0, "no rating")
     if read:
         yield f"Took {', '.join(read)}. `sources.typeform.fields` can name other questions."
+    if questions and not mapped.rating:
+        yield "No question looks like a rating. `sources.typeform.fields.rating` can name one."

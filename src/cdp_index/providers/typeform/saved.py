@@ -31,7 +31,10 @@ def read_saved(
     by_form: dict[str, list[Submission]] = defaultdict(list)
     scaled: set[str] = set()
     skipped = partial = 0
+    problem = "holds no Typeform response that can be read"
     for place, item in _items(path, warn):
+        if "fields" in item and "answers" not in item:
+            problem = "holds a form's questions, and no response"
         try:
             form = Form(PROVIDER, str(item.get("form_id") or form_id), ())
             if "definition" in item:
@@ -50,8 +53,7 @@ def read_saved(
             partial += 1
     if skipped and not by_form:
         raise InputError(
-            f"{path} holds no Typeform response that can be read.",
-            "Give a saved listing of responses, or webhook deliveries.",
+            f"{path} {problem}.", "Give a saved listing of responses, or webhook deliveries."
         )
     if partial:
         warn(f"Responses never submitted were skipped: {partial}.")

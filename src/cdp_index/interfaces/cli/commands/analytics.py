@@ -76,16 +76,20 @@ def _render(trend: "Trend") -> None:
         say()
         for line in chart(_spread(trend), trend.points[0].period_start, trend.latest):
             say(line)
+    elif trend.period_start:
+        say(f"{trend.period_start} to {trend.latest}")
     say_table([point.period_start, point.text] for point in trend.points if point.text)
     if trend.slices:
         say()
         how = "total" if trend.aggregation == "sum" else f"mean per {trend.interval}"
-        header = [styled(name, "strong") for name in (*trend.dimensions, how, "change")]
+        reached = "" if trend.slices[0].conversion is None else "conversion"
+        header = [styled(name, "strong") for name in (*trend.dimensions, how, "change", reached)]
         rows = (
             [
                 *(each.dimensions.get(name, "") for name in trend.dimensions),
                 figure(each.value),
                 _change(each.change),
+                "" if each.conversion is None else f"{each.conversion:.1%}",
             ]
             for each in trend.slices
         )

@@ -62,6 +62,8 @@ def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
     run.emit(found, lambda _: say_responses(found.items) if found.items else say("No responses."))
     if found.items and not found.confident:
         note("Nothing matched well; these are the nearest.")
+    if found.pending and not found.notice and options["mode"] != "lexical":
+        note(f"{count(found.pending, 'item')} can match only by words until `cdp-index build`.")
     _caution(found.stale, found.notice)
 
 
