@@ -25,7 +25,8 @@ _SERVED_AT_ROOT = ("", "static", "public")
 _ELSEWHERE = re.compile(r"\A(?:[A-Za-z][A-Za-z0-9+.-]*:|//|\$)|\{[{%]|\$\{|<%")
 # Double brackets also hold arrays, shell tests, citations and directives.
 _NO_NAME = re.compile(
-    r"[\[\]{};=$\"\n]|\A[\s'-]|\A[\d\s,.]{0,3}\Z|\A[\d\s.]*,[\d\s,.]*\Z|\A_?(?i:toc)_?\Z"
+    r"[\[\]{};=$\"\n]|\A[\s'-]|\A[\d\s,.]{0,3}\Z"
+    r"|\A[\d\s.]*,[\d\s,.]*\Z|\A_?(?i:toc)_?\Z"
 )
 _VAULT = re.compile(r"dendron://([^/]*)/")
 _DOTTED = re.compile(r"[\w-]+(?:\.[\w*-]+)+(?:#.*)?")

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta
 
 from cdp_index.repo.sections import Section
@@ -105,7 +106,7 @@ class CheckSettings(Section, frozen=True):
     rules: Annotated[
         dict[str, Literal["off", "warning", "error"]],
         Meta(description="Another severity for a rule, by the name that its findings show."),
-    ] = {}
+    ] = msgspec.field(default_factory=dict)
     ignore_links: Annotated[
         tuple[str, ...],
         Meta(description="Link targets, as written, that are not checked. * stands for any text."),

@@ -10,7 +10,7 @@ from cdp_index.checks.changes import Changes, sources
 from cdp_index.checks.links import Links
 from cdp_index.checks.pages import Pages
 from cdp_index.checks.rules import Rules
-from cdp_index.checks.schemas import load_schema
+from cdp_index.checks.schemas import Schema
 from cdp_index.checks.selection import Selection
 from cdp_index.collections.catalog import Declared, declared, select
 from cdp_index.collections.files import list_files, read_text
@@ -55,7 +55,7 @@ class Checker:
         self._selection = Selection(selectors, self._known, current, self._repo, access.folder)
         self._changes = None if changed is None else Changes(self._repo, changed)
         # A schema that the caller gave is the caller's mistake, not a finding.
-        self._given = load_schema(self._repo, schema) if schema else None
+        self._given = Schema(self._repo, schema) if schema else None
         # The files of the chosen items, then the chosen rows, then the items kept from the reader.
         self._members: set[str] = set()
         self._rows = 0
