@@ -3,15 +3,18 @@
 A generated part of a page stands between `<!-- generated: NAME -->` and `<!-- end -->`.
 """
 
+import inspect
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import click
+import msgspec
 
+from cdp_index.checks.registry import KINDS
 from cdp_index.interfaces.cli.app import PROGRAM, root
 from cdp_index.interfaces.cli.commands import SECTIONS
 from cdp_index.interfaces.cli.frame import common_options
@@ -19,7 +22,7 @@ from cdp_index.interfaces.mcp.tools import TOOL_SETS
 from cdp_index.repo.settings import settings_schema
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-PAGES = ("cli.md", "mcp.md", "settings.md")
+PAGES = ("checks.md", "cli.md", "mcp.md", "settings.md")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -97,12 +100,34 @@ def settings() -> str:
     return table(("Key", "Values", "Default", "Meaning"), rows)
 
 
+def parameter(field: msgspec.structs.FieldInfo) -> str:
+    name = f"**`{field.name}`**" if field.required else f"`{field.name}`"
+    values = get_args(field.type) if get_origin(field.type) is Literal else ()
+    if not values and not field.required and field.default:
+        values = (field.default,)
+    spelled = ", ".join(f"*{value}*" if value == field.default else value for value in values)
+    return f"{name} ({spelled})" if spelled else name
+
+
+def checks() -> str:
+    rows = [
+        (
+            f"`{name}`",
+            ", ".join(map(parameter, msgspec.structs.fields(kind))),
+            " ".join((inspect.getdoc(kind) or "").split()),
+        )
+        for name, kind in KINDS.items()
+    ]
+    return table(("Kind", "Parameters (**required**, *default*)", "Meaning"), rows)
+
+
 def current_files() -> dict[Path, str]:
     parts = {
         "common options": options_table(common_options(reads=True)),
         "commands": commands(),
         "tools": tools(),
         "settings": settings(),
+        "checks": checks(),
     }
     files = {DOCS / "knowledge.schema.json": json.dumps(settings_schema(), indent=2) + "\n"}
     for page in PAGES:

@@ -12,7 +12,7 @@ import msgspec
 from cdp_index.checks.kinds.base import Check, FileCheck, Members, shown
 from cdp_index.checks.kinds.fields import Object
 from cdp_index.checks.registry import parse_check
-from cdp_index.checks.schemas import SUFFIXES, Schema, load_schema
+from cdp_index.checks.schemas import SUFFIXES, Schema
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.filters import Filter, parse_filters
 from cdp_index.collections.items import Diagnostic, Item
@@ -134,7 +134,7 @@ class Rules:
     def _schema(self, file: Path) -> Schema:
         if file not in self._schemas:
             try:
-                self._schemas[file] = load_schema(self.declared.repo, file)
+                self._schemas[file] = Schema(self.declared.repo, file)
             except SettingsError as error:
                 self._schemas[file] = error
         if isinstance(found := self._schemas[file], SettingsError):

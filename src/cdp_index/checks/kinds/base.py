@@ -9,6 +9,9 @@ from msgspec import Meta
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, Item
 
+# Of one check in one item.
+MAX_FINDINGS = 100
+
 Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]

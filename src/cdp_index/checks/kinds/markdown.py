@@ -6,9 +6,8 @@ from functools import lru_cache
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
-from cdp_index.checks.kinds.base import Check, Text, shown
+from cdp_index.checks.kinds.base import MAX_FINDINGS, Check, Text, shown
 from cdp_index.checks.kinds.fields import FieldCheck, as_text
-from cdp_index.checks.kinds.text import MAX_FINDINGS
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, Item
 

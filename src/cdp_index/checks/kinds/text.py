@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Literal
 
-from cdp_index.checks.kinds.base import Check, Text, Texts, shown
+from cdp_index.checks.kinds.base import MAX_FINDINGS, Check, Text, Texts, shown
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.files import MAX_FILE_BYTES
 from cdp_index.collections.items import Diagnostic, Item
 from cdp_index.collections.patterns import compile_pattern
 
-# Of one check in one item.
-MAX_FINDINGS = 100
 _FIX_ROUNDS = 10
 _PLACEHOLDER = re.compile(r"\$(?:\$|\{(\w+)\}|(\w+))")
 
