@@ -13,6 +13,7 @@ from cdp_index.documents.outline import outline
 MAX_CHOICES = 12
 # More keys than this are data, such as a map from names to scores, and not fields.
 MAX_PROPERTIES = 200
+_FEWEST_FOR_A_HABIT = 10
 _DAY = "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _MOMENT = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}.*)?$"
 # These take new values as a matter of course, however few they have today.
@@ -23,7 +24,9 @@ _IDENTIFIERS = ("id", "slug", "uid", "uuid", "permalink")
 def draft_schema(items: Sequence[Item], title: str) -> dict[str, Any]:
     """Return a JSON Schema that all of `items` pass. It allows fields that it does not name."""
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title}
-    return head | _describe([item.metadata for item in items], "", 0)
+    objects = [item.metadata for item in items]
+    together = _companions(objects)
+    return head | _describe(objects, "", 0) | ({"dependentRequired": together} if together else {})
 
 
 def candidate_checks(items: Sequence[Item]) -> list[dict[str, Any]]:
@@ -86,7 +89,25 @@ def _properties(objects: list[dict[str, Any]], depth: int) -> dict[str, Any]:
     return {name: rule for name, rule in rules.items() if rule}
 
 
-def _dates(texts: list[str]) -> dict[str, str]:
+def _companions(objects: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """Map each optional field that most items have to the others that always come with it.
+
+    A few stubs or index pages would otherwise leave the schema little to require.
+    """
+    uses = Counter(key for each in objects for key in each)
+    common = [
+        key
+        for key, count in uses.most_common(MAX_PROPERTIES)
+        if max(_FEWEST_FOR_A_HABIT, len(objects) / 2) <= count < len(objects)
+    ]
+    together = {}
+    for key in common:
+        shared = set.intersection(*(set(each) for each in objects if key in each)) - {key}
+        together[key] = [other for other in common if other in shared]
+    return {key: others for key, others in together.items() if others}
+
+
+def _dates(texts: list[str]) -> dict[str, Any]:
     # `format` tells editors, and `pattern` binds validators that take `format` as a remark.
     if all(re.fullmatch(_DAY, text) and _is_day(text) for text in texts):
         return {"format": "date", "pattern": _DAY}

@@ -78,12 +78,12 @@ class Folder:
                 if name not in found or not found[name].endswith(preferred):
                     found[name] = path
         for name, given in block["defs"].items():
-            path = given.get("path") if isinstance(given, dict) else given
-            if not isinstance(path, str):
+            stated = given.get("path") if isinstance(given, dict) else given
+            if not isinstance(stated, str):
                 self.skip(self.config_path, f"The schema `{name}` is not given as a path.")
                 continue
             places = [
-                posixpath.join(top, path.replace("\\", "/")) for top in (self.project, self.path)
+                posixpath.join(top, stated.replace("\\", "/")) for top in (self.project, self.path)
             ]
             existing = (place for place in places if os.path.isfile(self.repo.root / place))
             found[name] = posixpath.normpath(next(existing, places[0]))

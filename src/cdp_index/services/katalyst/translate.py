@@ -247,7 +247,7 @@ def _globs(given: object) -> list[str]:
 
 def _columns(attributes: dict[str, Any], above: str) -> dict[str, Any]:
     """Flatten attributes to a map from a dotted field to its column."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for field, source in attributes.items():
         if isinstance(source, dict) and isinstance(source.get("columns"), dict):
             columns |= _columns(source["columns"], f"{above}{field}.")

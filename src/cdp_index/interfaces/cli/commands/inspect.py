@@ -94,7 +94,8 @@ def _say_draft(run: Invocation, draft: "Draft") -> None:
 
 def _say_inspection(run: Invocation, found: "Inspection", limit: int | None) -> None:
     name = f"Collection {found.collection}" if found.collection else run.place(found.path)
-    say(styled(name, "place"), f": {count(found.files, 'file')}, {count(found.items, 'item')}")
+    sizes = [count(n, noun) for n, noun in ((found.files, "file"), (found.items, "item")) if n]
+    say(styled(name, "place"), f": {', '.join(sizes) or 'nothing to inspect'}")
     if tree := found.file_tree:
         _tally("Folders", tree.folders, found.files, limit)
         _tally("Extensions", tree.extensions, found.files, limit)
