@@ -5,6 +5,9 @@ from cdp_index.api import KnowledgeBase, open, open_database
 from cdp_index.checks.inspectors.inspection import Inspection
 from cdp_index.collections.items import Diagnostic
 from cdp_index.context.pack import Pack
+from cdp_index.editing.fixing import Fix, FixReport
+from cdp_index.editing.listing import CollectionItem, CollectionSummary, ItemList
+from cdp_index.editing.writes import InvalidItemError, ItemWrite
 from cdp_index.errors import (
     AmbiguousError,
     BusyError,
@@ -70,6 +73,8 @@ __all__ = [
     "Change",
     "Checked",
     "Collected",
+    "CollectionItem",
+    "CollectionSummary",
     "Conflict",
     "Converted",
     "Diagnosis",
@@ -87,6 +92,8 @@ __all__ = [
     "FeedbackList",
     "FeedbackMatches",
     "Finding",
+    "Fix",
+    "FixReport",
     "Forgotten",
     "History",
     "Hit",
@@ -94,6 +101,9 @@ __all__ = [
     "Initialized",
     "InputError",
     "Inspection",
+    "InvalidItemError",
+    "ItemList",
+    "ItemWrite",
     "KnowledgeBase",
     "LimitError",
     "ModelError",

@@ -6,10 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cdp_index.collections.catalog import Declared, declared, select
+from cdp_index.errors import UsageError
 from cdp_index.index.access import Access
 
 if TYPE_CHECKING:
     from cdp_index.checks.inspectors.inspection import Inspection
+    from cdp_index.collections.filters import OnMismatch, SortMissing
+    from cdp_index.collections.storage import Collection
+    from cdp_index.documents.reach import Reach
+    from cdp_index.editing.fixing import FixReport
+    from cdp_index.editing.listing import CollectionItem, CollectionSummary, GrepIn, ItemList
+    from cdp_index.editing.writes import Changes, ItemWrite
     from cdp_index.services.checking import Checked
     from cdp_index.services.drafting import Draft
     from cdp_index.services.katalyst.convert import Converted
@@ -66,6 +73,118 @@ class Collections:
         return checker.run(
             conflicts=conflicts, ignore=[ignore] if isinstance(ignore, str) else ignore
         )
+
+    def summaries(self, name: str | None = None) -> "list[CollectionSummary]":
+        """Return the size and settings of every collection, or of the one that is named."""
+        from cdp_index.editing.listing import summarize
+
+        reach = self._reach()
+        chosen = [self._select(name)[0]] if name else self._declared()
+        return [summarize(reach, each) for each in chosen]
+
+    def schemas(self, name: str) -> dict[str, str]:
+        """Return the text of a collection's schemas, by path."""
+        from cdp_index.editing.listing import read_schemas
+
+        return read_schemas(self._select(name)[0])
+
+    def list_items(
+        self,
+        name: str,
+        *,
+        filters: str | Sequence[str] = (),
+        grep: str | Sequence[str] = (),
+        grep_in: "GrepIn" = "all",
+        ignore_case: bool = False,
+        sort: str | None = None,
+        skip: int = 0,
+        limit: int | None = None,
+        on_type_mismatch: "OnMismatch | None" = None,
+        sort_missing: "SortMissing | None" = None,
+    ) -> "ItemList":
+        """Return the items that fit `filters` such as year>=1965, in an order such as -year."""
+        from cdp_index.editing.listing import list_items
+
+        chosen, item_id = self._select(name)
+        if item_id:
+            raise UsageError(f"{name[:200]!r} names an item.", "Use `item get`, or a collection.")
+        return list_items(
+            self._reach(), chosen, filters=filters, grep=grep, grep_in=grep_in,
+            ignore_case=ignore_case, sort=sort, skip=skip, limit=limit,
+            on_type_mismatch=on_type_mismatch, sort_missing=sort_missing,
+        )  # fmt: skip
+
+    def get_item(self, selector: str) -> "CollectionItem":
+        """Return the item that a selector such as notes/dune names."""
+        from cdp_index.editing.listing import CollectionItem
+
+        return CollectionItem.of(self._reach().get(*self._item(selector)))
+
+    def add_item(
+        self,
+        selector: str,
+        changes: "Changes" = (),
+        *,
+        body: str | None = None,
+        validate: bool = True,
+        schema: Path | None = None,
+        allow_sensitive: bool = False,
+    ) -> "ItemWrite":
+        """Make an item from values by field, or from texts such as year=1965."""
+        from cdp_index.editing.writes import Guard, add_item
+
+        item = self._item(selector)
+        guard = Guard(validate=validate, schema=schema, allow_sensitive=allow_sensitive)
+        return self._access.write(lambda _: add_item(*item, changes, body or "", guard))
+
+    def update_item(
+        self,
+        selector: str,
+        changes: "Changes" = (),
+        *,
+        unset: Sequence[str] = (),
+        body: str | None = None,
+        validate: bool = True,
+        schema: Path | None = None,
+        allow_sensitive: bool = False,
+    ) -> "ItemWrite":
+        """Change an item by values by field, or by texts such as year=1966 and tags+=b."""
+        from cdp_index.editing.writes import Guard, update_item
+
+        reach, item = self._reach(), self._item(selector)
+        guard = Guard(validate=validate, schema=schema, allow_sensitive=allow_sensitive)
+        return self._access.write(lambda _: update_item(reach, *item, changes, unset, body, guard))
+
+    def delete_item(self, selector: str) -> "ItemWrite":
+        """Delete an item's file or row."""
+        from cdp_index.editing.writes import delete_item
+
+        reach, item = self._reach(), self._item(selector)
+        return self._access.write(lambda _: delete_item(reach, *item))
+
+    def fix(self, selectors: str | Sequence[str] = (), *, check: bool = False) -> "FixReport":
+        """Tidy the selected items, or all. `check` only reports what would change."""
+        from cdp_index.editing.fixing import fix
+
+        named = [selectors] if isinstance(selectors, str) else selectors
+        chosen = [*map(self._select, named)] or [(each, None) for each in self._declared()]
+        reach = self._reach()
+        if check:
+            return fix(reach, chosen, check=True)
+        return self._access.write(lambda _: fix(reach, chosen, check=False))
+
+    def _reach(self) -> "Reach":
+        from cdp_index.documents.reach import Reach
+
+        return Reach(self._access)
+
+    def _item(self, selector: str) -> "tuple[Collection, str]":
+        from cdp_index.collections.storage import Collection
+
+        chosen, item_id = self._select(selector)
+        if item_id is None:
+            raise UsageError(f"{selector[:200]!r} names no item.", f"Write {chosen.name}/ID.")
+        return Collection(chosen), item_id
 
     def _declared(self) -> list[Declared]:
         index = self._access.index

@@ -24,6 +24,9 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Check Markdown": {
         "check": "check",
         "inspect": "inspect",
+        "fix": "fix",
+        "item": "item",
+        "collection": "item",
     },
     "Share": {
         "export": "export",

@@ -1,0 +1,1 @@
+"""Listing, changing and fixing the items of collections."""
