@@ -5,6 +5,7 @@ import json
 from cdp_index.checks.rules import Rules
 from cdp_index.collections.catalog import declared
 from cdp_index.collections.files import list_files
+from cdp_index.collections.items import Item
 from cdp_index.collections.storage import Collection
 from cdp_index.repo.projects import Projects
 from cdp_index.repo.root import find_repository
@@ -25,7 +26,7 @@ def findings(repo, files, settings, schema=None):
     for name, text in files.items():
         repo.write(f"notes/{name}", text)
     rules = rules_of(repo, settings, schema)
-    items = list(Collection(rules.declared).items())
+    items = [each for each in Collection(rules.declared).items() if isinstance(each, Item)]
     listed = list_files(rules.declared.repo, "notes")
     found = [fault for item in items for fault in rules.check_item(item)]
     return sorted(found + rules.check_set(items, listed, {"people": ["editor"]}.__getitem__))

@@ -54,6 +54,15 @@ def test_a_sidecars_field_is_pointed_at_in_the_sidecar(repo):
     assert (found.path, found.line, found.column) == ("notes/a.json", 2, 3)
 
 
+def test_a_field_is_not_called_missing_while_its_sidecar_is_unreadable(repo):
+    repo.write("notes/a.json", "{")
+    schema = {"required": ["year"], "properties": {"title": {"type": "string"}}}
+    sidecars = {"meta": {"type": "json", "merge": "top-level"}}
+    checks = [{"kind": "object_required_field", "field": "year"}]
+    (found,) = run(repo, schema, note(title=1), sidecars=sidecars, checks=checks)
+    assert "title" in found.message
+
+
 @pytest.mark.parametrize("identity", [{}, {"$id": "https://schemas.invalid/v1/s.json"}])
 def test_references_reach_json_and_yaml_files_of_the_repository(repo, identity):
     repo.write("my parts/a.yaml", "\ufeff$defs:\r\n  year: {$ref: b.json}\r\n")

@@ -60,7 +60,7 @@ class Rules:
         """Return what is wrong with one item, taken alone."""
         layers = self._layers(item)
         found = self._validate(item, layers)
-        if len(layers) == 1 and self.declared.settings.exhaustive_variants:
+        if len(layers) == 1 and self.declared.settings.exhaustive_variants and not item.is_partial:
             hint = f"Change its fields, or add a variant in {self.declared.settings_path}."
             found.append(item.finding("variant", "The item matches no variant.", hint=hint))
         for layer in layers:
@@ -82,8 +82,8 @@ class Rules:
             if name != self.declared.name or self._scope:
                 return set(others(name))
             # A file that cannot be read has its own finding, and may still be named.
-            unread = (file for file in files if file.lower().endswith(".md"))
-            return {item.id for item in items} | {posixpath.splitext(file)[0] for file in unread}
+            unread = others(name) if len(files) > len(items) else ()
+            return {*(item.id for item in items), *unread}
 
         include = self._scope.include if self._scope else (self.declared.settings.pattern,)
         found: list[Diagnostic] = []

@@ -49,6 +49,8 @@ class Schema:
         if self._validator.is_valid(fields):
             return []
         errors = self._validator.iter_errors(fields)
+        if item.is_partial:
+            errors = (e for e in errors if e.kind.name != "required" or e.instance_path)
         faults = (fault for error in errors for fault in explain(error, self._field_names))
         found = (
             item.finding("schema", message, pointer=pointer, hint=hint)

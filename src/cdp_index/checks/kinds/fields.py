@@ -60,6 +60,8 @@ class FieldCheck(Check, frozen=True):
 
     def check_item(self, item: Item, declared: Declared) -> Iterator[Diagnostic]:
         value = value_at(item.metadata, self.field)
+        if value is MISSING and item.is_partial:
+            return
         if fault := "is missing" if value is MISSING else self.fault(value, item):
             pointer = pointer_of(self.field, item.metadata)
             yield item.finding(self.kind, f"The field {self.field} {fault}.", pointer=pointer)

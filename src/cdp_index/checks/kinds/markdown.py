@@ -25,9 +25,9 @@ _TELLS = (
 # An item's checks run one after another, so they share one parse.
 @lru_cache(maxsize=1)
 def _parse_headings(body: str, first_line: int) -> "list[Heading]":
-    from cdp_index.documents.outline import outline
+    from cdp_index.documents.outline import headings_and_links
 
-    return outline(body, first_line, None).headings
+    return headings_and_links(body, first_line)[0]
 
 
 def _headings(item: Item, level: int | None = None) -> "list[Heading]":

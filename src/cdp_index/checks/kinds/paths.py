@@ -123,7 +123,8 @@ def _matches_field(
 ) -> Iterator[Diagnostic]:
     value, (name,) = value_at(item.metadata, field), _names(item, target)
     if value is MISSING:
-        yield item.finding(rule, f"The field {field} is missing. It must give {shown(name)}.")
+        if not item.is_partial:
+            yield item.finding(rule, f"The field {field} is missing. It must give {shown(name)}.")
         return
     wanted = _composed(as_text(value))
     if slugify:
