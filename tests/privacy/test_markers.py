@@ -90,6 +90,15 @@ def test_each_audience_gets_its_own_markers_and_no_others(planted, tmp_path, way
     assert found_in(team, INTERNAL) >= RECORDS
 
 
+def test_check_tells_the_team_of_no_private_place(planted):
+    with (planted.repo.path / PRIVATE_DOCUMENT).open("a") as file:
+        file.write(f"\n\n[a]({PRIVATE['private document']}.md)\n")
+    assert found_in(repr(planted.kb.collections.check()).encode(), planted.private)
+    with cdp_index.open(planted.repo.path, audience="internal") as team:
+        said = repr(team.collections.check(conflicts=True)).encode()
+    assert found_in(said, planted.private) == set()
+
+
 def test_git_holds_no_marker_but_the_private_document_itself(planted):
     planted.kb.export(planted.repo.path / "team.ndjson", "internal")
     planted.kb.report(planted.repo.path / "report.md")

@@ -13,6 +13,7 @@ _DECLARED = re.compile(
     r"|(?:^|\s)(\^[\w-]+)[ \t]*$",
     re.M,
 )
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
 _FOOTNOTE = re.compile(r"^ {0,3}\[\^([^\[\]\s]+)\]:", re.M)
 _FOOTNOTE_PREFIXES = ("", "fn-", "fn:", "fn", "fnref-", "fnref:", "fnref", "footnote-")
 # What a heading ends with that is not its text: attributes, or a block's id.
@@ -41,9 +42,13 @@ class Anchors:
         bare = [_TRAILER.sub("", text).strip() for text in texts]
         self.headings = list(_numbered(map(slug, bare)))
         names = {*self.headings, *_numbered(map(slug, texts))}
+        # A generator may spell an emoji out in words, so only what comes before it is known.
+        self._starts: tuple[str, ...] = ()
         if on_site:
+            leads = (parts[0] for text in bare if len(parts := _EMOJI.split(text, 1)) > 1)
+            self._starts = tuple(f"{lead}-" for lead in map(_hyphenated, leads) if lead)
             plain = [re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", t)) for t in bare]
-            names.update(_numbered(re.sub(r"[\W_]+", "-", t.lower()).strip("-") for t in plain))
+            names.update(_numbered(map(_hyphenated, plain)))
             names.update(_numbered(re.sub(r"-+", "-", slug(t)).strip("-") for t in plain))
         names.update("".join(groups) for groups in _DECLARED.findall(body))
         for number, note in enumerate(_FOOTNOTE.findall(body), start=1):
@@ -53,7 +58,7 @@ class Anchors:
     def has(self, fragment: str) -> bool:
         """Say whether a link's decoded fragment names a place here."""
         name = _folded(fragment).removeprefix("user-content-")
-        return name in self._names or bool(_ALWAYS.fullmatch(name))
+        return name in self._names or name.startswith(self._starts) or bool(_ALWAYS.fullmatch(name))
 
     def has_wiki(self, fragment: str) -> bool:
         """Say the same of a wikilink's, which may spell a heading out, or chain several."""
@@ -65,6 +70,10 @@ class Anchors:
             _DENDRON.fullmatch(part) or self.has(part) or (part[0] != "^" and self.has(slug(part)))
             for part in parts
         )
+
+
+def _hyphenated(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")
 
 
 def _numbered(slugs: Iterable[str]) -> Iterator[str]:

@@ -8,19 +8,28 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from cdp_index.checks.anchors import Anchors
 from cdp_index.collections.files import list_files
 from cdp_index.collections.items import Diagnostic, Item
 from cdp_index.documents.outline import Link, headings_and_links, html_links
-from cdp_index.documents.targets import MARKDOWN, Candidate, candidates, document_keys, path_keys
+from cdp_index.documents.targets import (
+    MARKDOWN,
+    Candidate,
+    candidates,
+    climbs_out,
+    document_keys,
+    path_keys,
+)
 from cdp_index.repo.root import Repository
 
 # Parsing is the cost, and a body with none of these has no link into the repository.
 _MAY_LINK = re.compile(r"\](?:\]|[(:]\s*+(?!<?https?:))")
 _MAY_LINK_IN_HTML = re.compile(r"(?i)(?:href|src)=[\"'](?!https?:)")
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:", re.M)
+_MAX_EMBEDDED = 100
 
 
 class Broken(NamedTuple):
@@ -40,6 +49,7 @@ class Links:
         self._repo, self._page = repo, page
         self._folders: dict[str, dict[str, str]] = {}
         self._anchors: dict[str, Anchors] = {}
+        self._embeds: dict[str, list[str]] = {}
         self._vaults: Counter[str] = Counter()
 
     def check(self, pages: Sequence[tuple[Item, Sequence[str]]]) -> list[Broken]:
@@ -56,7 +66,7 @@ class Links:
             written = [link.target, link.label] if link.kind == "wikilink" else [link.target]
             if not meant or any(fnmatchcase(text, each) for each in ignored for text in written):
                 continue
-            if fault := self._fault(link, meant):
+            if fault := self._fault(page.path, link, meant):
                 _, newline, rest = source[offset : link.start].rpartition(b"\n")
                 offset, column = link.start, (1 if newline else column) + len(rest.decode())
                 rule, message, hint, keys = fault
@@ -66,17 +76,16 @@ class Links:
                 )  # fmt: skip
                 yield Broken(finding, frozenset(keys)), meant[0].vault
 
-    def _fault(self, link: Link, meant: list[Candidate]) -> tuple[str, str, str, list[str]] | None:
+    def _fault(
+        self, source: str, link: Link, meant: list[Candidate]
+    ) -> tuple[str, str, str, list[str]] | None:
         shown, is_wiki = _shown(link), link.kind == "wikilink"
         unanchored = None
         for candidate, path in self._targets(meant):
             self._vaults[candidate.vault] += 1
-            anchors = self._anchors_of(path) if candidate.fragment else None
-            if not anchors or (anchors.has_wiki if is_wiki else anchors.has)(candidate.fragment):
+            if not candidate.fragment or self._has(path, candidate.fragment, is_wiki=is_wiki):
                 return None
             unanchored = unanchored or (candidate.fragment, path)
-            if not is_wiki:
-                break
         if unanchored:
             message = f"{shown} names no heading or anchor of {unanchored[1]}."
             return "broken-anchor", message, self._nearest(*unanchored), [f"file:{unanchored[1]}"]
@@ -84,6 +93,8 @@ class Links:
         if is_wiki:
             hint = "Use a document's file name, title or alias."
             return "broken-wikilink", f"{shown} names no document.", hint, keys
+        if climbs_out(source, link.target):
+            return None
         hint = "Correct it, or add it to `check.ignore_links` if a build makes it."
         address = re.split("[#?]", link.target)[0].lower()
         if address.startswith("/") and not address.endswith(MARKDOWN):
@@ -147,11 +158,33 @@ class Links:
     def _document(self, path: str) -> Item | None:
         return self._page(path) if path.lower().endswith(MARKDOWN) else None
 
-    def _anchors_of(self, path: str) -> Anchors | None:
-        if path not in self._anchors and (page := self._document(path)):
-            headings = headings_and_links(page.body, page.body_line)[0]
-            self._anchors[path] = Anchors(page.body, headings, on_site=bool(page.metadata))
-        return self._anchors.get(path)
+    def _has(self, path: str, fragment: str, *, is_wiki: bool) -> bool:
+        """Look for an anchor in a document, and in the notes that it embeds with ![[note]]."""
+        waiting = [path]
+        for each in waiting:
+            if not (page := self._document(each)):
+                # What cannot be read may have any anchor.
+                if each == path:
+                    return True
+                continue
+            if each not in self._anchors:
+                self._parse(page)
+            anchors = self._anchors[each]
+            if anchors.has_wiki(fragment) if is_wiki else anchors.has(fragment):
+                return True
+            waiting += [other for other in self._embeds[each] if other not in waiting]
+            del waiting[_MAX_EMBEDDED:]
+        return False
+
+    def _parse(self, page: Item) -> None:
+        headings, links = headings_and_links(page.body, page.body_line)
+        self._anchors[page.path] = Anchors(page.body, headings, on_site=bool(page.metadata))
+        source, embedded = page.body.encode(), []
+        for link in links:
+            if link.kind == "wikilink" and source.startswith(b"!", link.start):
+                meant = candidates(page.path, link.kind, link.target, link.label)
+                embedded += [path for _, path in islice(self._targets(meant), 1)]
+        self._embeds[page.path] = list(dict.fromkeys(embedded))[:_MAX_EMBEDDED]
 
     def _nearest(self, fragment: str, path: str) -> str:
         from difflib import get_close_matches

@@ -46,7 +46,7 @@ def candidates(
 ) -> list[Candidate]:
     """Return what a link in the document at `source` may mean, the likeliest first.
 
-    There is none for a link that leaves the repository. `metadata` is the source's frontmatter.
+    There is none for a link to somewhere else. `metadata` is the source's frontmatter.
     """
     if kind == "wikilink":
         return list(dict.fromkeys(_wikilink(source, target.removesuffix("\\"), label)))
@@ -56,6 +56,11 @@ def candidates(
     path = unquote(address.partition("?")[0])
     keys = _link_keys(source, path, metadata or {}) if path else [f"file:{source}"]
     return [Candidate(key, unquote(fragment)) for key in dict.fromkeys(keys)]
+
+
+def climbs_out(source: str, target: str) -> bool:
+    """Say whether a link, read as a plain path, leads above the repository's root."""
+    return _join(posixpath.dirname(source), unquote(re.split("[#?]", target)[0])) is None
 
 
 def path_keys(path: str) -> list[str]:
@@ -94,16 +99,12 @@ def _link_keys(source: str, path: str, metadata: Mapping[str, Any]) -> Iterator[
             for served in _SERVED_AT_ROOT
         ]
         path = path.removeprefix("@").lstrip("/")
-    elif _join(folder, path) is None and (names_a_file or not metadata):
-        return
     else:
         bases = [folder]
         if metadata and not names_a_file:
             # On a site a page is a folder, and its links start from there.
             pages = [*_addresses(source, metadata), _PAGE_SUFFIX.sub("", source)]
             bases += [page.strip("/") for page in pages]
-            if all(_join(base, path) is None for base in bases):
-                return
     for base in bases:
         if (joined := _join(base, path)) is not None:
             # A folder's page comes before the folder, as only a page has anchors.
@@ -134,13 +135,15 @@ def _note(source: str, text: str) -> Iterator[Candidate]:
     if _NO_NAME.search(name) or "://" in name or "*" in name:
         return
     name = name.strip()
-    stem = _PAGE_SUFFIX.sub("", name) if name.lower().endswith(MARKDOWN) else name
     keys = []
-    if (beside := _join(posixpath.dirname(source), stem)) is not None:
-        keys.append(f"page:{_composed(beside)}")
-    folded = _folded(stem.lstrip("/") if stem[:1] != "." else beside or stem)
-    # GitHub's wikis spell a space in a file's name as a hyphen.
-    keys += [f"name:{folded}", f"name:{folded.replace(' ', '-')}", f"title:{_folded(name)}"]
+    # The dotted name topic.markdown only looks like a file's.
+    for stem in (name, _PAGE_SUFFIX.sub("", name) if name.lower().endswith(MARKDOWN) else name):
+        if (beside := _join(posixpath.dirname(source), stem)) is not None:
+            keys.append(f"page:{_composed(beside)}")
+        folded = _folded(stem.lstrip("/") if stem[:1] != "." else beside or stem)
+        # GitHub's wikis spell a space in a file's name as a hyphen.
+        keys += [f"name:{folded}", f"name:{folded.replace(' ', '-')}"]
+    keys.append(f"title:{_folded(name)}")
     for key in keys:
         yield Candidate(key, fragment, vault[1] if vault else "")
 

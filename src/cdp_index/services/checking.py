@@ -1,5 +1,6 @@
 """`check`: running every kind of check, and gathering what they find."""
 
+import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -259,7 +260,8 @@ class Checker:
                         msgspec.structs.replace(found, item="")
                         for found in given.check(page, page.metadata)
                     )
-            if page:
+            # A symbolic link's text is checked where it lives, since its paths start there.
+            if page and not os.path.islink(os.path.join(self._repo.root, path)):
                 pages.append((page, self._owner(path).settings.check.ignore_links))
         for broken, keys in Links(self._repo, self._pages.get).check(pages):
             if not changes or changes.touches(broken.path) or not keys.isdisjoint(changes.keys):
