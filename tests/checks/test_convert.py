@@ -77,6 +77,20 @@ def test_a_converted_project_gives_the_same_findings_without_the_old_folder(old,
     }
 
 
+def test_a_lone_star_stays_in_its_folder(repo, kb):
+    repo.write(
+        ".katalyst/bases/local.yaml",
+        "filesystemChecks:\n  - path: art\n    include: ['*', 'deep/*.svg']\n"
+        "    checks: [{kind: filesystem_name_case, style: kebab}]\n",
+    )
+    for name in ("A.png", "deep/B.png", "deep/C.svg"):
+        repo.write(f"art/{name}", "")
+
+    kb.collections.from_katalyst()
+
+    assert {path for path, _ in findings(kb)} == {"art/A.png", "art/deep/C.svg"}
+
+
 def test_a_sqlite_base_in_the_older_folder(repo, kb):
     with closing(sqlite3.connect(repo.path / "kb.db")) as db:
         db.executescript(

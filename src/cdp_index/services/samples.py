@@ -134,4 +134,4 @@ def _table_shape(repo: Repository, path: str) -> DataShape:
                 message=f"The table cannot be read: {cause.strip()}", hint=error.hint,
             )
         ) from None  # fmt: skip
-    return DataShape(path, "table", sheet.header, len(sheet.rows))
+    return DataShape(path, "table", list(filter(None, sheet.header)), len(sheet.rows))

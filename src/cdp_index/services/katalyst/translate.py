@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import unicodedata
 from typing import Any
 
 import msgspec
@@ -36,6 +37,8 @@ class Translation:
     def _base(self, name: str, where: str, base: dict[str, Any]) -> None:
         folder = self._folder
         folder.keep_to(base, where, "type", "root", "path", "collections", "filesystemChecks")
+        if not base:
+            self.notes.append(f"{where}: the base {name} is empty.")
         kind = str(base.get("type") or "filesystem").strip().lower()
         if kind not in ("filesystem", "sqlite"):
             self._skip(where, f"The base {name} has the type {kind[:60]!r}, which has no backend.")
@@ -71,7 +74,10 @@ class Translation:
         # Katalyst takes a file outside the pattern for an error, and its `fix` always sorts keys.
         if _UNMATCHED not in rules.setdefault("checks", []):
             rules["checks"].append(dict(_UNMATCHED))
-        settings = {"path": path, "pattern": globs[0], **self._excluding(path, []), **rules}
+        deeper = [f"{globs[0]}/*"] if _takes_folders(globs[0]) else []
+        if deeper:
+            self.notes.append(f"{where}: files in deeper folders are now let be, not errors.")
+        settings = {"path": path, "pattern": globs[0], **self._excluding(path, deeper), **rules}
         self._add(where, name, settings | {"key_order": "sorted"}, CollectionSettings)
 
     def _table(self, name: str, where: str, values: dict[str, Any], root: str) -> None:
@@ -107,8 +113,8 @@ class Translation:
             self._skip(where, "It has no `include`.")
         if path is None or not include:
             return
-        settings = {"path": path, "include": include}
-        settings |= self._excluding(path, _globs(entry.get("exclude")))
+        settings = {"path": path, "include": _shallow(include)}
+        settings |= self._excluding(path, _shallow(_globs(entry.get("exclude"))))
         if entry.get("parseFailures"):
             settings["parse_failures"] = str(entry["parseFailures"]).lower()
         checks = self._checks(where, entry.get("checks"))
@@ -217,10 +223,13 @@ class Translation:
             self._skip(where, f"It has a wrong value: {error}.")
             return
         table = self.scopes if shape is Scope else self.collections
-        spelled = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:90] or "unnamed"
+        spelled = (
+            re.sub(r"[^\w.-]+", "-", unicodedata.normalize("NFC", name)).strip("-.")[:90]
+            or "unnamed"
+        )
         choices = (spelled, *(f"{spelled}-{number}" for number in range(2, len(table) + 2)))
         free = next(each for each in choices if each not in table)
-        if free != name:
+        if free != unicodedata.normalize("NFC", name):
             self.notes.append(f"{where}: it is now called {free}.")
         table[free] = settings
 
@@ -243,6 +252,18 @@ def _globs(given: object) -> list[str]:
                 glob if glob.startswith("**/") else "/" + glob.removeprefix("./").lstrip("/")
             )
     return done
+
+
+def _takes_folders(glob: str) -> bool:
+    """Say whether a glob ends in a lone `*`, which in .gitignore takes whole folders too."""
+    return glob.endswith("/*") and "**" not in glob
+
+
+def _shallow(globs: list[str]) -> list[str]:
+    """Keep each such glob to its own folder. They go first, since a later line wins."""
+    wide = sorted(filter(_takes_folders, globs), key=lambda glob: glob.count("/"))
+    kept = [line for glob in wide for line in (glob, f"!{glob}/*")]
+    return kept + [glob for glob in globs if glob not in wide]
 
 
 def _columns(attributes: dict[str, Any], above: str) -> dict[str, Any]:
