@@ -219,17 +219,22 @@ class KnowledgeBase:
         tag: Names = None,
         status: Names = None,
         path: str | None = None,
+        filter: Names = None,
         as_of: Moment | None = None,
         explain: bool = False,
     ) -> SearchResult:
         """Find the items that best answer `query`. Any text is a valid query.
 
+        `filter` tests documents' frontmatter and sidecar fields, as in "year>=1966".
         With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
         """
         from cdp_index.search import engine
 
         moment = None if as_of is None else read_moment(as_of, end_of_day=True)
-        filters = Filters(_names(kind), _names(type), _names(tag), _names(status), path, moment)
+        fields = (filter,) if isinstance(filter, str) else tuple(filter or ())
+        filters = Filters(
+            _names(kind), _names(type), _names(tag), _names(status), path, moment, fields=fields
+        )
         vectors = self._vectors()
         return self._access.read(
             lambda view: engine.search(

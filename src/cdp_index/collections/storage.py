@@ -11,7 +11,8 @@ from cdp_index.collections.backends.markdown import MarkdownBackend
 from cdp_index.collections.backends.sqlite import SqliteBackend
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin
-from cdp_index.collections.sidecars.merging import MISSING_RULE, Sidecars
+from cdp_index.collections.sidecars.merging import Sidecars
+from cdp_index.collections.sidecars.sidecar import MISSING_RULE
 
 
 class Collection:

@@ -17,6 +17,7 @@ from cdp_index.repo.root import Repository
 MAX_ROWS = 500_000
 MAX_SECONDS = 3
 MAX_ROW_BYTES = 16_000_000
+LOCKED_RULE = "database-locked"
 _LOCK_WAIT_MS = 1000
 
 
@@ -121,7 +122,11 @@ class Table:
     def _translated(self, error: Exception) -> DiagnosticError:
         name = repr(self.name[:80])
         if isinstance(error, apsw.BusyError | apsw.LockedError):
-            return self.fault("The database is locked.", "Try again when its writer is done.")
+            locked = Diagnostic(
+                path=self.path, message="The database is locked.", rule=LOCKED_RULE,
+                hint="Try again when its writer is done.",
+            )  # fmt: skip
+            return DiagnosticError(locked)
         if isinstance(error, apsw.NotADBError | apsw.CorruptError):
             return self.fault("The file is corrupt, or not a SQLite database.", "Restore it.")
         if isinstance(error, apsw.InterruptError):
@@ -138,8 +143,12 @@ class Table:
 
 def _connect(place: Path, *, write: bool) -> apsw.Connection:
     options = "mode=rw" if write else "mode=ro"
-    with place.open("rb") as file:
-        in_wal_mode = file.read(19)[18:] == b"\x02"
+    # Closing a plain file would drop the locks of this process's other connections to it.
+    file = apsw.VFSFile("", str(place), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
+    try:
+        in_wal_mode = file.xFileSize() > 18 and file.xRead(1, 18) == b"\x02"
+    finally:
+        file.xClose()
     # A reader of a WAL database that nobody has open would create -wal and -shm, and leave them.
     is_idle = not write and in_wal_mode and not os.path.exists(f"{place}-shm")
     if is_idle:

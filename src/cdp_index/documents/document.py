@@ -1,6 +1,7 @@
 """Turning one Markdown file into an item."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 
@@ -17,6 +18,7 @@ _DECORATION = re.compile(
     re.S | re.M,
 )
 _MAX_DECORATION = 8000
+_MAX_SIDECAR_CHARACTERS = 64_000
 
 
 class Document(msgspec.Struct, frozen=True):
@@ -38,13 +40,17 @@ def read_document(file: SourceFile) -> Document:
     stated, successor = _status(file.path, fields, body, line, parts)
     is_decision = decisions.is_decision(file.path, stated, parts)
     tags, about, occurred_at, updated_at = [], [], None, None
-    if fields.values:
+    if fields.values or fields.added:
         tags = [tag.lstrip("# ").lower() for tag in fields.texts("tags", "tag")]
         tags = list(dict.fromkeys(filter(None, tags)))
         about = fields.texts("aliases", "alias", "keywords")
         about.append(fields.text("description", "desc", "summary") or "")
         occurred_at = fields.date("date", "created", "createdat", "pubdate", "publishdate")
         updated_at = fields.date("updated", "updatedat", "modified", "lastmod", "lastmodified")
+    keywords = "\n".join(filter(None, [*tags, *about, re.sub(r"[-_.]+", " ", name)]))
+    if fields.added:
+        # Exports stop at the form feed, since a sidecar may be a file that git never sees.
+        keywords += "\f" + "\n".join(_words(fields.added))[:_MAX_SIDECAR_CHARACTERS]
     item = Item(
         id=stable_id("document", file.path),
         project=file.project.slug,
@@ -59,10 +65,19 @@ def read_document(file: SourceFile) -> Document:
         occurred_at=occurred_at,
         updated_at=updated_at or occurred_at or file.modified_at,
         tags=tags,
-        keywords="\n".join(filter(None, [*tags, *about, re.sub(r"[-_.]+", " ", name)])),
+        keywords=keywords,
         passages=parts.passages,
     )
     return Document(item, fields, parts, successor)
+
+
+def _words(value: object) -> Iterator[str]:
+    """Yield the text and numbers in a sidecar's value."""
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _words(inner)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
 
 
 def _leading_title(body: str, line: int, parts: Outline) -> str | None:
@@ -81,7 +96,7 @@ def _status(
 ) -> tuple[str | None, str | None]:
     """Return the stated status and successor. Frontmatter outranks the body."""
     stated, successor = decisions.read_status(path, decisions.status_lines(body, line, parts))
-    if not fields.values:
+    if not (fields.values or fields.added):
         return stated, successor
     declared = fields.get("status")
     if declared:

@@ -1,10 +1,10 @@
-"""What a document's frontmatter says about it."""
+"""What a document's frontmatter and sidecars say about it."""
 
 import re
 from typing import Any
 
 from cdp_index.collections.codecs import frontmatter
-from cdp_index.index.loader import Problem, SourceFile
+from cdp_index.index.loader import Extras, Problem, SourceFile
 from cdp_index.records.audiences import LEVELS, strictest
 from cdp_index.records.dates import read_date
 from cdp_index.repo.sections import Visibility
@@ -27,24 +27,27 @@ class Fields:
             except frontmatter.FrontmatterError as error:
                 self._unread = found.source
                 self._warn(error.line, error.code, error.message, error.hint)
-        self._keys = {_folded(key): key for key in self.values}
+        # The sidecars' fields. The frontmatter's own are `values`.
+        self.added = self._from_sidecars(file.extras) if file.extras else {}
+        self._all = {k: v for k, v in self.added.items() if not isinstance(v, dict)} | self.values
+        self._keys = {_folded(key): key for key in self._all}
 
     def get(self, *names: str) -> Any:
         """Return the value of the first of `names` that has one."""
         key = self._first(names)
-        return None if key is None else self.values[key]
+        return None if key is None else self._all[key]
 
     def text(self, *names: str) -> str | None:
         """Return a field as one line of text."""
         key = self._first(names)
-        return None if key is None else self._scalar(key, self.values[key]) or None
+        return None if key is None else self._scalar(key, self._all[key]) or None
 
     def texts(self, *names: str) -> list[str]:
         """Return the entries of all of `names`, each a list or a comma-separated string."""
         entries: list[str] = []
         for name in names:
             if key := self._keys.get(name):
-                value = self.values[key]
+                value = self._all[key]
                 parts = re.split(r"[,;]|\s(?=#)", value) if isinstance(value, str) else value
                 parts = parts if isinstance(parts, list) else [parts]
                 entries += filter(None, (self._scalar(key, part) for part in parts))
@@ -55,7 +58,7 @@ class Fields:
         key = self._first(names)
         if key is None:
             return None
-        value = self.values[key]
+        value = self._all[key]
         # A template's placeholder is not a mistake.
         if isinstance(value, dict | bool) or re.match(r"[{<$]|(?i:yyyy)", str(value)):
             return None
@@ -67,15 +70,39 @@ class Fields:
             return None
 
     def visibility(self) -> Visibility:
+        """Return the document's level. A sidecar can narrow it, and never widens it."""
+        level = self._own_visibility()
+        for path, value in self._file.extras.visibilities if self._file.extras else ():
+            stated = str(value).strip().lower()
+            named = next((each for each in LEVELS if each == stated), None)
+            if named is None:
+                level = self._fail_closed(
+                    "restricted" if "restricted" in stated else level,
+                    f"The visibility in {path} cannot be read",
+                    f"Repair it. The levels are: {', '.join(LEVELS)}.",
+                )
+            elif (level := strictest(level, named)) != named:
+                message = f"{path} says {named}, but a sidecar cannot widen {level}."
+                self._warn(1, "bad_visibility", message, "State it in the frontmatter.")
+        return level
+
+    def _from_sidecars(self, extras: Extras) -> dict[str, Any]:
+        self.problems += extras.problems
+        for key in sorted(extras.fields.keys() & self.values.keys()):
+            message = f"`{key}` is in both the frontmatter and {extras.sources[key]}."
+            self._warn(self._line(key), "bad_sidecar", message, "Remove or rename one.")
+        return {key: value for key, value in extras.fields.items() if key not in self.values}
+
+    def _own_visibility(self) -> Visibility:
         """Return the stated level, else the project's. A doubtful one is at least private."""
         default = self._file.project.settings.visibility
         if self._unread and re.search(r"(?i)visibility", self._unread):
             named = re.search(r"(?i)visibility\W{0,20}restricted", self._unread)
             cause = "The frontmatter mentions visibility but cannot be read"
             return self._fail_closed("restricted" if named else default, cause, "Repair it.")
-        if "visibility" not in self._keys:
-            return default
         keys = [key for key in self.values if _folded(key) == "visibility"]
+        if not keys:
+            return default
         level = strictest(*(self._level(key, default) for key in keys))
         if level in ("private", "restricted") and not self._failed_closed:
             self._warn(
@@ -110,7 +137,7 @@ class Fields:
     def _first(self, names: tuple[str, ...]) -> str | None:
         for name in names:
             key = self._keys.get(name)
-            if key is not None and self.values[key] not in (None, "", []):
+            if key is not None and self._all[key] not in (None, "", []):
                 return key
         return None
 

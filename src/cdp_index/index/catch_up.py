@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 import apsw
 import msgspec
 
+from cdp_index.index.companions import replace_companions
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
-from cdp_index.index.listing import FOLDER_ROLES
-from cdp_index.index.loader import Loader, Problem, SourceFile
+from cdp_index.index.listing import COMPANION, FOLDER_ROLES
+from cdp_index.index.loader import Composing, Extras, Loader, Problem, SourceFile
 from cdp_index.index.meta import set_meta
 from cdp_index.index.reading import entry_problem, read_source
 from cdp_index.index.scan import Changes, record_roots
-from cdp_index.index.stamps import UNSETTLED, stamp
+from cdp_index.index.stamps import MISSING, UNSETTLED, stamp
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
@@ -52,6 +53,8 @@ class _Batch(msgspec.Struct):
     emptied: list[str] = []
     problems: list[Problem] = []
     characters: int = 0
+    # Pairs of a file and a path that it depends on.
+    companions: list[tuple[str, str]] = []
 
 
 class CatchUp:
@@ -67,6 +70,8 @@ class CatchUp:
         self._db, self._repo, self._loaders, self._changes = db, repo, loaders, changes
         self._outcome = Outcome()
         self._salts: dict[str, bytes] = {}
+        # Of companions. Taken before they are read, and stored when their dependents are done.
+        self._stamps = {p: self._stamp(p) for p, role in changes.found.items() if role == COMPANION}
 
     def run(
         self, basis: str, progress: Progress | None, stop: Callable[[], bool] | None
@@ -90,6 +95,7 @@ class CatchUp:
         if others or changes.forced is not None:
             with transaction(self._db):
                 self._finish(others, basis)
+        self._outcome.unsettled += [p for p, now in self._stamps.items() if now == UNSETTLED]
         self._outcome.finished = True
         return self._outcome
 
@@ -121,6 +127,7 @@ class CatchUp:
             """,
             {"paths": as_json(list(changes.gone))},
         )
+        replace_companions(self._db, list(changes.gone), [], {})
 
     def _batches(self, loader: Loader) -> Iterator[_Batch]:
         paths = sorted(path for path, role in self._changes.found.items() if role == loader.name)
@@ -134,8 +141,12 @@ class CatchUp:
             )
         )
         batch, owner = _Batch(loader), self._owner_of(loader)
+        projects = self._changes.projects
+        extras = loader.extras(self._repo, projects) if isinstance(loader, Composing) else None
         for path in paths:
-            self._read(batch, path, owner(path), digests.get(path))
+            self._read(
+                batch, path, owner(path), digests.get(path), extras(path) if extras else None
+            )
             if len(batch.rows) >= _BATCH_FILES or batch.characters >= _BATCH_CHARACTERS:
                 yield batch
                 batch = _Batch(loader)
@@ -149,7 +160,9 @@ class CatchUp:
         roots.sort(key=lambda root: -len(root.prefix))
         return lambda path: next(root.project for root in roots if path.startswith(root.prefix))
 
-    def _read(self, batch: _Batch, path: str, project: Project, old: bytes | None) -> None:
+    def _read(
+        self, batch: _Batch, path: str, project: Project, old: bytes | None, extras: Extras | None
+    ) -> None:
         # Stamped first: a write during the read then shows as a change next time.
         row = _Row(path, batch.loader.name, self._stamp(path))
         batch.rows.append(row)
@@ -159,6 +172,10 @@ class CatchUp:
             batch.problems += [source] if source else []
             return
         salt = b"%b%d:" % (self._salt(project), batch.loader.revision)
+        if extras:
+            self._depend(batch, path, extras)
+            salt += msgspec.json.encode(extras)
+            source = msgspec.structs.replace(source, extras=extras)
         digest = hashlib.sha256(salt)
         # In pieces, so that a large snapshot is not held twice.
         for start in range(0, len(source.text), 2**20):
@@ -167,6 +184,17 @@ class CatchUp:
         if row.digest != old:
             batch.files.append(source)
             batch.characters += len(source.text)
+
+    def _depend(self, batch: _Batch, path: str, extras: Extras) -> None:
+        for companion in extras.paths:
+            batch.companions.append((path, companion))
+            if companion not in self._stamps:
+                now = self._stamp(companion)
+                # Stamped after the read, so a file that gave fields may have gone meanwhile.
+                is_gone = now == MISSING and companion in extras.sources.values()
+                self._stamps[companion] = UNSETTLED if is_gone else now
+            if extras.retry:
+                self._stamps[companion] = UNSETTLED
 
     def _stamp(self, path: str) -> int:
         return stamp(os.path.join(self._repo.root, path), self._changes.started_ns)
@@ -188,6 +216,9 @@ class CatchUp:
         if batch.files:
             batch.problems += batch.loader.load(self._db, batch.files)
         self._outcome.indexed += len(batch.files)
+        if isinstance(batch.loader, Composing):
+            paths = [row.path for row in batch.rows]
+            replace_companions(self._db, paths, batch.companions, self._stamps)
         self._store(
             batch.rows, [*batch.emptied, *(file.path for file in batch.files)], batch.problems
         )
@@ -201,7 +232,12 @@ class CatchUp:
         rows = [
             _Row(path, role, self._stamp(path), changes.digests.get(path))
             for path, role in others.items()
+            if role != COMPANION
         ]
+        self._db.executemany(
+            "UPDATE files SET stamp = ? WHERE path = ?",
+            [(self._stamps[path], path) for path, role in others.items() if role == COMPANION],
+        )
         problems = [
             found
             for path, role in others.items()

@@ -24,6 +24,8 @@ GIT_INDEX = "git index"
 NESTED = "nested repository"
 OUTSIDE_LINK = "outside link"
 BAD_NAME = "bad name"
+# A path, present or not, that another file's rows depend on. It is never listed.
+COMPANION = "companion"
 
 FOLDER_ROLES = (FOLDER, IGNORED_FOLDER, RECORD_FOLDER)
 ROOT = "./"

@@ -1,12 +1,13 @@
 """How a feature tells the catch-up which files it reads and what they become."""
 
-from collections.abc import Sequence
-from typing import Literal, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import apsw
 import msgspec
 
-from cdp_index.repo.projects import Project
+from cdp_index.repo.projects import Project, Projects
+from cdp_index.repo.root import Repository
 
 
 class Problem(msgspec.Struct, frozen=True, kw_only=True):
@@ -20,6 +21,21 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
     hint: str
 
 
+class Extras(msgspec.Struct):
+    """What other files add to one file. A change to any of it loads that file again."""
+
+    # The companions: every path that was consulted, present or not.
+    paths: list[str] = []
+    fields: dict[str, Any] = {}
+    # The file that each field came from.
+    sources: dict[str, str] = {}
+    # Each file that states a visibility, with the value, or None if it cannot be read.
+    visibilities: list[tuple[str, object]] = []
+    problems: list[Problem] = []
+    # A companion was locked, and must be read again even if it does not change.
+    retry: bool = False
+
+
 class SourceFile(msgspec.Struct, frozen=True):
     """A new or changed file, decoded, without a BOM, and with LF line ends."""
 
@@ -30,6 +46,7 @@ class SourceFile(msgspec.Struct, frozen=True):
     modified_at: str
     # True for a file of the local folder.
     is_private: bool = False
+    extras: Extras | None = None
 
 
 class Loader(Protocol):
@@ -49,3 +66,14 @@ class Loader(Protocol):
 
     def unload(self, db: apsw.Connection, paths: Sequence[str]) -> None:
         """Remove whatever the files at `paths` gave."""
+
+
+ExtrasReader = Callable[[str], Extras | None]
+
+
+@runtime_checkable
+class Composing(Protocol):
+    """A loader whose files can have companions. The index itself knows nothing of sidecars."""
+
+    def extras(self, repo: Repository, projects: Projects) -> ExtrasReader | None:
+        """Return a reader for one catch-up, or None if no file has companions."""

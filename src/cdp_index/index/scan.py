@@ -10,6 +10,7 @@ import apsw
 import msgspec
 
 from cdp_index.index import listing
+from cdp_index.index.companions import dependents
 from cdp_index.index.items import as_json
 from cdp_index.index.listing import FOLDER_ROLES, RECORD_FOLDER, ROOT, Lister, prefix_of
 from cdp_index.index.loader import Loader
@@ -84,6 +85,14 @@ def _digest(path: Path) -> bytes | None:
         return None
 
 
+def _with_dependents(db: apsw.Connection, changes: Changes) -> Changes:
+    if moved := [path for path, role in changes.found.items() if role == listing.COMPANION]:
+        for path, role in dependents(db, moved).items():
+            if path not in changes.gone:
+                changes.found[path] = role
+    return changes
+
+
 class Scanner:
     """Compares the working tree and the data folders with the `files` table."""
 
@@ -116,11 +125,14 @@ class Scanner:
         new_settings = {(path, digests[path]) for path in settings}
         reread = reread or old_settings != new_settings
         for path, role, old, _ in known:
-            if listed.get(path) != role:
+            if role == listing.COMPANION:
+                if reread or stamp(os.path.join(self._repo.root, path)) != old:
+                    listed.setdefault(path, role)
+            elif listed.get(path) != role:
                 changes.gone[path] = role
             elif not reread and stamp(os.path.join(self._repo.root, path)) == old:
                 del listed[path]
-        return changes
+        return _with_dependents(db, changes)
 
     def around(self, db: apsw.Connection, suspects: Sequence[str], projects: Projects) -> Changes:
         """Look at `suspects` alone, unless one of them changes the whole listing."""
@@ -149,7 +161,7 @@ class Scanner:
         added = (role for path, role in changes.found.items() if path not in known)
         if any(role in _STRUCTURAL for role in (*added, *changes.gone.values())):
             return self.everything(db)
-        return changes
+        return _with_dependents(db, changes)
 
     def _compare_folder(
         self, db: apsw.Connection, lister: Lister, folder: str, role: str, changes: Changes

@@ -51,6 +51,14 @@ class Watch:
                 self._folders.setdefault(self._queue.add_watch(root / path, mask), []).append(path)
             else:
                 self._unwatched.append(path)
+        self._companions: set[str] = set()
+        watched = {prefix_of(folders[0]) for folders in self._folders.values()}
+        rows = db.execute("SELECT DISTINCT companion FROM companions ORDER BY companion")
+        for (path,) in rows:
+            if path[: path.rfind("/") + 1] in watched and not os.path.islink(f"{root}/{path}"):
+                self._companions.add(path)
+            else:
+                self._unwatched.append(path)
 
     def close(self) -> None:
         """Stop watching."""
@@ -61,19 +69,22 @@ class Watch:
         if time.monotonic() > self._expires:
             return None
         touched: dict[str, list[str]] = {}
+        companions: set[str] = set()
         while events := self._queue.read(timeout=0):
             for event in events:
                 if event.mask & self._overflow:
                     return None
                 folders = self._folders[event.wd]
-                if event.name.lower().endswith(self._names):
+                if (path := prefix_of(folders[0]) + event.name) in self._companions:
+                    companions.add(path)
+                elif event.name.lower().endswith(self._names):
                     if not event.name.isprintable():
                         return None
-                    touched[prefix_of(folders[0]) + event.name] = folders
+                    touched[path] = folders
         stored = list(
             db.execute(
                 "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
-                {"paths": as_json([*touched, *self._unwatched])},
+                {"paths": as_json([*touched, *companions, *self._unwatched])},
             )
         )
         suspects = moved(self._root, stored)

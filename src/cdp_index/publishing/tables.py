@@ -101,8 +101,12 @@ ITEMS = Table(
                 WHERE subject = item.id AND NOT is_private
             )
             ELSE item.updated_at END""",
-        # An atom's keywords hold its reasoning.
-        "keywords": """iif(:team OR item.kind != 'memory', item.keywords, coalesce(
+        # An atom's keywords hold its reasoning. A document's end with its sidecars' values.
+        "keywords": """iif(:team OR item.kind != 'memory', iif(
+            item.kind = 'document',
+            substr(item.keywords, 1, instr(item.keywords || char(12), char(12)) - 1),
+            item.keywords
+        ), coalesce(
             (SELECT group_concat(tag, ' ' ORDER BY tag) FROM item_tags WHERE item_num = item.num),
             ''
         ))""",

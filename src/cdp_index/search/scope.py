@@ -20,6 +20,7 @@ _CONDITIONS = {
         SELECT item_num FROM item_tags WHERE tag IN (SELECT value FROM json_each(:tags))
         GROUP BY item_num HAVING count(*) = json_array_length(:tags)
     )""",
+    "fitting": "item.id IN (SELECT value FROM json_each(:fitting))",
     "path": "substr(item.path, 1, length(:path)) = :path",
     "as_of": """(
         coalesce(item.occurred_at, '') <= :as_of AND (
@@ -53,6 +54,7 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
         "path": "" if path == "." else path,
         "as_of": filters.as_of,
         "ids": None if filters.ids is None else as_json(filters.ids),
+        "fitting": as_json(_fitting(view, filters.fields)) if filters.fields else None,
         "required": " AND ".join(query.required),
         "excluded": " OR ".join(query.excluded),
     }
@@ -65,3 +67,17 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     if not filters.statuses:
         conditions.append("(item.status = 'active' OR item.kind != 'feedback')")
     return Scope(view.db, " AND ".join(conditions), params)
+
+
+def _fitting(view: View, filters: tuple[str, ...]) -> list[str]:
+    """Return the ids of the documents whose frontmatter and sidecar fields pass every filter."""
+    from cdp_index.collections.filters import parse_filters
+
+    holds, decode = parse_filters(filters), msgspec.json.Decoder(dict).decode
+    rows = view.db.execute(
+        """
+        SELECT item_id, frontmatter_json, coalesce(fields_json, '{}')
+        FROM documents LEFT JOIN sidecar_fields USING (item_id) ORDER BY item_id
+        """
+    )
+    return [item_id for item_id, own, added in rows if holds(decode(own) | decode(added))]

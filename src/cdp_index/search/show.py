@@ -48,7 +48,8 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
         """
         SELECT item.id, kind, type, project_id AS project, title, path, status, visibility,
             occurred_at, updated_at, coalesce(header, '') || coalesce(body, '') AS text,
-            payload_json, frontmatter_json, superseded_by
+            payload_json, frontmatter_json, superseded_by,
+            (SELECT fields_json FROM sidecar_fields WHERE item_id = item.id) AS sidecars
         FROM knowledge_items AS item LEFT JOIN documents ON documents.item_id = item.id
         WHERE num = :num
         """,
@@ -60,6 +61,8 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
     frontmatter, successor = row.pop("frontmatter_json"), row.pop("superseded_by")
     if frontmatter is not None:
         details |= {"frontmatter": msgspec.json.decode(frontmatter), "superseded_by": successor}
+    if (sidecars := row.pop("sidecars")) is not None:
+        details["sidecars"] = msgspec.json.decode(sidecars)
     every = row.pop("text").removesuffix("\n").split("\n")
     first, last = _within(lines or named_lines or (1, None), len(every), row["path"] or row["id"])
     tags = view.db.execute(

@@ -9,6 +9,7 @@ from cdp_index.collections.catalog import Declared
 from cdp_index.collections.codecs import json_values
 from cdp_index.collections.files import list_files, read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Pointer
+from cdp_index.collections.sidecars.sidecar import MISSING_RULE
 from cdp_index.repo.collections import JsonSidecarSettings
 from cdp_index.repo.projects import patterns
 from cdp_index.repo.settings import SETTINGS_NAME
@@ -28,7 +29,10 @@ class JsonSidecar:
     def open(self) -> None:
         if self._is_required and not os.path.isdir(self._repo.root / self._folder):
             message = f"The folder of sidecar {self._name} does not exist."
-            raise _fault(self._folder, message, "Create it, or correct `path`.")
+            hint = "Create it, or correct `path`."
+            raise DiagnosticError(
+                Diagnostic(path=self._folder, message=message, rule=MISSING_RULE, hint=hint)
+            )
 
     def path_of(self, item_id: str) -> str:
         return f"{self._prefix}{item_id}.json"
@@ -42,15 +46,20 @@ class JsonSidecar:
             self._held[folder] = self._repo.holds(folder)
         if not self._held[folder]:
             raise _fault(path, "A link leads this path out of the repository.", "Copy it in.")
-        text = self._texts[item_id] = read_text(self._repo, path)
+        if item_id not in self._texts:
+            self._texts[item_id] = read_text(self._repo, path)
         try:
-            fields = json_values.decode(text)
+            fields = json_values.decode(self._texts[item_id])
         except json_values.JsonError as error:
             message = f"The sidecar {error.message}."
             raise _fault(path, message, error.hint, error.line, error.column) from None
         if not isinstance(fields, dict):
             raise _fault(path, "The sidecar is not a JSON object.", 'Write it as {"key": value}.')
         return fields
+
+    def may_hold(self, item_id: str, field: str) -> bool:
+        text = self._texts.get(item_id)
+        return text is None or field in text.lower()
 
     def position(self, item_id: str, pointer: Pointer) -> tuple[int, int]:
         from cdp_index.collections.codecs.positions import locate
@@ -80,7 +89,8 @@ class JsonSidecar:
                 )
 
     def files(self, item_id: str) -> tuple[str, ...]:
-        return (self.path_of(item_id),)
+        path = self.path_of(item_id)
+        return () if posixpath.basename(path) == SETTINGS_NAME else (path,)
 
     def _other_uses(self) -> tuple[str, ...]:
         """Return the starts of the paths below the folder that the settings use otherwise."""

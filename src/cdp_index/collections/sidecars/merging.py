@@ -1,5 +1,6 @@
 """Composing an item with its collection's sidecars. No value is ever overwritten."""
 
+from contextlib import suppress
 from functools import cached_property, partial
 
 import msgspec
@@ -7,12 +8,11 @@ import msgspec
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
 from cdp_index.collections.sidecars.json_files import JsonSidecar
-from cdp_index.collections.sidecars.sidecar import Sidecar
+from cdp_index.collections.sidecars.sidecar import MISSING_RULE, Sidecar
 from cdp_index.collections.sidecars.sqlite_rows import SqliteSidecar
 from cdp_index.errors import SettingsError
 from cdp_index.repo.collections import JsonSidecarSettings
 
-MISSING_RULE = "sidecar-missing"
 COLLISION_RULE = "sidecar-collision"
 
 
@@ -53,9 +53,9 @@ class Sidecars:
     def merge(self, item: Item) -> tuple[Item, list[Diagnostic]]:
         """Return a backend's item with every field that can be added, and what went wrong."""
         metadata = dict(item.metadata)
-        origins: dict[str, Origin] = {}
+        origins = dict(item.origins)
         faults = [
-            self._collision(item, item.origin, owner, name)
+            self._collision(item, item.origin_of([name]), owner, name)
             for name in sorted(self._namespaces.intersection(metadata))
             if (owner := self.namespace(item.id, name))
         ]
@@ -87,6 +87,28 @@ class Sidecars:
             item, metadata=metadata, origins=origins, is_partial=is_partial
         )
         return merged, faults
+
+    def claims(self, item_id: str, field: str) -> list[tuple[str, object]]:
+        """Return each file that gives a top-level `field`, with the value, colliding or not.
+
+        The value is None for a file that may give one but cannot be read.
+        """
+        claims: list[tuple[str, object]] = []
+        for name, sidecar in self._all.items():
+            if name in self._namespaces:
+                continue
+            path, fields = sidecar.path_of(item_id), None
+            if name in self._opened[0]:
+                with suppress(DiagnosticError):
+                    fields = sidecar.read(item_id) or {}
+            elif all(fault.path != path for fault in self.faults):
+                # A missing folder holds nothing.
+                fields = {}
+            if fields is not None:
+                claims += [(path, value) for key, value in fields.items() if key.lower() == field]
+            elif sidecar.may_hold(item_id, field):
+                claims.append((path, None))
+        return claims
 
     def orphans(self, item_ids: set[str]) -> list[Diagnostic]:
         """Return a warning for each entry that belongs to no item."""

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from cdp_index.collections.items import Diagnostic, Pointer
 
+MISSING_RULE = "sidecar-missing"
+
 
 class Sidecar(Protocol):
     """Finds and decodes the fields that belong to an item's id. It neither merges nor writes."""
@@ -17,6 +19,9 @@ class Sidecar(Protocol):
 
     def read(self, item_id: str) -> dict[str, Any] | None:
         """Return an item's fields, or None if it has none. Raise DiagnosticError for bad ones."""
+
+    def may_hold(self, item_id: str, field: str) -> bool:
+        """Say whether an entry that could not be read might have `field`, in any letter case."""
 
     def position(self, item_id: str, pointer: Pointer) -> tuple[int, int]:
         """Return the line and column of one of an item's values."""

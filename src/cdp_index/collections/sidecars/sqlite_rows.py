@@ -53,6 +53,9 @@ class SqliteSidecar:
             if (value := decode(column, cell, selector)) is not None
         }
 
+    def may_hold(self, item_id: str, field: str) -> bool:
+        return not self._table.types or field in map(str.lower, self._table.types)
+
     def position(self, item_id: str, pointer: Pointer) -> tuple[int, int]:
         return 1, 1
 

@@ -25,6 +25,12 @@ if TYPE_CHECKING:
 @click.option("--tag", multiple=True, help="Only items with this tag. Repeat to need several.")
 @click.option("--status", multiple=True, help="Only this status, such as superseded.")
 @click.option("--path", metavar="PREFIX", help="Only under this path, from the repository root.")
+@click.option(
+    "--filter",
+    metavar="TEST",
+    multiple=True,
+    help="Only documents whose frontmatter or sidecar fields pass, such as 'year>=1966'.",
+)
 @click.option("--as-of", metavar="DATE", help="What was believed then: 2026-03-01, or 30d for ago.")
 @click.option("--limit", metavar="N", type=int, default=10, help="At most N hits (10).")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
@@ -62,13 +68,16 @@ def _render(run: Invocation, found: "SearchResult", query: str, options: dict[st
 
 
 def _advice(run: Invocation, options: dict[str, Any]) -> str:
-    names = ("kind", "type", "tag", "status", "path", "as_of")
+    names = ("kind", "type", "tag", "status", "path", "filter", "as_of")
     filters = [f"--{name.replace('_', '-')}" for name in names if options[name]]
     if filters:
         return f"Try without {' or '.join(filters)}."
     status = run.open().status()
     if not any(project.items for project in status.projects):
-        return "Nothing is indexed here yet. Add a Markdown file or `remember` a fact, and search again."
+        return (
+            "Nothing is indexed here yet. "
+            "Add a Markdown file or `remember` a fact, and search again."
+        )
     if not run.all_projects and (run.project or status.project != "root"):
         return "Try other words, or --all to search every project."
     return "Try other words."

@@ -1,5 +1,6 @@
 """`show`."""
 
+import json
 from typing import TYPE_CHECKING
 
 import click
@@ -38,6 +39,8 @@ def _render(run: Invocation, shown: "Shown") -> None:
     place = run.place(shown.path, shown.line) if shown.path else shown.id
     title = styled(f"  {shown.title}" if shown.title else "", "strong")
     say(styled(place, "place"), title, *badges(shown.status, shown.visibility))
+    for field, value in shown.details.get("sidecars", {}).items():
+        say(f"sidecar field {field}: {json.dumps(value, ensure_ascii=False)}")
     say()
     say_text(shown.text)
     if shown.stale:

@@ -21,6 +21,7 @@ class Search(Arguments, frozen=True):
     tag: str | None = None
     status: str | None = None
     path: Annotated[str | None, Meta(description="Path prefix")] = None
+    filter: Annotated[str | tuple[str, ...] | None, Meta(description="e.g. year>=1966")] = None
     as_of: Annotated[str | None, Meta(description="Date: what was believed then")] = None
 
 
