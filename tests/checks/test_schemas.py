@@ -77,6 +77,14 @@ def test_a_schema_may_recurse_through_a_field(repo):
     assert "child.child is 1" in run(repo, schema, note(child={"child": 1}))[0].message
 
 
+def test_recursion_that_doubles_at_each_level_is_stopped(repo):
+    step = {"properties": {"a": {"$ref": "#"}}}
+    deep = json.loads('{"a":' * 30 + "{}" + "}" * 30)
+    assert run(repo, step, note(a=deep)) == []
+    (found,) = run(repo, {"anyOf": [step, step]}, note(a=deep))
+    assert "nest too deeply" in found.message
+
+
 @pytest.mark.parametrize("keyword", ["$ref", "$dynamicRef", "$schema"])
 def test_nothing_is_fetched(repo, keyword):
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -9,7 +9,7 @@ from typing import Any
 
 from cdp_index.checks.kinds.base import MAX_FINDINGS, shown
 from cdp_index.checks.schema_messages import explain
-from cdp_index.checks.schema_refs import refuse_runaways
+from cdp_index.checks.schema_refs import References
 from cdp_index.collections.codecs import frontmatter, json_values
 from cdp_index.collections.files import read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item
@@ -32,7 +32,7 @@ class Schema:
         uri = file.as_uri()
         try:
             registry = jsonschema_rs.Registry([(uri, root)], retriever=self._retrieve)
-            refuse_runaways(registry.resolver(uri).lookup(""))
+            self._references = References(registry.resolver(uri).lookup(""))
             self._validator = jsonschema_rs.validator_for(
                 root,
                 base_uri=uri,
@@ -46,6 +46,10 @@ class Schema:
 
     def check(self, item: Item, fields: Any) -> list[Diagnostic]:
         """Return a finding for each way in which `fields`, taken from `item`, break the schema."""
+        if self._references.runs_away(fields):
+            message = "The fields nest too deeply for the way that the schema recurses."
+            hint = "Flatten them, or let only one of the schema's alternatives refer back to it."
+            return [item.finding("schema", message, hint=hint)]
         if self._validator.is_valid(fields):
             return []
         errors = self._validator.iter_errors(fields)
