@@ -121,3 +121,12 @@ def test_an_incremental_index_equals_a_rebuild(repo, kb):
             with cdp_index.open(repo.clone(repo.path.parent / f"clone{step}").path) as fresh:
                 found(fresh)
             assert state(repo.path) == state(repo.path.parent / f"clone{step}")
+
+
+@pytest.mark.parametrize("suffix", ["ndjson", "sqlite"])
+def test_sidecar_values_stay_out_of_exports(repo, kb, tmp_path, suffix):
+    repo.write("notes/dune.json", '{"planet": "arrakis"}')
+    exported = kb.export(tmp_path / f"out.{suffix}", "internal").path.read_bytes()
+
+    assert b"A novel." in exported
+    assert b"arrakis" not in exported

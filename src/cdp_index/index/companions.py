@@ -46,7 +46,7 @@ def replace_companions(
         """,
         [(path, COMPANION, stamps[path], UNSETTLED) for path in sorted(new)],
     )
-    before = {companion for (companion,) in old}
+    before = {str(companion) for (companion,) in old}
     db.execute(
         """
         DELETE FROM files WHERE role = :role AND path IN (SELECT value FROM json_each(:paths))

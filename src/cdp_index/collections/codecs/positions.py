@@ -167,7 +167,8 @@ def _yaml_blocks(source: str) -> dict[str, tuple[int, int]]:
 def _yaml_tree(source: str) -> Any:
     import warnings
 
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         with warnings.catch_warnings(action="ignore"):
