@@ -22,7 +22,7 @@ class Reach:
     """
 
     def __init__(self, access: Access) -> None:
-        sql = "SELECT path, visibility FROM items WHERE kind = 'document' ORDER BY path"
+        sql = "SELECT path, visibility FROM knowledge_items WHERE kind = 'document' ORDER BY path"
         self._levels: dict[str, Visibility] = access.read(lambda view: dict(view.db.execute(sql)))
         self._readable = readable_by(access.audience)
 

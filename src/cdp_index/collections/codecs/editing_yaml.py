@@ -15,6 +15,7 @@ from cdp_index.collections.codecs.frontmatter import Frontmatter
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 # Text to us, but a boolean or a number to the YAML 1.1 of many site generators.
 _OLD_TYPES = re.compile(r"(?i)y|n|yes|no|on|off|[0-9][0-9_:.]*|0b[01_]+")
+_OPENING_COMMENT = re.compile(r"(?:[ \t]+[|>][-+0-9]*)?([ \t]+#.*)")
 _LINE_REST = re.compile(r"[ \t]*(?P<comma>,?)[ \t]*(?:#.*)?\n")
 
 
@@ -95,10 +96,10 @@ def _replace(source: str, parent: Node, entry: Entry, value: Any, is_json: bool)
     old = entry.value
     quote = old.entries[0].value.style if old.entries else old.style
     written = spell(value, quote, is_json=is_json, flow=parent.style == "flow")
-    if old.style == "block":
-        comment = re.compile(r"[ \t]+#.*|").match(source, entry.gap)
-        assert comment is not None
-        return f"{source[: entry.gap]} {written}{comment[0]}{source[old.end :]}"
+    if old.style in ("block", "|", ">"):
+        comment = _OPENING_COMMENT.match(source, entry.gap)
+        end = max(old.end, comment.end() if comment else 0)
+        return f"{source[: entry.gap]} {written}{comment[1] if comment else ''}{source[end:]}"
     space = " " if old.start == old.end else ""
     return source[: old.start] + space + written + source[old.end :]
 

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.mcp.tool import Tool
-from cdp_index.interfaces.mcp.tools import analytics, feedback, finding, memory
+from cdp_index.interfaces.mcp.tools import analytics, collections, feedback, finding, memory
 
 TOOL_SETS: dict[str, tuple[Tool, ...]] = {
     "default": (
@@ -19,6 +19,13 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
     ),
     "feedback": (feedback.feedback,),
     "analytics": (analytics.analytics,),
+    "collections": (
+        collections.items,
+        collections.edit_item,
+        collections.fix,
+        collections.check,
+        collections.inspect,
+    ),
 }
 _FOR_DATA = ("feedback", "analytics")
 
@@ -41,4 +48,10 @@ def select_tools(sets: Iterable[str] = (), streams: Container[str] = ()) -> list
 
 def reading_tools(sets: Iterable[str] = ()) -> list[Tool]:
     """Return the tools for an export, whose data may change while it is served."""
-    return [tool for tool in select_tools(sets, _FOR_DATA) if not tool.writes]
+    tools = select_tools(sets, _FOR_DATA)
+    if collections.items in tools:
+        raise UsageError(
+            "The collections tools read a working tree, and an export has none.",
+            "Serve the repository, or leave that set out.",
+        )
+    return [tool for tool in tools if not tool.writes]
