@@ -4,15 +4,19 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from html import unescape
 
-from cdp_index.documents.outline import Heading
-
+_HEADING = re.compile(r"<h[1-6]\b[^<>]*>((?:[^<]++|<(?!/?h[1-6]))*+)")
+_NOT_IN_SLUG = re.compile(r"[^\w -]+")
+_TAG = re.compile(r"<[^<>]*>")
 _DECLARED = re.compile(
     r"""\s(?:id|name)\s?=\s?(?:"([^"<>]+)"|'([^'<>]+)'|([\w:.-]+))"""
     r"|\{(?::|/\*)? ?\\?#([^\s{}]+)[^{}\n]{0,200}\}"
     r"|(?:^|\s)(\^[\w-]+)[ \t]*$",
     re.M,
 )
+_ACCENT = re.compile("[\u0300-\u036f]")
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
 _FOOTNOTE = re.compile(r"^ {0,3}\[\^([^\[\]\s]+)\]:", re.M)
 _FOOTNOTE_PREFIXES = ("", "fn-", "fn:", "fn", "fnref-", "fnref:", "fnref", "footnote-")
@@ -26,6 +30,8 @@ _DENDRON = re.compile(r"\^begin|\^end|\*|>.*")
 
 def slug(heading: str) -> str:
     """Return GitHub's anchor for a heading's text."""
+    if heading.isascii():
+        return _NOT_IN_SLUG.sub("", heading.lower()).replace(" ", "-")
     kept = (
         char
         for char in heading.lower()
@@ -37,28 +43,37 @@ def slug(heading: str) -> str:
 class Anchors:
     """One document's anchors. A page `on_site` also has the slugs that generators make."""
 
-    def __init__(self, body: str, headings: Iterable[Heading], *, on_site: bool) -> None:
-        texts = [heading.text for heading in headings]
+    def __init__(self, body: str, html: str, *, on_site: bool) -> None:
+        texts = [unescape(_TAG.sub("", text)).strip() for text in _HEADING.findall(html)]
         bare = [_TRAILER.sub("", text).strip() for text in texts]
         self.headings = list(_numbered(map(slug, bare)))
-        names = {*self.headings, *_numbered(map(slug, texts))}
-        # A generator may spell an emoji out in words, so only what comes before it is known.
-        self._starts: tuple[str, ...] = ()
-        if on_site:
-            leads = (parts[0] for text in bare if len(parts := _EMOJI.split(text, 1)) > 1)
-            self._starts = tuple(f"{lead}-" for lead in map(_hyphenated, leads) if lead)
-            plain = [re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", t)) for t in bare]
-            names.update(_numbered(map(_hyphenated, plain)))
-            names.update(_numbered(re.sub(r"-+", "-", slug(t)).strip("-") for t in plain))
-        names.update("".join(groups) for groups in _DECLARED.findall(body))
-        for number, note in enumerate(_FOOTNOTE.findall(body), start=1):
-            names.update(f"{start}{end}" for start in _FOOTNOTE_PREFIXES for end in (note, number))
-        self._names = set(map(_folded, names))
+        self._body, self._texts, self._bare, self._on_site = body, texts, bare, on_site
+        self._slugs = set(self.headings)
 
     def has(self, fragment: str) -> bool:
         """Say whether a link's decoded fragment names a place here."""
         name = _folded(fragment).removeprefix("user-content-")
-        return name in self._names or name.startswith(self._starts) or bool(_ALWAYS.fullmatch(name))
+        if name in self._slugs or _ALWAYS.fullmatch(name):
+            return True
+        return name in self._other_names or name.startswith(self._starts)
+
+    @cached_property
+    def _other_names(self) -> set[str]:
+        names = {*self.headings, *_numbered(map(slug, self._texts))}
+        if self._on_site:
+            plain = [_ACCENT.sub("", unicodedata.normalize("NFKD", text)) for text in self._bare]
+            names.update(_numbered(map(_hyphenated, plain)))
+            names.update(_numbered(re.sub(r"-+", "-", slug(text)).strip("-") for text in plain))
+        names.update("".join(groups) for groups in _DECLARED.findall(self._body))
+        for number, note in enumerate(_FOOTNOTE.findall(self._body), start=1):
+            names.update(f"{start}{end}" for start in _FOOTNOTE_PREFIXES for end in (note, number))
+        return set(map(_folded, names))
+
+    @cached_property
+    def _starts(self) -> tuple[str, ...]:
+        """A generator may spell an emoji out in words, so only what comes before it is known."""
+        leads = (parts[0] for text in self._bare if len(parts := _EMOJI.split(text, 1)) > 1)
+        return tuple(f"{lead}-" for lead in map(_hyphenated, leads) if lead and self._on_site)
 
     def has_wiki(self, fragment: str) -> bool:
         """Say the same of a wikilink's, which may spell a heading out, or chain several."""

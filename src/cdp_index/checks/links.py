@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from html import unescape
 from itertools import islice
 from typing import NamedTuple
 
 from cdp_index.checks.anchors import Anchors
 from cdp_index.collections.files import list_files
 from cdp_index.collections.items import Diagnostic, Item
-from cdp_index.documents.outline import Link, headings_and_links, html_links
+from cdp_index.documents.outline import Link, as_html, headings_and_links, html_links
 from cdp_index.documents.targets import (
     MARKDOWN,
     Candidate,
@@ -28,6 +29,10 @@ from cdp_index.repo.root import Repository
 # Parsing is the cost, and a body with none of these has no link into the repository.
 _MAY_LINK = re.compile(r"\](?:\]|[(:]\s*+(?!<?https?:))")
 _MAY_LINK_IN_HTML = re.compile(r"(?i)(?:href|src)=[\"'](?!https?:)")
+_ADDRESS = re.compile(
+    r"""=["'](?:(?<=(?i:href)=.)|(?<=(?i:src)=.))(?!https?:)((?<=")[^"]*|[^']*)"""
+)
+_WIKILINK = re.compile(r"\[\[([^\[\]]*)\]\]")
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:", re.M)
 _MAX_EMBEDDED = 100
 
@@ -59,6 +64,8 @@ class Links:
         return [broken for broken, vault in found if not vault or self._vaults[vault]]
 
     def _check(self, page: Item, ignored: Sequence[str]) -> Iterator[tuple[Broken, str]]:
+        if self._is_sound(page):
+            return
         source = page.body.encode()
         offset, column = 0, 1
         for link in _links(page, source):
@@ -76,10 +83,29 @@ class Links:
                 )  # fmt: skip
                 yield Broken(finding, frozenset(keys)), meant[0].vault
 
+    def _is_sound(self, page: Item) -> bool:
+        """Clear most pages by their HTML. Only the others pay for lines and columns."""
+        if "[[" in page.body and any(
+            candidates(page.path, "wikilink", name) or "|" in name
+            for name in _WIKILINK.findall(page.body)
+        ):
+            return False
+        if not (_MAY_LINK.search(page.body) or "<" in page.body):
+            return True
+        for target in map(unescape, dict.fromkeys(_ADDRESS.findall(as_html(page.body)))):
+            meant = candidates(page.path, "link", target, "", page.metadata)
+            if meant and self._fault(page.path, Link("link", target, "", 0), meant):
+                return False
+        return True
+
     def _fault(
         self, source: str, link: Link, meant: list[Candidate]
     ) -> tuple[str, str, str, list[str]] | None:
         shown, is_wiki = _shown(link), link.kind == "wikilink"
+        is_outside = not is_wiki and climbs_out(source, link.target)
+        # Only a site can lead such a link back inside, and then only its anchor can be wrong.
+        if is_outside and not meant[0].fragment:
+            return None
         unanchored = None
         for candidate, path in self._targets(meant):
             self._vaults[candidate.vault] += 1
@@ -93,7 +119,7 @@ class Links:
         if is_wiki:
             hint = "Use a document's file name, title or alias."
             return "broken-wikilink", f"{shown} names no document.", hint, keys
-        if climbs_out(source, link.target):
+        if is_outside:
             return None
         hint = "Correct it, or add it to `check.ignore_links` if a build makes it."
         address = re.split("[#?]", link.target)[0].lower()
@@ -177,8 +203,10 @@ class Links:
         return False
 
     def _parse(self, page: Item) -> None:
-        headings, links = headings_and_links(page.body, page.body_line)
-        self._anchors[page.path] = Anchors(page.body, headings, on_site=bool(page.metadata))
+        links = headings_and_links(page.body, page.body_line)[1] if "![[" in page.body else []
+        self._anchors[page.path] = Anchors(
+            page.body, as_html(page.body), on_site=bool(page.metadata)
+        )
         source, embedded = page.body.encode(), []
         for link in links:
             if link.kind == "wikilink" and source.startswith(b"!", link.start):

@@ -99,6 +99,11 @@ def html_links(body: str, first_line: int) -> Iterator[Link]:
                     yield Link("image" if found[1] else "link", target, "", line, *found.span())
 
 
+def as_html(body: str) -> str:
+    """Return `body` as unsanitized HTML, to be searched. It is many times quicker than events."""
+    return _PARSER.html(body)
+
+
 def _line_starts(source: bytes) -> list[int]:
     """Return each line's offset, then one past the end. The parser counts in bytes too."""
     return [0, *accumulate([len(line) + 1 for line in source.split(b"\n")])]

@@ -69,8 +69,8 @@ def _render(run: Invocation, format: str | None, checked: "Checked") -> None:
             f": {found.message} ",
             styled(f"[{found.rule}]", "faint"),
         )
-        if found.hint:
-            hints.setdefault(found.rule, f"{run.place(found.path, found.line)}: {found.hint}")
+        if found.hint and found.rule not in hints:
+            hints[found.rule] = f"{run.place(found.path, found.line)}: {found.hint}"
     # One remedy for each rule keeps a long list readable. The other formats carry them all.
     for hint in hints.values():
         terminal.tell(styled("hint: ", "faint"), hint)
