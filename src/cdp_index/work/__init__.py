@@ -1,0 +1,1 @@
+"""Tasks, sessions, handoffs, transcripts and skills."""
