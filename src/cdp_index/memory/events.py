@@ -1,5 +1,6 @@
 """The events of the `memory` stream: the stored format of atoms."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -21,6 +22,18 @@ class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: Literal["file", "symbol", "commit", "test", "url", "item"]
     target: str
     relation: Literal["supports", "contradicts"] = "supports"
+
+    @property
+    def path(self) -> str | None:
+        """The file that it is in, if it is in one."""
+        is_local = self.kind in ("file", "symbol", "test")
+        return re.split(r"#|::|:\d", self.target)[0] if is_local else None
+
+    @property
+    def symbol(self) -> str | None:
+        """The dotted name that it cites in that file, if any."""
+        named = re.search(r"(?:#|::)([^\[]+)", self.target) if self.path else None
+        return named[1].replace("::", ".") if named else None
 
 
 class Remember(Event, frozen=True):

@@ -126,6 +126,12 @@ def _store(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]]) -> N
     db.executemany("INSERT INTO atoms VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT INTO atom_claims VALUES (?, ?, ?, ?, ?)", claims)
     db.executemany("INSERT OR IGNORE INTO atom_truces VALUES (?, ?, ?)", truces)
+    cited = [
+        (atom.id, n, each.kind, each.target, each.relation, each.path, each.symbol, None)
+        for atom in atoms
+        for n, each in enumerate(atom.evidence)
+    ]
+    db.executemany("INSERT INTO atom_evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cited)
 
 
 def _item(atom: Atom, updated_at: str) -> Item:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 # Raise this with any change to what a text hashes to, here or in the detector's rules. An
 # existing index then derives its atoms again.
-REVISION = 2
+REVISION = 3
 
 
 def normalize(text: str) -> str:
