@@ -28,7 +28,7 @@ def put(found: Frontmatter, pointer: Sequence[str | int], fields: Mapping[str, A
             parent.append(_item(value, parent[-1] if parent else None))
         else:
             parent[slot] = _item(
-                value, parent[slot] if isinstance(parent, list) else parent.get(slot)
+                value, parent.get(slot) if isinstance(parent, dict) else parent[slot]
             )
     except (TOMLKitError, ValueError) as error:
         raise UneditableError(f"TOML cannot hold that value there ({error})") from None
