@@ -10,7 +10,7 @@ from planted import planted as planted
 
 import cdp_index
 from cdp_index.interfaces.mcp.server import create_server
-from cdp_index.interfaces.mcp.tools import reading_tools
+from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
 
 def exported(planted, audience, folder, suffix):
@@ -59,6 +59,22 @@ def served(planted, audience, folder):
     return replies(cdp_index.open(planted.repo.path, audience=audience), planted)
 
 
+def served_collections(planted, audience, folder):
+    planted.repo.write("knowledge.json", '{"collections": {"all": {"path": "."}}}')
+    ids = [item.id for item in planted.kb.collections.list_items("all").items]
+    calls = [(name, {}) for name in ("items", "check", "inspect")]
+    calls += [("items", {"selector": f"all/{each}"}) for each in ("", *ids)]
+
+    async def ask(kb):
+        async with Client(create_server(kb, select_tools(["collections"]))) as client:
+            said = [await client.call_tool(*call) for call in calls]
+        # A refusal repeats the id that it was asked for.
+        return "".join(reply.model_dump_json() for reply in said if not reply.is_error).encode()
+
+    with cdp_index.open(planted.repo.path, audience=audience) as kb:
+        return asyncio.run(ask(kb)) + served(planted, audience, folder)
+
+
 def served_export(planted, audience, folder):
     file = planted.kb.export(folder / f"{audience}.sqlite", audience).path
     return replies(cdp_index.open_database(file, audience="restricted"), planted)
@@ -71,10 +87,11 @@ WAYS_OUT = {
     "sqlite": partial(exported, suffix="sqlite"),
     "report": reported,
     "mcp": served,
+    "mcp with collections": served_collections,
     "mcp on an export": served_export,
 }
 # A repository's own public reader filters rows, not fields: only a projection does both.
-ROWS_ONLY = {"mcp"}
+ROWS_ONLY = {"mcp", "mcp with collections"}
 RECORDS = {"internal atom", "internal document", "internal response", "internal metric"}
 
 
