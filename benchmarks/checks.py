@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness import CLI, medians, new_repository, report, unpack
 
-ROUNDS = 3
+ROUNDS = 5
 SCHEMA = {
     "type": "object",
     "required": ["title"],
