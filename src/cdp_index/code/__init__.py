@@ -1,0 +1,1 @@
+"""Source code: its definitions, its imports and the index of both."""

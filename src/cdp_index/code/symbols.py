@@ -1,0 +1,107 @@
+"""Source text as definitions and imports. Nothing here touches a file or the index."""
+
+import hashlib
+import posixpath
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cdp_index.code.definitions import definitions
+from cdp_index.code.imports import IMPORT_KINDS, Import, imports
+from cdp_index.code.tokens import MARKED_KINDS, TOKEN, Tokens
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_SUFFIXES = {
+    "python": ".py .pyi",
+    "javascript": ".js .jsx .mjs .cjs",
+    "typescript": ".ts .mts .cts",
+    "tsx": ".tsx",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+}
+_LANGUAGES = {suffix: name for name, listed in _SUFFIXES.items() for suffix in listed.split()}
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """One definition. Overloads, and a name that is assigned twice, share a `qualified`."""
+
+    name: str
+    qualified: str
+    #: function, method, class, type, module, field, constant, variable or member
+    kind: str
+    line: int
+    end_line: int
+    #: Its tokens, one space apart, without formatting or comments.
+    code: str
+
+    @property
+    def digest(self) -> str:
+        """A hash of the code."""
+        return digest(self.code)
+
+    @property
+    def shape(self) -> str:
+        """A hash of the code without the symbol's own name, which a rename leaves as it was."""
+        tokens = TOKEN.findall(self.code)
+        return digest(" ".join(["\0" if token == self.name else token for token in tokens]))
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """What a file defines and imports. With `has_errors`, either list may be incomplete."""
+
+    symbols: tuple[Symbol, ...]
+    imports: tuple[Import, ...]
+    has_errors: bool
+
+
+def language_of(path: str) -> str | None:
+    """Return the language of the file at `path`, if it is one that can be parsed."""
+    return _LANGUAGES.get(posixpath.splitext(path)[1].lower())
+
+
+def digest(code: str) -> str:
+    """Return the hash of `code`, as `Symbol.code` or `code_of` gives it."""
+    return hashlib.blake2b(code.encode(), digest_size=8).hexdigest()
+
+
+def parse(text: str, language: str) -> Parsed:
+    """Read `text`, keeping what can be understood around any syntax error."""
+    text, root, family, nodes = _read(text, language)
+    tokens = Tokens(text, family, nodes)
+    symbols = []
+    for found in definitions(root, family):
+        last = found.node.range()
+        start, end = (found.first.range() if found.first else last).start, last.end
+        code = tokens.between(start.index, end.index)
+        symbols.append(
+            Symbol(found.name, found.qualified, found.kind, start.line + 1, end.line + 1, code)
+        )
+    return Parsed(
+        tuple(symbols),
+        tuple(imports(root, family, nodes)),
+        any(kind == "ERROR" for kind, _ in nodes),
+    )
+
+
+def code_of(text: str, language: str) -> str:
+    """Return a whole file's tokens, in the form of `Symbol.code`."""
+    text, _, family, nodes = _read(text, language)
+    return Tokens(text, family, nodes).between(0, len(text))
+
+
+def _read(text: str, language: str) -> tuple[str, "SgNode", str, list[tuple[str, "SgNode"]]]:
+    from ast_grep_py import SgRoot
+
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    root = SgRoot(text, language).root()
+    family = "javascript" if language in ("typescript", "tsx") else language
+    kinds = ["ERROR", *MARKED_KINDS[family], *IMPORT_KINDS[family]]
+    if language in ("javascript", "tsx"):
+        kinds.append("jsx_text")
+    # One native search. Visiting every node from Python would cost more than the parse.
+    nodes = root.find_all(any=[{"kind": kind} for kind in kinds])
+    return text, root, family, [(node.kind(), node) for node in nodes]

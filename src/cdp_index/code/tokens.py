@@ -1,0 +1,168 @@
+"""Code as a formatter cannot change it: its tokens, without layout or comments.
+
+The tree says where the comments, strings and needless parentheses are. The text between them is
+split by one expression.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_GROUP = "parenthesized_expression"
+_STRINGS = {
+    "python": ("string",),
+    "javascript": ("string", "template_string", "regex"),
+    "go": ("interpreted_string_literal", "raw_string_literal", "rune_literal"),
+    "rust": ("string_literal", "raw_string_literal", "char_literal"),
+    "java": ("string_literal", "character_literal"),
+}
+_OTHERS = {
+    "python": ("comment", "line_continuation", "block", "tuple"),
+    "javascript": ("comment", "arrow_function"),
+    "go": ("comment",),
+    "rust": ("line_comment", "block_comment"),
+    "java": ("line_comment", "block_comment"),
+}
+#: The nodes that `Tokens` must be given.
+MARKED_KINDS = {name: (*_STRINGS[name], *_OTHERS[name], _GROUP) for name in _STRINGS}
+
+# A comma before a closing bracket is no token.
+_TOKEN = r'[^\W\d]\w*|[^\s\w,"%s]|,(?!\s*[)\]}>])|\d[\w.]*|"[^"\\]*(?:\\.[^"\\]*)*"'
+TOKEN = re.compile(_TOKEN % "", re.S)
+_WITHOUT_SEMICOLONS = re.compile(_TOKEN % ";", re.S)
+_OPENING = re.compile(r"""(\w*)(#*)("{3}|'{3}|["'`])""")
+_ESCAPE = re.compile(r'\\.|"', re.S)
+_QUOTES = {'"': '\\"', "\\'": "'"}
+_SUBSTITUTION = re.compile(r"(?<!\{)\{[^{}:]+")
+#: Stands where a Python block ends, since indentation is dropped.
+_DEDENT = "¶"
+
+# Only the ranks that all six languages agree on. Other operators keep their parentheses.
+_RANKS = {
+    operator: rank
+    for rank, operators in enumerate(
+        ("or ||", "and &&", "== != === !== < > <= >=", "+ -", "* / % //"), 1
+    )
+    for operator in operators.split()
+}
+_COMPARISON = _RANKS["=="]
+_BINARY = {"binary_expression", "binary_operator", "boolean_operator", "comparison_operator"}
+_CHOICES = {"conditional_expression", "ternary_expression"}
+_TIGHT = re.compile(
+    r"identifier|string|literal|integer|float|number|true|false|call|invocation|attribute"
+    r"|member|selector|field_|subscript|index|parenthesized|jsx|^(?:list|dictionary|array)$"
+)
+_OPERATION = re.compile(
+    r"operator|_expression$|^(?:attribute|subscript|call|await|field_access|array_access"
+    r"|method_invocation|list_splat|dictionary_splat)$"
+)
+_BARE_TUPLE_PLACES = {"assignment", "return_statement", "for_statement", "yield"}
+
+_Edit = tuple[int, int, str]
+
+
+class Tokens:
+    """The tokens of any span of one file."""
+
+    def __init__(self, text: str, family: str, nodes: list[tuple[str, "SgNode"]]) -> None:
+        self._text = text
+        self._token = TOKEN if family in ("rust", "java") else _WITHOUT_SEMICOLONS
+        self._edits = sorted(_edits(text, family, nodes))
+
+    def between(self, start: int, end: int) -> str:
+        """Return the tokens between two character offsets, one space apart."""
+        text, edits, pieces = self._text, self._edits, []
+        for left, right, new in edits[bisect_left(edits, (start,)) : bisect_left(edits, (end,))]:
+            if left >= start:
+                pieces += [text[start:left], new]
+                start = right
+        pieces.append(text[start:end])
+        return " ".join(self._token.findall(" ".join(pieces))).rstrip(" " + _DEDENT)
+
+
+def _edits(text: str, family: str, nodes: list[tuple[str, "SgNode"]]) -> Iterator[_Edit]:
+    strings = _STRINGS[family]
+    for kind, node in nodes:
+        span = node.range()
+        start, end = span.start.index, span.end.index
+        if kind == "block":
+            yield end, end, _DEDENT
+        elif kind in strings:
+            is_docstring = family == "python" and _stands_alone(node)
+            yield start, end, "" if is_docstring else _string(text[start:end], family)
+        elif kind.endswith(("comment", "continuation")):
+            yield start, end, ""
+        elif kind == "jsx_text":
+            yield start, end, text[start:end].replace('"', "”")
+        elif kind == "arrow_function" and (bare := node.field("parameter")):
+            yield bare.range().start.index, bare.range().end.index, f"({bare.text()})"
+        elif kind in (_GROUP, "tuple"):
+            yield from _brackets(kind, node, start, end)
+
+
+def _brackets(kind: str, node: "SgNode", start: int, end: int) -> Iterator[_Edit]:
+    parent = node.parent()
+    inner = [child for child in node.named_children() if not child.kind().endswith("comment")]
+    if parent is None or not inner:
+        return
+    if kind == _GROUP:
+        if _is_needless(node, inner[0], parent):
+            yield from ((start, start + 1, ""), (end - 1, end, ""))
+    elif len(inner) == 1:
+        # The comma of `(1,)` is what makes it a tuple, so it must not look like a trailing one.
+        yield end - 1, end, "…)"
+    elif parent.kind() in _BARE_TUPLE_PLACES:
+        yield from ((start, start + 1, ""), (inner[-1].range().end.index, end, ""))
+
+
+def _is_needless(group: "SgNode", inner: "SgNode", parent: "SgNode") -> bool:
+    around, kind = parent.kind(), inner.kind()
+    if kind == "sequence_expression":
+        return False
+    if _TIGHT.search(kind) or around == _GROUP or not _OPERATION.search(around):
+        return True
+    if around.endswith(("assignment_expression", "return_expression", "jsx_expression")):
+        return True
+    inside, outside = _rank(inner), _rank(parent)
+    if around in _CHOICES or around in ("if_expression", "while_expression"):
+        return kind in _BINARY
+    if not inside or not outside:
+        return False
+    is_left = group.range().start.index == parent.range().start.index
+    return inside > outside or (inside == outside != _COMPARISON and is_left)
+
+
+def _rank(node: "SgNode") -> int:
+    if node.kind() == "comparison_operator":
+        return _COMPARISON
+    operator = node.field("operator") if node.kind() in _BINARY else None
+    return _RANKS.get(operator.text(), 0) if operator else 0
+
+
+def _stands_alone(string: "SgNode") -> bool:
+    parent = string.parent()
+    return parent is not None and parent.kind() == "expression_statement"
+
+
+def _string(literal: str, family: str) -> str:
+    """Return `literal` in double quotes, after any prefix that changes its meaning."""
+    prefix, body = "/", literal
+    if opening := _OPENING.match(literal):
+        letters, hashes, quote = opening.groups()
+        prefix = "".join(sorted(letters.lower().replace("u", "")))
+        body = literal[opening.end() : -len(hashes + quote)]
+        if quote == "`" and (family == "go" or "${" in body):
+            prefix = "r" if family == "go" else "f"
+        elif quote == "'" and family not in ("python", "javascript"):
+            prefix = "c"
+    if "f" in prefix:
+        body = _SUBSTITUTION.sub(lambda part: "".join(part[0].replace("'", '"').split()), body)
+    if "r" in prefix:
+        body = body.replace("\\", "\\\\")
+    if '"' in body or "\\'" in body:
+        body = _ESCAPE.sub(lambda found: _QUOTES.get(found[0], found[0]), body)
+    return f'{prefix}"{body}"'
