@@ -40,10 +40,12 @@ if TYPE_CHECKING:
     from cdp_index.privacy.forget import Forgotten
     from cdp_index.publishing.export import Exported
     from cdp_index.repo.init import Initialized
+    from cdp_index.search.peers import Peers
     from cdp_index.search.show import Shown
     from cdp_index.services.collections import Collections
     from cdp_index.services.feedback import Feedback
     from cdp_index.services.ingest import Ingest
+    from cdp_index.services.workspace import Workspace
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
     from cdp_index.upkeep.status import Status
@@ -103,12 +105,21 @@ def open_database(
 
 
 class _Models:
-    """The vectors for the model that the settings name now, shared by all scopes."""
+    """The vectors for the model that the settings name now, and the peers, shared by all scopes."""
 
     def __init__(self, index: Index, embedder: Embedder | None) -> None:
         self._index, self._embedder = index, embedder
         self._current: tuple[tuple[EmbeddingSettings, bool], Vectors] | None = None
+        self._peers: Peers | None = None
         self._guard = threading.Lock()
+
+    def peers(self, patience: float | None) -> "Peers":
+        from cdp_index.search.peers import Peers
+
+        with self._guard:
+            if self._peers is None:
+                self._peers = Peers(self._index.repo, patience, alone=isinstance(self, _NoModels))
+            return self._peers
 
     def vectors(self, trust: Trust) -> Vectors:
         repo, store = self._index.repo, self._index.store
@@ -125,6 +136,8 @@ class _Models:
         current, self._current = self._current, None
         if current:
             current[1].close()
+        if self._peers:
+            self._peers.close()
 
 
 class _NoModels(_Models):
@@ -203,6 +216,13 @@ class KnowledgeBase:
 
         return Collections(self._access)
 
+    @cached_property
+    def workspace(self) -> "Workspace":
+        """Linked repositories, and the atoms offered to them."""
+        from cdp_index.services.workspace import Workspace
+
+        return Workspace(self._access, self._peers())
+
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""
         access = msgspec.structs.replace(self._access, project=project, all_projects=all_projects)
@@ -228,8 +248,6 @@ class KnowledgeBase:
         `filter` tests documents' frontmatter and sidecar fields, as in "year>=1966".
         With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
         """
-        from cdp_index.search import engine
-
         moment = None if as_of is None else read_moment(as_of, end_of_day=True)
         fields = (filter,) if isinstance(filter, str) else tuple(filter or ())
         filters = Filters(
@@ -237,7 +255,7 @@ class KnowledgeBase:
         )
         vectors = self._vectors()
         return self._access.read(
-            lambda view: engine.search(
+            lambda view: self._peers().search(
                 view, vectors, query, limit=limit, mode=mode, filters=filters, explain=explain
             ),
             prepare=None if mode == "lexical" else vectors.top_up,
@@ -249,18 +267,16 @@ class KnowledgeBase:
 
         vectors = self._vectors()
         return self._access.read(
-            lambda view: build_pack(view, vectors, task, budget),
+            lambda view: build_pack(view, vectors, task, budget, self._peers()),
             prepare=vectors.top_up if task else None,
         )
 
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
         """Return an item, or some of its lines, by id, id prefix or path."""
-        from cdp_index.search.show import show
-
         base = self._access.folder
         if os.path.isabs(reference):
             base, reference = "", self._repo.relative(reference) or reference
-        return self._access.read(lambda view: show(view, reference, base=base, lines=lines))
+        return self._access.read(lambda view: self._peers().show(view, reference, base, lines))
 
     def sql(self, statement: str, params: Sequence[object] = (), timeout: float = 10) -> "Table":
         """Run one read-only SQL statement over the whole index, whatever the audience."""
@@ -389,6 +405,9 @@ class KnowledgeBase:
     def first_time(self, key: str) -> bool:
         """Say whether this is the first call with `key` for this index, so a notice shows once."""
         return self._index.store.first_time(key)
+
+    def _peers(self) -> "Peers":
+        return self._models.peers(self._access.patience)
 
     def _vectors(self) -> Vectors:
         return self._models.vectors(self.trust)

@@ -57,6 +57,7 @@ from cdp_index.services.checking import Checked
 from cdp_index.services.drafting import Draft
 from cdp_index.services.feedback import FeedbackMatches
 from cdp_index.services.katalyst.convert import Converted
+from cdp_index.services.workspace import Links, Peer
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.status import ProjectStatus, Status
@@ -106,9 +107,11 @@ __all__ = [
     "ItemWrite",
     "KnowledgeBase",
     "LimitError",
+    "Links",
     "ModelError",
     "NotFoundError",
     "Pack",
+    "Peer",
     "Point",
     "Preview",
     "Problem",

@@ -107,6 +107,24 @@ def test_each_audience_gets_its_own_markers_and_no_others(planted, tmp_path, way
     assert found_in(team, INTERNAL) >= RECORDS
 
 
+def test_a_linked_repository_gets_what_was_promoted_and_nothing_else(planted, make_repo):
+    planted.kb.workspace.promote(planted.ids["internal atom"])
+    with pytest.raises(cdp_index.RefusedError):
+        planted.kb.workspace.promote(planted.ids["private atom"])
+    reader = make_repo("reader").path
+    with cdp_index.open(reader) as kb:
+        kb.workspace.add(planted.repo.path)
+
+    owner, anyone = (
+        replies(cdp_index.open(reader, audience=level), planted)
+        for level in ("restricted", "public")
+    )
+
+    assert found_in(owner, planted.private) == set()
+    assert found_in(owner, INTERNAL | PUBLIC) & {*RECORDS, *PUBLIC} == {"internal atom"}
+    assert found_in(anyone, planted.private | planted.internal | PUBLIC) == set()
+
+
 def test_check_tells_the_team_of_no_private_place(planted):
     with (planted.repo.path / PRIVATE_DOCUMENT).open("a") as file:
         file.write(f"\n\n[a]({PRIVATE['private document']}.md)\n")

@@ -24,7 +24,8 @@ class Entry(msgspec.Struct, frozen=True):
 
 def atom_entry(hit: Hit, provenance: str) -> Entry:
     """Write out an atom with every side of its dispute."""
-    source = _source(hit.id, [hit.type, provenance, hit.freshness, hit.visibility])
+    owner = hit.owner and f"from:{hit.owner}"
+    source = _source(hit.id, [owner, hit.type, provenance, hit.freshness, hit.visibility])
     lines = [f"- {source} {_titled(hit.title, hit.text)}\n"]
     lines += [f"  disputed by [{other.id}] {quote(other.text)}\n" for other in hit.conflicts]
     return Entry(hit, "".join(lines))

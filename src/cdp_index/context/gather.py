@@ -17,6 +17,7 @@ from cdp_index.search.places import atom_place
 from cdp_index.search.results import Filters, Hit
 
 if TYPE_CHECKING:
+    from cdp_index.search.peers import Peers
     from cdp_index.vectors.service import Vectors
 
 _MATCHES = 30
@@ -30,6 +31,7 @@ class Section(msgspec.Struct, frozen=True):
     heading: str
     entries: list[Entry]
     unread: int = 0
+    notice: str | None = None
 
 
 class Gatherer:
@@ -62,25 +64,28 @@ class Gatherer:
             scores.setdefault(str(atom_id), 0.0)
         return Section(heading, self._atoms(scores), max(total - len(scores), 0))
 
-    def matching(self, heading: str, task: str) -> Section:
+    def matching(self, heading: str, task: str, peers: "Peers | None" = None) -> Section:
         """Return the atoms and passages that really match `task`, and the atoms they lead to."""
         entries: list[Entry] = []
         taken: set[str] = set()
-        for hit in self._search(task, Filters(), explain=True):
+        found = (peers.search if peers else engine.search)(
+            self._view, self._vectors, task, limit=_MATCHES, filters=Filters(), explain=True
+        )
+        for hit in found.hits:
             is_linked = hit.via is not None and hit.via.id in taken
             if hit.status in _OUTDATED or not (is_linked or _really_matches(hit.explanation or {})):
                 continue
             taken.add(hit.id)
-            if hit.kind == "memory":
+            if peers and hit.owner:
+                entries += _peer_entries(peers, hit)
+            elif hit.kind == "memory":
                 entries += self._atoms({hit.id: hit.score})
             else:
                 entries.append(passage_entry(self._trimmed(hit, task)))
-        return Section(heading, entries)
+        return Section(heading, entries, notice=found.notice)
 
-    def _search(self, task: str, filters: Filters, *, explain: bool = False) -> Sequence[Hit]:
-        return engine.search(
-            self._view, self._vectors, task, limit=_MATCHES, filters=filters, explain=explain
-        ).hits
+    def _search(self, task: str, filters: Filters) -> Sequence[Hit]:
+        return engine.search(self._view, self._vectors, task, limit=_MATCHES, filters=filters).hits
 
     def _atoms(self, scores: Mapping[str, float]) -> list[Entry]:
         entries = []
@@ -111,6 +116,13 @@ class Gatherer:
             hit, text=text if text == rest else text + "…", line=line,
             end_line=line + text.count("\n"),
         )  # fmt: skip
+
+
+def _peer_entries(peers: "Peers", hit: Hit) -> list[Entry]:
+    if (atom := peers.atom(hit)) is None:
+        return []
+    whole = msgspec.structs.replace(hit, text=atom.text, explanation=None)
+    return [atom_entry(whole, "stated" if atom.confirmed_at else atom.provenance)]
 
 
 def _really_matches(parts: Mapping[str, float]) -> bool:

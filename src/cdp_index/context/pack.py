@@ -14,6 +14,7 @@ from cdp_index.index.view import View
 from cdp_index.search.results import Hit
 
 if TYPE_CHECKING:
+    from cdp_index.search.peers import Peers
     from cdp_index.vectors.service import Vectors
 
 DEFAULT_BUDGET = 1500
@@ -32,10 +33,16 @@ class Pack(msgspec.Struct, frozen=True, kw_only=True):
     # The number of items that belonged, but did not fit.
     omitted: int
     stale: bool = False
+    # What the search for the task could not use, such as a missing peer.
+    notice: str | None = None
 
 
 def build_pack(
-    view: View, vectors: "Vectors | None", task: str | None = None, budget: int = DEFAULT_BUDGET
+    view: View,
+    vectors: "Vectors | None",
+    task: str | None = None,
+    budget: int = DEFAULT_BUDGET,
+    peers: "Peers | None" = None,
 ) -> Pack:
     """Return the constraints, then what matches `task`, or with no task where things stand."""
     if budget < 0:
@@ -44,7 +51,7 @@ def build_pack(
     gather = Gatherer(view, vectors, budget)
     sections = [gather.of_type("Constraints", "constraint", task)]
     if task:
-        sections.append(gather.matching("Relevant", task))
+        sections.append(gather.matching("Relevant", task, peers))
     else:
         sections += [gather.of_type(heading, type) for type, heading in _OVERVIEW.items()]
     preamble = PREAMBLE + _BEHIND * view.stale
@@ -63,7 +70,12 @@ def build_pack(
     if count_tokens(closed := text + _closing(sections, left_out)) <= budget:
         text = closed
     return Pack(
-        items=items, text=text, tokens=count_tokens(text), omitted=sum(left_out), stale=view.stale
+        items=items,
+        text=text,
+        tokens=count_tokens(text),
+        omitted=sum(left_out),
+        stale=view.stale,
+        notice=sections[-1].notice,
     )
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import apsw
@@ -33,9 +34,11 @@ _MAX_UNREPORTED = 1000
 class Index:
     """A repository's index, brought up to date on demand. Safe to share between threads."""
 
-    def __init__(self, repo: Repository, loaders: Sequence[Loader]) -> None:
+    def __init__(
+        self, repo: Repository, loaders: Sequence[Loader], *, folder: Path | None = None
+    ) -> None:
         self.repo, self.loaders = repo, loaders
-        self.store = Store(repo)
+        self.store = Store(repo, folder)
         self._scanner = Scanner(repo, loaders)
         # An index that was copied elsewhere, or made by other loaders, needs a whole listing.
         revisions = (f"{loader.name}:{loader.revision}" for loader in loaders)

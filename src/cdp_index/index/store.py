@@ -24,8 +24,8 @@ _IDLE_CONNECTIONS = 4
 class Store:
     """Hands out connections to `knowledge.sqlite`, and notices when the file is replaced."""
 
-    def __init__(self, repo: Repository) -> None:
-        self._repo = repo
+    def __init__(self, repo: Repository, folder: Path | None = None) -> None:
+        self._repo, self._given_folder = repo, folder
         self._idle: list[apsw.Connection] = []
         self._guard = threading.Lock()
         self._identity: tuple[int, int] | None = None
@@ -33,6 +33,8 @@ class Store:
     @cached_property
     def folder(self) -> Path:
         """The index folder: in the checkout, or in the user's cache if that is read-only."""
+        if self._given_folder:
+            return self._given_folder
         folder = self._repo.root / INDEX_FOLDER
         if folder.is_symlink() or folder.is_file() or tracks_index_folder(self._repo):
             raise RefusedError(

@@ -82,6 +82,16 @@ class Confirm(_AboutAtom, frozen=True):
     """Someone checked that the atom still holds."""
 
 
+class Promote(_AboutAtom, frozen=True):
+    """Repositories that link this one may read the atom."""
+
+
+class Demote(_AboutAtom, frozen=True):
+    """Withdraws `promotions`. It names them, so no machine's clock decides the outcome."""
+
+    promotions: tuple[Id, ...]
+
+
 class Retire(_AboutAtom, frozen=True):
     """The atom no longer holds, or with `archived` is no longer of interest."""
 
@@ -110,4 +120,6 @@ class BothHold(Event, frozen=True, tag="both-hold"):
         return self.atoms
 
 
-MemoryEvent = Remember | Annotate | Confirm | Retire | Replace | BothHold | Forget
+MemoryEvent = (
+    Remember | Annotate | Confirm | Retire | Replace | BothHold | Promote | Demote | Forget
+)

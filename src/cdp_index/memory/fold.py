@@ -102,7 +102,8 @@ def _union(*groups: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(value for group in groups for value in group))
 
 
-def _store(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]]) -> None:
+def store_atoms(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]]) -> None:
+    """Rewrite the rows of each atom from its log. An empty log removes them."""
     folded = {atom_id: fold_atom(atom_id, log) for atom_id, log in logs.items()}
     atoms = [atom for atom in folded.values() if atom]
     drop_items(db, (atom_id for atom_id, atom in folded.items() if atom is None), kind="memory")
@@ -157,4 +158,4 @@ def _item(atom: Atom, updated_at: str) -> Item:
     )
 
 
-LOADER: EventLoader[MemoryEvent] = EventLoader(STREAM, MemoryEvent, _store, REVISION)
+LOADER: EventLoader[MemoryEvent] = EventLoader(STREAM, MemoryEvent, store_atoms, REVISION)

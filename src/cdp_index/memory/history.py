@@ -14,7 +14,9 @@ from cdp_index.memory.events import (
     AtomType,
     BothHold,
     Confirm,
+    Demote,
     MemoryEvent,
+    Promote,
     Remember,
     Replace,
     Retire,
@@ -112,5 +114,7 @@ def _describe(view: View, atom_id: str, event: MemoryEvent) -> Iterator[tuple[st
             yield "annotated", " ".join(added) or None
         case Confirm():
             yield "confirmed", None
+        case Promote() | Demote():
+            yield "promoted" if isinstance(event, Promote) else "demoted", None
         case Retire():
             yield event.status, event.reason

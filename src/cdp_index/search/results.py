@@ -61,6 +61,8 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     via: Via | None = None
+    # The linked repository that it comes from, or None for this one.
+    owner: str | None = None
     explanation: dict[str, float] | None = None
 
 

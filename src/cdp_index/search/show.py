@@ -34,6 +34,8 @@ class Shown(msgspec.Struct, frozen=True, kw_only=True):
     updated_at: str
     details: dict[str, Any]
     stale: bool
+    # The linked repository that it comes from, or None for this one.
+    owner: str | None = None
 
 
 def find_item(view: View, reference: str, base: str = "") -> int:

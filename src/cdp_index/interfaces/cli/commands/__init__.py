@@ -31,6 +31,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Share": {
         "export": "export",
         "report": "export",
+        "workspace": "workspace",
     },
     "Agents": {
         "serve": "serve",

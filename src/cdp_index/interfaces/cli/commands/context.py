@@ -29,6 +29,8 @@ def context(run: Invocation, words: tuple[str, ...], budget: int) -> None:
 def _render(pack: "Pack") -> None:
     if pack.text:
         say_text(pack.text)
+    if pack.notice:
+        note(pack.notice)
     if pack.omitted and not pack.items:
         note(f"The budget is too small for any of {count(pack.omitted, 'item')}.")
     elif not pack.items:

@@ -27,7 +27,9 @@ def show(run: Invocation, reference: str) -> None:
       cdp-index show docs/releasing.md:12-40
     """
     shown = run.open().show(reference)
-    if shown.kind == "memory":
+    if shown.owner:
+        run.emit(shown, lambda _: _render(run, shown))
+    elif shown.kind == "memory":
         run.emit(shown, lambda _: say_atom(run, run.open().memory.get(shown.id)))
     elif shown.kind == "feedback":
         run.emit(shown, lambda _: say_response(run.open().feedback.show(shown.id)))
@@ -38,7 +40,8 @@ def show(run: Invocation, reference: str) -> None:
 def _render(run: Invocation, shown: "Shown") -> None:
     place = run.place(shown.path, shown.line) if shown.path else shown.id
     title = styled(f"  {shown.title}" if shown.title else "", "strong")
-    say(styled(place, "place"), title, *badges(shown.status, shown.visibility))
+    owner = [f"from {shown.owner}"] if shown.owner else []
+    say(styled(place, "place"), title, *badges(shown.status, shown.visibility, *owner))
     for field, value in shown.details.get("sidecars", {}).items():
         say(f"sidecar field {field}: {json.dumps(value, ensure_ascii=False)}")
     say()
