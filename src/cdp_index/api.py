@@ -20,6 +20,7 @@ from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
 from cdp_index.index.loader import Loader, Problem
 from cdp_index.index.runs import LOADER as RUNS
 from cdp_index.memory.fold import LOADER as MEMORY_LOADER
+from cdp_index.memory.freshness import refresh_evidence
 from cdp_index.providers.embedders import embedder_requests, make_embedder
 from cdp_index.records.audiences import parse_level
 from cdp_index.records.moments import Moment, read_moment
@@ -33,7 +34,9 @@ from cdp_index.vectors.service import Vectors
 
 if TYPE_CHECKING:
     from cdp_index.analytics.service import Analytics
+    from cdp_index.code.service import Code
     from cdp_index.context.pack import Pack
+    from cdp_index.context.why import Why
     from cdp_index.index.backup import Backup, Restored
     from cdp_index.index.sql import Table
     from cdp_index.memory.service import Memory
@@ -87,6 +90,7 @@ def open(
         project=project,
         all_projects=all_projects,
         patience=patience,
+        derive=refresh_evidence,
     )
     return KnowledgeBase(access, _Models(access.index, embedder))
 
@@ -223,10 +227,29 @@ class KnowledgeBase:
 
         return Workspace(self._access, self._peers())
 
+    @cached_property
+    def code(self) -> "Code":
+        """Source files and their definitions."""
+        from cdp_index.code.service import Code
+
+        return Code(self._access)
+
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""
         access = msgspec.structs.replace(self._access, project=project, all_projects=all_projects)
         return KnowledgeBase(access, self._models)
+
+    def projected(self) -> "KnowledgeBase":
+        """Return what a public export would hold, read-only and kept up to date. Close both."""
+        from cdp_index.publishing.mirror import PublicMirror
+
+        if isinstance(self._index, PublicMirror):
+            return self
+        mirror = PublicMirror(self._access)
+        access = msgspec.structs.replace(
+            self._access, index=mirror, audience="public", project=None
+        )
+        return KnowledgeBase(access, _NoModels(mirror, None))
 
     def search(
         self,
@@ -270,6 +293,15 @@ class KnowledgeBase:
             lambda view: build_pack(view, vectors, task, budget, self._peers()),
             prepare=vectors.top_up if task else None,
         )
+
+    def why(self, reference: str, limit: int = 20) -> "Why":
+        """Return what bears on a path, `path#symbol`, `path:line` or a symbol, with its history."""
+        from cdp_index.context.subjects import read_subjects
+        from cdp_index.context.why import why
+
+        with explained(self.root):
+            subjects = read_subjects(self._access, reference)
+        return self._access.read(lambda view: why(view, subjects, limit))
 
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
         """Return an item, or some of its lines, by id, id prefix or path."""

@@ -3,8 +3,11 @@
 from cdp_index.analytics.trends import Point, Slice, Trend
 from cdp_index.api import KnowledgeBase, open, open_database
 from cdp_index.checks.inspectors.inspection import Inspection
+from cdp_index.code.indexing import CodeReport
+from cdp_index.code.lookup import CodeSymbol, SymbolList
 from cdp_index.collections.items import Diagnostic
 from cdp_index.context.pack import Pack
+from cdp_index.context.why import Place, Why, WhyItem
 from cdp_index.editing.fixing import Fix, FixReport
 from cdp_index.editing.listing import CollectionItem, CollectionSummary, ItemList
 from cdp_index.editing.writes import InvalidItemError, ItemWrite
@@ -40,6 +43,7 @@ from cdp_index.memory.acts import Resolved
 from cdp_index.memory.atoms import Atom
 from cdp_index.memory.branch import Diff
 from cdp_index.memory.conflicts import Dispute, Suggestion
+from cdp_index.memory.drift import Drift
 from cdp_index.memory.events import Evidence
 from cdp_index.memory.history import Change, History
 from cdp_index.memory.remember import Related, Remembered
@@ -73,6 +77,8 @@ __all__ = [
     "CdpIndexError",
     "Change",
     "Checked",
+    "CodeReport",
+    "CodeSymbol",
     "Collected",
     "CollectionItem",
     "CollectionSummary",
@@ -83,6 +89,7 @@ __all__ = [
     "Diff",
     "Dispute",
     "Draft",
+    "Drift",
     "Embedder",
     "Evidence",
     "Exported",
@@ -112,6 +119,7 @@ __all__ = [
     "NotFoundError",
     "Pack",
     "Peer",
+    "Place",
     "Point",
     "Preview",
     "Problem",
@@ -133,6 +141,7 @@ __all__ = [
     "Status",
     "StorageError",
     "Suggestion",
+    "SymbolList",
     "Synced",
     "Table",
     "Theme",
@@ -144,6 +153,8 @@ __all__ = [
     "VectorHealth",
     "Via",
     "Waiting",
+    "Why",
+    "WhyItem",
     "open",
     "open_database",
 ]

@@ -27,6 +27,8 @@ def replies(kb, planted):
         ("search", {"query": QUERY, "limit": 50}),
         ("search", {"query": QUERY, "as_of": "2999-01-01"}),
         ("context", {"task": QUERY}),
+        ("why", {"reference": PRIVATE_DOCUMENT}),
+        ("why", {"reference": "."}),
         ("feedback", {}),
         ("feedback", {"query": QUERY}),
         ("feedback", {"action": "themes"}),

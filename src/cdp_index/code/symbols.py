@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cdp_index.code.definitions import definitions
 from cdp_index.code.imports import IMPORT_KINDS, Import, imports
@@ -12,6 +12,9 @@ from cdp_index.code.tokens import MARKED_KINDS, TOKEN, Tokens
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
+Kind = Literal[
+    "function", "method", "class", "type", "module", "field", "constant", "variable", "member"
+]
 _SUFFIXES = {
     "python": ".py .pyi",
     "javascript": ".js .jsx .mjs .cjs",
@@ -30,7 +33,7 @@ class Symbol:
 
     name: str
     qualified: str
-    #: function, method, class, type, module, field, constant, variable or member
+    #: One of `Kind`.
     kind: str
     line: int
     end_line: int

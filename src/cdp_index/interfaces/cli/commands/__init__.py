@@ -9,6 +9,8 @@ SECTIONS: dict[str, dict[str, str]] = {
         "search": "search",
         "show": "show",
         "context": "context",
+        "why": "why",
+        "code": "code",
         "sql": "sql",
     },
     "Remember": {

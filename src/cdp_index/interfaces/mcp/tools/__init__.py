@@ -14,6 +14,7 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
         finding.search,
         finding.show,
         memory.context,
+        finding.why,
         memory.remember,
         memory.revise,
     ),

@@ -1,4 +1,4 @@
-"""`search` and `show`."""
+"""`search`, `show` and `why`."""
 
 from typing import Annotated, Any, Literal
 
@@ -27,6 +27,17 @@ class Search(Arguments, frozen=True):
 
 class Show(Arguments, frozen=True):
     reference: Annotated[str, Meta(description="A hit's id or path; append :12-40 for lines")]
+
+
+class Why(Arguments, frozen=True):
+    reference: Annotated[str, Meta(description="path, path#symbol, path:line or symbol")]
+    limit: Annotated[int, Meta(ge=1, le=50)] = 10
+
+
+@tool(Why)
+def why(kb: KnowledgeBase, given: Why) -> object:
+    """Decisions, constraints, documents and feedback about some code. Ask before changing it."""
+    return kb.why(given.reference, given.limit)
 
 
 @tool(Search)

@@ -1,0 +1,181 @@
+"""Bringing the code index up to date with the working tree."""
+
+import hashlib
+import posixpath
+import re
+import time
+from typing import NamedTuple
+
+import apsw
+import msgspec
+
+from cdp_index.code.resolve import Resolver
+from cdp_index.code.sources import GO_MODULE, list_sources, read_source
+from cdp_index.code.symbols import Parsed, digest, language_of, parse
+from cdp_index.index.catch_up import Progress
+from cdp_index.index.database import transaction
+from cdp_index.index.fresh import Index
+from cdp_index.index.lock import file_lock
+from cdp_index.index.meta import get_meta, set_meta
+from cdp_index.index.stamps import stamp
+from cdp_index.repo.root import Repository
+
+# Raise it when a file would be parsed differently.
+REVISION = "1"
+_WAIT_SECONDS = 120
+# Files are parsed outside a transaction and written in batches, so other writers barely wait.
+_BATCH_FILES = 100
+_GO_MODULE_NAME = re.compile(r'^\W*module\s+"?([^\s"]+)', re.M)
+
+
+class CodeReport(msgspec.Struct, frozen=True, kw_only=True):
+    """What the code index holds, and how many files this run parsed or removed."""
+
+    files: int
+    symbols: int
+    imports: int
+    parsed: int
+    removed: int
+    # The reason for each path.
+    skipped: dict[str, str]
+    # Indexed as far as they could be understood.
+    syntax_errors: list[str]
+
+
+class _File(NamedTuple):
+    path: str
+    stamp: int
+    digest: bytes | None
+    skipped: str | None
+    parsed: Parsed | None
+
+
+def update(index: Index, db: apsw.Connection, progress: Progress | None = None) -> CodeReport:
+    """Parse the source files that changed, and drop those that are gone."""
+    with file_lock(index.store.folder / "code.lock", _WAIT_SECONDS):
+        repo = index.repo
+        listed = list_sources(repo)
+        paths = [path for path in listed if language_of(path)]
+        modules = _go_modules(repo, listed)
+        resolver = Resolver(paths, modules)
+        removed = _reconcile(db, paths, digest(repr((paths, modules))), resolver)
+        known = {
+            path: (old, content)
+            for path, old, content in db.execute("SELECT path, stamp, digest FROM code_files")
+        }
+        moved = [
+            path for path in paths if path not in known or known[path][0] != stamp(repo.root / path)
+        ]
+        parsed = 0
+        for start in range(0, len(moved), _BATCH_FILES):
+            batch = moved[start : start + _BATCH_FILES]
+            files = [_read(repo, path, known.get(path, (0, None))[1]) for path in batch]
+            with transaction(db):
+                for file in files:
+                    _store(db, file, resolver)
+            parsed += sum(file.parsed is not None for file in files)
+            if progress:
+                progress("parsing", start + len(batch), len(moved))
+        return _report(db, parsed, removed)
+
+
+def _go_modules(repo: Repository, listed: list[str]) -> dict[str, str]:
+    return {
+        found[1]: posixpath.dirname(path)
+        for path in listed
+        if path.endswith(GO_MODULE)
+        and (found := _GO_MODULE_NAME.search(read_source(repo, path).text))
+    }
+
+
+def _reconcile(db: apsw.Connection, paths: list[str], layout: str, resolver: Resolver) -> int:
+    """Drop the files that are gone, and resolve imports again if any file came or went."""
+    is_current = get_meta(db, "code_revision") == REVISION
+    if is_current and get_meta(db, "code_layout") == layout:
+        return 0
+    rows = db.execute(
+        "SELECT path, module, name, target, file_num, ordinal"
+        " FROM code_imports JOIN code_files ON num = file_num"
+    )
+    changed = [
+        {"target": new, "num": num, "ordinal": ordinal}
+        for path, module, name, old, num, ordinal in rows
+        if (new := resolver.target(path, module, name)) != old
+    ]
+    gone = {path for (path,) in db.execute("SELECT path FROM code_files")}.difference(paths)
+    with transaction(db):
+        db.executemany(
+            "UPDATE code_imports SET target = :target WHERE file_num = :num AND ordinal = :ordinal",
+            changed,
+        )
+        db.executemany("DELETE FROM code_files WHERE path = ?", [(path,) for path in gone])
+        if not is_current:
+            db.execute("DELETE FROM code_files")
+        set_meta(db, "code_revision", REVISION)
+        set_meta(db, "code_layout", layout)
+    return len(gone)
+
+
+def _read(repo: Repository, path: str, known: bytes | None) -> _File:
+    now = stamp(repo.root / path, time.time_ns())
+    source = read_source(repo, path)
+    if source.skipped:
+        return _File(path, now, None, source.skipped, None)
+    content = hashlib.sha256(source.content).digest()
+    parsed = None if content == known else parse(source.text, language_of(path) or "")
+    return _File(path, now, content, None, parsed)
+
+
+def _store(db: apsw.Connection, file: _File, resolver: Resolver) -> None:
+    row, parsed = file._asdict(), file.parsed
+    if not parsed and not file.skipped:
+        db.execute("UPDATE code_files SET stamp = :stamp WHERE path = :path", row)
+        return
+    db.execute(
+        """
+        DELETE FROM code_files WHERE path = :path;
+        INSERT INTO code_files (path, language, stamp, digest, skipped, has_errors)
+        VALUES (:path, :language, :stamp, :digest, :skipped, :errors)
+        """,
+        row | {"language": language_of(file.path), "errors": bool(parsed and parsed.has_errors)},
+    )
+    if not parsed:
+        return
+    num = db.last_insert_rowid()
+    db.executemany(
+        "INSERT INTO code_symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (num, n, each.name, each.qualified, each.kind, each.line, each.end_line, each.digest)
+            for n, each in enumerate(parsed.symbols)
+        ],
+    )
+    named = [(each, name) for each in parsed.imports for name in each.names or [None]]
+    db.executemany(
+        "INSERT INTO code_imports VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (num, n, each.module, name, each.line, resolver.target(file.path, each.module, name))
+            for n, (each, name) in enumerate(named)
+        ],
+    )
+
+
+def _report(db: apsw.Connection, parsed: int, removed: int) -> CodeReport:
+    files, symbols, imports = db.execute(
+        """
+        SELECT (SELECT count(*) FROM code_files WHERE skipped IS NULL),
+               (SELECT count(*) FROM code_symbols), (SELECT count(*) FROM code_imports)
+        """
+    ).get
+    faulty = db.execute(
+        "SELECT path, skipped FROM code_files WHERE skipped IS NOT NULL OR has_errors ORDER BY path"
+    )
+    reasons: dict[str, str | None] = dict(faulty)
+    return CodeReport(
+        files=files,
+        symbols=symbols,
+        imports=imports,
+        parsed=parsed,
+        removed=removed,
+        skipped={path: reason for path, reason in reasons.items() if reason},
+        syntax_errors=[path for path, reason in reasons.items() if not reason],
+    )

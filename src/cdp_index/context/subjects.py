@@ -1,0 +1,138 @@
+"""Reading what `why` was asked about as places in the code."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from cdp_index.code.lookup import checked, dotted, find_symbols, typed_path
+from cdp_index.code.service import Code
+from cdp_index.code.sources import list_sources, read_source
+from cdp_index.code.symbols import Symbol, language_of, parse
+from cdp_index.context.why import Place, Subject
+from cdp_index.errors import AmbiguousError, UsageError
+from cdp_index.index.access import Access
+from cdp_index.repo.git import GitError, git_paths
+from cdp_index.repo.root import Repository
+
+_MAX_PLACES = 10
+_REFERENCE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[-:]L?\d+)?|(?:#|::)(.*))?")
+
+
+def read_subjects(access: Access, reference: str) -> list[Subject]:
+    """Read a path, `path#symbol`, `path:line` or a bare symbol. The code need not still exist."""
+    parts = _REFERENCE.fullmatch(reference := checked(reference))
+    if not parts:
+        raise UsageError("There is nothing to explain.", "Give a path or a symbol.")
+    repo = access.index.repo
+    typed, line, name = parts.groups()
+    if access.audience == "public" or not repo.root.is_dir():
+        # An export has no working tree, and the public may not learn what is in one.
+        if "/" in typed or language_of(typed):
+            path = posixpath.normpath(typed)
+            return [Subject(Place(path, name and dotted(name)), is_folder=not language_of(path))]
+        return [Subject(Place(None, dotted(reference)), has_unique_symbol=True)]
+    if os.path.exists(repo.root / (whole := typed_path(repo, access.folder, reference))):
+        return [_subject(repo, whole, None, None, list_sources(repo))]
+    path = typed_path(repo, access.folder, typed)
+    if not (os.path.exists(repo.root / path) or "/" in typed or language_of(typed)):
+        return _by_name(access, dotted(reference), path)
+    sources = list_sources(repo)
+    if not os.path.exists(repo.root / path):
+        alike = [each for each in sources if each.endswith(f"/{typed}")]
+        if len(alike) > 1:
+            raise AmbiguousError(
+                f"Several files are named {typed}: {', '.join(alike[:5])}.",
+                "Give more of the path.",
+            )
+        path = alike[0] if alike else path
+    return [_subject(repo, path, name and dotted(name), int(line) if line else None, sources)]
+
+
+def _by_name(access: Access, name: str, path: str) -> list[Subject]:
+    Code(access).index()
+    repo = access.index.repo
+    found = access.index.use(lambda db: find_symbols(db, name, exact=True, limit=1000))
+    places = list(dict.fromkeys((each.path, each.qualified) for each in found.symbols))
+    if len(places) > _MAX_PLACES:
+        raise AmbiguousError(
+            f"{name} is defined {found.total:,} times.",
+            f"Name one, as in {'#'.join(places[0])}. `cdp-index code symbols` lists them.",
+        )
+    if not places:
+        # It may be a deleted symbol or a deleted file.
+        return [
+            Subject(Place(None, name), has_unique_symbol=True, missing=True),
+            Subject(Place(path), missing=True),
+        ]
+    sources = list_sources(repo)
+    return [_subject(repo, file, qualified, None, sources) for file, qualified in places]
+
+
+def _subject(
+    repo: Repository, path: str, name: str | None, line: int | None, sources: Sequence[str]
+) -> Subject:
+    is_folder = os.path.isdir(repo.root / path)
+    symbols = _symbols(repo, path) if name or line else None
+    symbol = _chosen(path, symbols or (), name, line)
+    former = () if is_folder else _former_paths(repo, path)
+    names = Counter(map(posixpath.basename, sources))
+    name = symbol.qualified if symbol else name or None
+    last = (name or "").rpartition(".")[2]
+    return Subject(
+        Place(path or ".", name, symbol and symbol.line, symbol and symbol.end_line, former),
+        is_folder=is_folder,
+        has_unique_path=path in sources and names[posixpath.basename(path)] == 1,
+        has_unique_symbol=len({each.qualified for each in symbols or () if each.name == last}) < 2,
+        missing=not os.path.exists(repo.root / path)
+        or bool(name and symbols is not None and not symbol),
+    )
+
+
+def _symbols(repo: Repository, path: str) -> Sequence[Symbol] | None:
+    language = language_of(path)
+    if not language or not repo.holds(path) or not os.path.isfile(repo.root / path):
+        return None
+    source = read_source(repo, path)
+    return None if source.skipped else parse(source.text, language).symbols
+
+
+def _chosen(
+    path: str, symbols: Sequence[Symbol], name: str | None, line: int | None
+) -> Symbol | None:
+    if line:
+        around = [each for each in symbols if each.line <= line <= each.end_line]
+        return min(around, key=lambda each: each.end_line - each.line, default=None)
+    named = [each for each in symbols if each.qualified == name] or [
+        each for each in symbols if each.qualified.endswith(f".{name}")
+    ]
+    if len(choices := sorted({each.qualified for each in named})) > 1:
+        raise AmbiguousError(
+            f"{path} has several symbols named {name}: {', '.join(choices[:5])}.", "Name one."
+        )
+    return named[0] if named else None
+
+
+def _former_paths(repo: Repository, path: str) -> tuple[str, ...]:
+    """Return the names that git knows the file by, newest first, unless another file took one."""
+    options = ("--name-status", "--find-renames", "--no-ext-diff")
+    former = []
+    try:
+        staged = git_paths(repo, "diff", "--cached", "--diff-filter=R", *options)
+        former += [old for old, new in zip(staged[1::3], staged[2::3], strict=True) if new == path]
+        options += ("--follow", "--format=", "--no-show-signature", "--diff-filter=ACR")
+        fields = git_paths(repo, "log", *options, "--", f":(literal){(former or [path])[0]}")
+    except GitError:
+        # A plain folder, or a repository with no commit yet.
+        fields = []
+    for status, old in zip(fields[::3], fields[1::3], strict=False):
+        # Before it was added or copied, the file had no history of its own.
+        if not status.strip().startswith("R"):
+            break
+        former.append(old)
+    return tuple(
+        old
+        for old in dict.fromkeys(former)
+        if old.isprintable() and not os.path.exists(repo.root / old)
+    )

@@ -1,0 +1,71 @@
+"""`why`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cdp_index.interfaces.cli.atoms import one_line
+from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.hits import badges
+from cdp_index.interfaces.cli.terminal import count, note, say, styled
+
+if TYPE_CHECKING:
+    from cdp_index import Why, WhyItem
+
+_INDENT = " " * 4
+
+
+@command(reads=True)
+@click.argument("reference", metavar="PATH|SYMBOL")
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+def why(run: Invocation, reference: str, limit: int) -> None:
+    """Show what was decided and said about some code.
+
+    \b
+      cdp-index why src/net.py
+      cdp-index why src/net.py:42
+      cdp-index why Client.fetch
+    """
+    found = run.open().why(reference, limit)
+    run.emit(found, lambda _: _render(run, found))
+
+
+def _render(run: Invocation, found: "Why") -> None:
+    for place in found.places:
+        where = run.place(place.path, place.line) if place.path else None
+        former = f"  (was {', '.join(place.former_paths)})" if place.former_paths else ""
+        say(styled(" ".join(filter(None, (where, place.symbol))), "strong"), former)
+    for item in found.items:
+        _say_item(run, item)
+    if found.history:
+        say()
+        say(styled("History", "strong"))
+    for item in found.history:
+        _say_item(run, item)
+    if found.notice:
+        note(found.notice)
+    if found.omitted:
+        note(f"{count(found.omitted, 'more item')} left out. Raise --limit to see all.")
+    if not found.items and not found.history:
+        note("Nothing recorded bears on it. `cdp-index remember TEXT --evidence PATH` adds a fact.")
+
+
+def _say_item(run: Invocation, item: "WhyItem") -> None:
+    is_document = item.kind == "document"
+    what = item.kind if item.kind == "feedback" else item.type or item.kind
+    say()
+    say(
+        styled(run.place(item.path, item.line) if is_document and item.path else item.id, "place"),
+        styled(f"  {what}  {(item.at or '')[:10]}".rstrip(), "faint"),
+        styled(f"  {one_line(item.title)}" if item.title else "", "strong"),
+        *badges(item.status, item.freshness, item.visibility),
+        *badges(*["inferred"] * (item.provenance == "inferred")),
+        styled("".join(f" by {each}" for each in item.superseded_by), "faint"),
+    )
+    if item.text:
+        say(_INDENT, one_line(item.text))
+    if item.reasoning:
+        say(_INDENT, f"Because: {one_line(item.reasoning)}")
+    for alternative in item.alternatives:
+        say(_INDENT, f"Instead of: {one_line(alternative)}")
+    say(_INDENT, styled("; ".join(item.reasons), "faint"))
