@@ -8,6 +8,7 @@ import msgspec
 from cdp_index.search.results import Hit
 
 _UNREMARKABLE = (None, "active", "fresh", "fact", "internal", "public", "stated", "observed")
+_MAX_REASONS = 2
 _PLAIN = r"[\w./:@+-]+"
 # What JSON leaves as it is, though it can break or reorder a line, hide text or close a tag.
 _UNSAFE = re.compile(
@@ -27,6 +28,7 @@ def atom_entry(hit: Hit, provenance: str) -> Entry:
     owner = hit.owner and f"from:{hit.owner}"
     source = _source(hit.id, [owner, hit.type, provenance, hit.freshness, hit.visibility])
     lines = [f"- {source} {_titled(hit.title, hit.text)}\n"]
+    lines += [f"  needs review: {quote(reason)}\n" for reason in hit.drift[:_MAX_REASONS]]
     lines += [f"  disputed by [{other.id}] {quote(other.text)}\n" for other in hit.conflicts]
     return Entry(hit, "".join(lines))
 

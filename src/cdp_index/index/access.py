@@ -11,6 +11,7 @@ from cdp_index.index.fresh import Index
 from cdp_index.index.view import View
 from cdp_index.records.audiences import LEVELS, parse_level
 from cdp_index.repo.projects import ROOT_SLUG, Project, Projects
+from cdp_index.repo.root import Repository
 from cdp_index.repo.sections import Visibility
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     project: str | None = None
     all_projects: bool = False
     patience: float | None = None
+    # Brings up to date what depends on files that no loader reads. False means out of patience.
+    derive: Callable[[Repository, apsw.Connection, float | None], bool] | None = None
 
     def read(
         self, query: Callable[[View], T], prepare: Callable[[apsw.Connection], None] | None = None
@@ -38,6 +41,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
 
         def work(db: apsw.Connection) -> T:
             fresh = self.index.refresh(db, self.patience)
+            if self.derive:
+                fresh &= self.derive(self.index.repo, db, self.patience)
             if prepare:
                 prepare(db)
             with transaction(db, write=False):

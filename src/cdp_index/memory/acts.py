@@ -12,6 +12,7 @@ from cdp_index.memory.atoms import Atom, read_atoms
 from cdp_index.memory.disputes import sides
 from cdp_index.memory.drafts import read_draft
 from cdp_index.memory.events import BothHold, Confirm, MemoryEvent, Retire
+from cdp_index.memory.evidence import followed
 from cdp_index.memory.fold import LOADER, standing_verdicts
 from cdp_index.memory.remember import (
     Remembered,
@@ -70,6 +71,10 @@ def revise(
             "stated" if old.confirmed_at and old.provenance == "inferred" else old.provenance
         )
         kept |= {"provenance": provenance, "confidence": old.confidence, "sources": old.sources}
+    elif "evidence" not in changes:
+        # New words are about the code as it is now. Other changes leave drift standing.
+        now = followed(writer.repo, old, str(changes["text"]))
+        kept["evidence"] = [now.get(each) or each for each in old.evidence]
     draft = read_draft(kept | changes | {"supersedes": old.id})
     return remember(writer, access, draft, allow_sensitive=allow_sensitive)
 
@@ -86,9 +91,18 @@ def retire(writer: Writer, reference: str, reason: str | None) -> Atom:
 
 
 def confirm(writer: Writer, reference: str) -> Atom:
-    """Record that an atom was checked and still holds."""
+    """Record that an atom was checked and still holds, and what its evidence shows now."""
     atom = current_atom(writer, reference)
-    return _act(writer, atom, [(atom.visibility, Confirm(**writer.header(), atom=atom.id))])
+    now = followed(writer.repo, atom, atom.text)
+    event = Confirm(
+        **writer.header(),
+        atom=atom.id,
+        evidence=tuple(new for old, new in now.items() if new and new != old),
+        dropped=tuple(
+            old.target for old, new in now.items() if not new or new.target != old.target
+        ),
+    )
+    return _act(writer, atom, [(atom.visibility, event)])
 
 
 def resolve(writer: Writer, reference: str, others: Sequence[str], verdict: str) -> Resolved:

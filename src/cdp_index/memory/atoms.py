@@ -44,6 +44,8 @@ class Atom(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     origins: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     freshness: str = "fresh"
+    # What has become of its evidence, if that is why it needs review.
+    drift: tuple[str, ...] = ()
 
 
 def read_atoms(view: View, ids: Sequence[str]) -> list[Atom]:
@@ -56,7 +58,11 @@ def read_atoms(view: View, ids: Sequence[str]) -> list[Atom]:
             'line', item.line, 'provenance', atoms.provenance, 'confidence', atoms.confidence,
             'at', atoms.created_at, 'by', atoms.created_by, 'title', item.title, 'key', atoms.key,
             'ended_at', nullif(atoms.ended_at, '{NEVER}'),
-            'tags', json((SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num))
+            'tags', json((SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num)),
+            'drift', json((
+                SELECT json_group_array(reason) FROM atom_evidence
+                WHERE item_id = item.id AND reason IS NOT NULL
+            ))
         ))
         FROM json_each(:ids) AS wanted
         CROSS JOIN knowledge_items AS item ON item.id = wanted.value
@@ -93,8 +99,24 @@ def find_atom(view: View, reference: str) -> Atom:
     return read_atoms(view, ids[:1])[0]
 
 
+def count_drifted(view: View) -> int:
+    """Return how many atoms need review because of what they cite."""
+    count: int = view.db.execute(
+        f"""
+        SELECT count(DISTINCT item.id)
+        FROM atom_evidence CROSS JOIN knowledge_items AS item ON item.id = item_id
+        WHERE cause IS NOT NULL AND {view.in_scope("item")}
+        """
+    ).get
+    return count
+
+
 def _as_seen(view: View, atom: Atom) -> Atom:
-    """Drop the ids of atoms that this audience may not read, and flag an outdated summary."""
+    """Drop the ids of atoms that this audience may not read, and flag what needs review."""
+    if atom.drift:
+        # The reasons name files, which are for the team.
+        reasons = () if view.audience == "public" else atom.drift
+        atom = msgspec.structs.replace(atom, freshness="needs_review", drift=reasons)
     named = [*atom.supersedes, *atom.superseded_by, *atom.origins, *atom.sources]
     if not named:
         return atom

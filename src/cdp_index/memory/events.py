@@ -1,7 +1,7 @@
 """The events of the `memory` stream: the stored format of atoms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
 import msgspec
@@ -16,12 +16,35 @@ AtomType = Literal["fact", "decision", "goal", "constraint", "architecture", "st
 Provenance = Literal["observed", "stated", "inferred"]
 
 
+class Value(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value as the atom spells it, and hashes of the names that the code gave it to."""
+
+    text: str
+    names: tuple[str, ...] = ()
+
+
+class Seen(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a cited symbol or file was like. It holds no code, only hashes."""
+
+    # Of a symbol: its code, its code without its name, and its longest word.
+    digest: str = ""
+    shape: str = ""
+    clue: Annotated[str, Meta(pattern=r"^(\d\d?:\w+)?$")] = ""
+    # Of a file: what to know it by under another name.
+    size: int = 0
+    sketch: str = ""
+    values: tuple[Value, ...] = ()
+    # The places that already looked the same, to which it therefore cannot have moved.
+    twins: tuple[str, ...] = ()
+
+
 class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
     """Something that an atom cites. A path is from the root; a symbol is `path#name`."""
 
     kind: Literal["file", "symbol", "commit", "test", "url", "item"]
     target: str
     relation: Literal["supports", "contradicts"] = "supports"
+    seen: Seen | None = None
 
     @property
     def path(self) -> str | None:
@@ -34,6 +57,11 @@ class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
         """The dotted name that it cites in that file, if any."""
         named = re.search(r"(?:#|::)([^\[]+)", self.target) if self.path else None
         return named[1].replace("::", ".") if named else None
+
+
+def merged(*groups: Iterable[Evidence]) -> tuple[Evidence, ...]:
+    """Return each citation once, as it was last seen."""
+    return tuple({(e.target, e.relation): e for group in groups for e in group}.values())
 
 
 class Remember(Event, frozen=True):
@@ -80,6 +108,10 @@ class Annotate(_AboutAtom, frozen=True):
 
 class Confirm(_AboutAtom, frozen=True):
     """Someone checked that the atom still holds."""
+
+    # What it cites, as it was then, and the targets that had gone or moved.
+    evidence: tuple[Evidence, ...] = ()
+    dropped: tuple[str, ...] = ()
 
 
 class Promote(_AboutAtom, frozen=True):

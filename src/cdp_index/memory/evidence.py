@@ -1,16 +1,17 @@
-"""Reading evidence as people type it."""
+"""Reading evidence as people type it, and recording what it shows."""
 
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 
 from cdp_index.errors import RefusedError
 from cdp_index.index.view import View
-from cdp_index.memory.events import Evidence
+from cdp_index.index.writer import Writer
+from cdp_index.memory.atoms import Atom
+from cdp_index.memory.events import Evidence, merged
 from cdp_index.records.audiences import is_tracked
 from cdp_index.repo.root import Repository
-
-_PATH_KINDS = ("file", "symbol", "test")
 
 
 def read_evidence(
@@ -23,7 +24,7 @@ def read_evidence(
     """
     if isinstance(given, Evidence):
         evidence = given
-        if path := cited_path(evidence):
+        if path := evidence.path:
             _inside(repo, "", path)
     else:
         target = given.strip().removeprefix("supports:")
@@ -42,9 +43,35 @@ def read_evidence(
     return evidence
 
 
-def cited_path(evidence: Evidence) -> str | None:
-    """Return the file that `evidence` is in, if it is in one."""
-    return re.split(r"#|::|:\d", evidence.target)[0] if evidence.kind in _PATH_KINDS else None
+def with_sightings(
+    writer: Writer, statement: str, evidence: Sequence[Evidence]
+) -> tuple[Evidence, ...]:
+    """Record what each new citation shows now, and warn of those that are not there."""
+    if not any(each.path and not each.seen for each in evidence):
+        return tuple(evidence)
+    from cdp_index.memory.checkout import Checkout
+    from cdp_index.memory.sighting import not_found, sighted
+
+    checkout, recorded = Checkout(writer.repo), []
+    for each in evidence:
+        found = each if each.seen else sighted(checkout, statement, each)
+        if found is None:
+            writer.warnings.append(not_found(checkout, each))
+        recorded.append(found or each)
+    return merged(recorded)
+
+
+def followed(repo: Repository, atom: Atom, statement: str) -> dict[Evidence, Evidence | None]:
+    """Map each file or symbol that `atom` cites to itself as it is now, or to None if gone."""
+    from cdp_index.memory.checkout import Checkout
+    from cdp_index.memory.sighting import examine, sighted
+
+    checkout = Checkout(repo)
+    return {
+        each: sighted(checkout, statement, examine(checkout, each).now or each)
+        for each in atom.evidence
+        if each.path
+    }
 
 
 def _classify(view: View, repo: Repository, folder: str, target: str) -> Evidence:

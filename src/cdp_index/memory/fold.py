@@ -18,6 +18,7 @@ from cdp_index.memory.events import (
     Remember,
     Replace,
     Retire,
+    merged,
 )
 from cdp_index.memory.topics import REVISION, topics, wording
 from cdp_index.records.audiences import strictest
@@ -64,7 +65,9 @@ def standing_verdicts(events: Sequence[MemoryEvent]) -> list[Replace]:
 def _annotated(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:
     for event in events:
         if isinstance(event, Confirm):
-            atom = msgspec.structs.replace(atom, confirmed_at=event.at)
+            kept = [each for each in atom.evidence if each.target not in event.dropped]
+            evidence = merged(kept, event.evidence)
+            atom = msgspec.structs.replace(atom, confirmed_at=event.at, evidence=evidence)
         elif isinstance(event, Annotate):
             atom = msgspec.structs.replace(
                 atom,
@@ -72,7 +75,7 @@ def _annotated(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:
                 key=atom.key or event.key,
                 reasoning=atom.reasoning or event.reasoning,
                 tags=_union(atom.tags, event.tags),
-                evidence=_union(atom.evidence, event.evidence),
+                evidence=merged(atom.evidence, event.evidence),
                 alternatives=_union(atom.alternatives, event.alternatives),
             )
     return atom
@@ -127,12 +130,25 @@ def store_atoms(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]])
     db.executemany("INSERT INTO atoms VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT INTO atom_claims VALUES (?, ?, ?, ?, ?)", claims)
     db.executemany("INSERT OR IGNORE INTO atom_truces VALUES (?, ?, ?)", truces)
-    cited = [
-        (atom.id, n, each.kind, each.target, each.relation, each.path, each.symbol, None)
+    _store_evidence(db, atoms)
+
+
+def _store_evidence(db: apsw.Connection, atoms: Sequence[Atom]) -> None:
+    rows = [
+        (
+            atom.id, n, each.kind, each.target, each.relation, each.path, each.symbol,
+            each.seen and msgspec.json.encode(each.seen).decode(),
+            each.path is not None and atom.status == "active",
+        )
         for atom in atoms
         for n, each in enumerate(atom.evidence)
-    ]
-    db.executemany("INSERT INTO atom_evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cited)
+    ]  # fmt: skip
+    db.executemany(
+        "INSERT INTO atom_evidence"
+        " (item_id, ordinal, kind, target, relation, path, symbol, seen_json, is_due)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        rows,
+    )
 
 
 def _item(atom: Atom, updated_at: str) -> Item:

@@ -113,7 +113,9 @@ def _describe(view: View, atom_id: str, event: MemoryEvent) -> Iterator[tuple[st
             added = [*(f"#{tag}" for tag in event.tags), *(each.target for each in event.evidence)]
             yield "annotated", " ".join(added) or None
         case Confirm():
-            yield "confirmed", None
+            changes = [f"no longer cites {target}" for target in event.dropped]
+            changes += [f"saw {each.target}" for each in event.evidence]
+            yield "confirmed", "; ".join(changes) or None
         case Promote() | Demote():
             yield "promoted" if isinstance(event, Promote) else "demoted", None
         case Retire():

@@ -20,7 +20,7 @@ from cdp_index.memory.events import (
     Remember,
     Replace,
 )
-from cdp_index.memory.evidence import cited_path, read_evidence
+from cdp_index.memory.evidence import read_evidence, with_sightings
 from cdp_index.memory.topics import key_topic, normalize, wording
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record
@@ -118,11 +118,12 @@ def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive:
             for given in draft.evidence
         )
     )
-    paths = [path for each in evidence if (path := cited_path(each))]
+    paths = [each.path for each in evidence if each.path]
     if paths or is_tracked(level):
         check_record(
             fields, tracked=is_tracked(level), paths=paths, allow_sensitive=allow_sensitive
         )
+    evidence = with_sightings(writer, draft.text, evidence)
     project = _project(writer, access, named, paths)
     replaced = with_twins(writer, [*named, *_keyed(writer, project, draft.key, level)])
     require_replaceable(level, replaced)
@@ -276,11 +277,12 @@ def _repeat(
     """Keep whatever a repeated statement adds to its atom."""
     level = same.visibility
     events = replace_events(writer, same.id, level, replaced)
+    cited = {(each.target, each.relation) for each in same.evidence}
     more = Annotate(
         **writer.header(),
         atom=same.id,
         tags=tuple(tag for tag in draft.tags if tag not in same.tags),
-        evidence=tuple(each for each in evidence if each not in same.evidence),
+        evidence=tuple(each for each in evidence if (each.target, each.relation) not in cited),
         alternatives=tuple(each for each in draft.alternatives if each not in same.alternatives),
         title=None if same.title else draft.title,
         key=None if same.key else draft.key,
@@ -290,6 +292,8 @@ def _repeat(
         events.append((level, more))
     if same.provenance == "inferred" and draft.provenance != "inferred" and not same.confirmed_at:
         events.append((level, Confirm(**writer.header(), atom=same.id)))
+    if same.drift:
+        writer.warnings.append(f"It needs review until `memory confirm {same.id}`.")
     if draft.type and draft.type != same.type:
         writer.warnings.append(
             f"It stays a {same.type} until `memory revise {same.id} --type {draft.type}`."

@@ -16,6 +16,7 @@ from cdp_index.vectors.service import Vectors
 if TYPE_CHECKING:
     from cdp_index.memory.branch import Diff
     from cdp_index.memory.conflicts import Dispute, Suggestion
+    from cdp_index.memory.drift import Drift
     from cdp_index.memory.history import History
     from cdp_index.memory.tidying import Collected
     from cdp_index.memory.transfer import Imported, Source
@@ -76,7 +77,7 @@ class Memory:
         return self._access.write(lambda writer: acts.retire(writer, id, reason))
 
     def confirm(self, id: str) -> Atom:
-        """Record that an atom still holds. A confirmed guess counts as a statement."""
+        """Record that an atom still holds, which clears its drift and makes a guess a statement."""
         return self._access.write(lambda writer: acts.confirm(writer, id))
 
     def resolve(self, id: str, others: Texts = None, verdict: str = "replace") -> acts.Resolved:
@@ -120,6 +121,15 @@ class Memory:
         vectors = self._vectors()
         return self._access.read(
             lambda view: suggest(view, vectors, limit), prepare=vectors.embed_records
+        )
+
+    def drift(self, since: str | None = None) -> builtins.list["Drift"]:
+        """Return why atoms need review. With `since`, only what changed since leaving that ref."""
+        from cdp_index.memory.drift import list_drift, recheck_lost
+
+        repo = self._access.index.repo
+        return self._access.read(
+            lambda view: list_drift(view, repo, since), prepare=lambda db: recheck_lost(repo, db)
         )
 
     def diff(self, ref: str) -> "Diff":

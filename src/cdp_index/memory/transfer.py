@@ -17,7 +17,7 @@ from cdp_index.index.writer import Writer
 from cdp_index.memory.disputes import disputed_on_arrival
 from cdp_index.memory.drafts import Draft, read_draft
 from cdp_index.memory.events import MemoryEvent, Remember
-from cdp_index.memory.evidence import cited_path, read_evidence
+from cdp_index.memory.evidence import read_evidence
 from cdp_index.memory.exchange import Past, past_events
 from cdp_index.memory.fold import LOADER
 from cdp_index.memory.remember import plan_write, store
@@ -169,7 +169,7 @@ class _Batch:
             read_evidence(writer.view, writer.repo, "", each, tracked=tracked)
             for each in draft.evidence
         )
-        paths = [path for each in evidence if (path := cited_path(each))]
+        paths = [each.path for each in evidence if each.path]
         check_record({}, tracked=tracked, paths=paths, allow_sensitive=self._allow)
         named = [each for each in writer.projects.all if each.slug == past.project]
         project = named[0] if named and not self._access.project else self._project

@@ -8,7 +8,7 @@ import msgspec
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
-from cdp_index.memory.events import STREAM, Annotate, MemoryEvent, Remember, Retire
+from cdp_index.memory.events import STREAM, Annotate, Confirm, MemoryEvent, Remember, Retire
 from cdp_index.memory.topics import normalize, wording
 from cdp_index.records.events import Forget
 
@@ -33,6 +33,8 @@ class Line(msgspec.Struct, frozen=True):
             return self.event.id == self.subject
         if isinstance(self.event, Retire):
             return bool(self.event.reason)
+        if isinstance(self.event, Confirm):
+            return bool(self.event.evidence or self.event.dropped)
         return isinstance(self.event, Annotate)
 
 
@@ -52,7 +54,7 @@ def lines_about(db: apsw.Connection, ids: Iterable[str]) -> list[Line]:
 def line_pattern(ids: Sequence[str]) -> str:
     """Return what `holds_text` means for a raw line, in the syntax that git and Python share."""
     named = f' *: *"({"|".join(ids)})"'
-    words = "tags|evidence|title|key|reasoning|alternatives|reason"
+    words = "tags|evidence|dropped|title|key|reasoning|alternatives|reason"
     return f'"id"{named}|"atom"{named}.*"({words})" *:'
 
 

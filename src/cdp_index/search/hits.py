@@ -39,6 +39,7 @@ def read_hit(
     ).get
     id_, kind, type_, project, title, path, status, visibility, *shown = row
     line, end_line, heading, text, tags = shown
+    atom = read_atoms(view, [id_])[0] if kind == "memory" else None
     return Hit(
         id=id_,
         kind=kind,
@@ -52,7 +53,8 @@ def read_hit(
         heading=heading or None,
         score=round(place.score, 6),
         status=status,
-        freshness=read_atoms(view, [id_])[0].freshness if kind == "memory" else "fresh",
+        freshness=atom.freshness if atom else "fresh",
+        drift=atom.drift if atom else (),
         visibility=visibility,
         tags=tuple(sorted(msgspec.json.decode(tags))[:_MAX_TAGS]),
         conflicts=tuple(

@@ -57,6 +57,7 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True):
     score: float
     status: str
     freshness: str = "fresh"
+    drift: tuple[str, ...] = ()
     visibility: Visibility
     tags: tuple[str, ...] = ()
     conflicts: tuple[Conflict, ...] = ()

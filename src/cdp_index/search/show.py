@@ -9,6 +9,7 @@ import msgspec
 from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
 from cdp_index.index.items import stable_id
 from cdp_index.index.view import View
+from cdp_index.memory.atoms import read_atoms
 from cdp_index.repo.sections import Visibility
 
 Lines = tuple[int, int | None]
@@ -28,6 +29,8 @@ class Shown(msgspec.Struct, frozen=True, kw_only=True):
     end_line: int
     total_lines: int
     status: str
+    freshness: str
+    drift: tuple[str, ...]
     visibility: Visibility
     tags: list[str]
     occurred_at: str | None
@@ -70,8 +73,11 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
     tags = view.db.execute(
         "SELECT tag FROM item_tags WHERE item_num = :num ORDER BY tag", {"num": num}
     )
+    atoms = read_atoms(view, [row["id"]])
     return Shown(
         **row,
+        freshness=atoms[0].freshness if atoms else "fresh",
+        drift=atoms[0].drift if atoms else (),
         text="\n".join(every[first - 1 : last]),
         line=first,
         end_line=last,

@@ -9,6 +9,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.loader import Problem
 from cdp_index.index.runs import SourceStatus, source_states
 from cdp_index.index.view import View
+from cdp_index.memory.atoms import count_drifted
 from cdp_index.memory.branch import uncommitted
 from cdp_index.memory.disputes import open_disputes
 from cdp_index.repo.trust import Request, Trust
@@ -37,6 +38,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     # Atoms among `items` that are only in history.
     ended: int
     conflicts: int
+    # Atoms that need review because of what they cite.
+    drift: int
     # Shared events that no commit holds yet.
     uncommitted: int
     sources: list[SourceStatus]
@@ -80,6 +83,7 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
             items=dict(by_kind),
             ended=ended,
             conflicts=len(open_disputes(view)),
+            drift=count_drifted(view),
             uncommitted=uncommitted(view, index.repo),
             sources=source_states(view),
             embedding=vectors.health(view.db),

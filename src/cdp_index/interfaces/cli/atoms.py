@@ -36,6 +36,8 @@ def say_atoms(atoms: Iterable["Atom"], indent: str = "") -> None:
             *badges(atom.status, atom.freshness, atom.visibility, *["inferred"] * is_guess),
             styled("".join(f" by {each}" for each in atom.superseded_by), "faint"),
         )
+        for reason in atom.drift:
+            say(indent, styled("  needs review: ", "warning"), one_line(reason))
 
 
 def say_atom(run: Invocation, atom: "Atom") -> None:
@@ -55,6 +57,7 @@ def say_atom(run: Invocation, atom: "Atom") -> None:
             ("Evidence" if each.relation == "supports" else "Evidence against", each.target)
             for each in atom.evidence
         ),
+        *(("Needs review", reason) for reason in atom.drift),
         ("Provenance", f"{atom.provenance}, confidence {atom.confidence:g}"),
         ("Recorded", f"{moment(atom.at)} by {atom.by}, in {run.place(atom.path, atom.line)}"),
         ("Confirmed", atom.confirmed_at and moment(atom.confirmed_at)),

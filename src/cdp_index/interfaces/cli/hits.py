@@ -38,6 +38,8 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
         _say_atom(hit, query)
     else:
         _say_passage(run, hit, query)
+    for reason in hit.drift:
+        say(styled("        needs review: ", "warning"), " ".join(reason.split()))
     for conflict in hit.conflicts:
         label = styled(f"        conflicts with {conflict.id}: ", "warning")
         say(label, " ".join(conflict.text.split()))

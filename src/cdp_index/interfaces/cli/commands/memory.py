@@ -19,7 +19,7 @@ from cdp_index.interfaces.cli.terminal import count, note, say, say_json, say_ta
 from cdp_index.records.files import replace_file
 
 if TYPE_CHECKING:
-    from cdp_index import Atom, Collected, History, Imported, Resolved, Suggestion
+    from cdp_index import Atom, Collected, Drift, History, Imported, Resolved, Suggestion
 
 
 @group()
@@ -71,7 +71,10 @@ def retire(run: Invocation, id: str, reason: str | None) -> None:
 @memory.command()
 @click.argument("id")
 def confirm(run: Invocation, id: str) -> None:
-    """Record that an atom still holds."""
+    """Record that an atom still holds.
+
+    This clears its drift. It then cites what has moved in its new place, and not what is gone.
+    """
     run.emit(run.open().memory.confirm(id), lambda atom: _say_done(atom, "confirmed"))
 
 
@@ -91,6 +94,16 @@ def conflicts(run: Invocation, check: bool, suggest: bool) -> int:
             _say_suggestions(suggestions)
 
     run.emit({"conflicts": found, **({"suggestions": suggestions} if suggest else {})}, render)
+    return int(check and bool(found))
+
+
+@memory.command(reads=True)
+@click.option("--since", metavar="REF", help="Only in files changed since this branch left REF.")
+@click.option("--check", is_flag=True, help="Exit with 1 if there are any, for CI.")
+def drift(run: Invocation, since: str | None, check: bool) -> int:
+    """List the atoms whose evidence has changed or gone."""
+    found = run.open().memory.drift(since)
+    run.emit({"drift": found}, lambda _: _say_drift(found))
     return int(check and bool(found))
 
 
@@ -175,6 +188,16 @@ def gc(run: Invocation, days: int, apply: bool) -> None:
 
 def _say_done(atom: "Atom", done: str) -> None:
     say(styled(atom.id, "place"), "  ", styled(done, "good"), "  ", one_line(atom.text))
+
+
+def _say_drift(found: list["Drift"]) -> None:
+    for each in found:
+        say(styled(each.id, "place"), "  ", one_line(each.text))
+        say("  ", styled(one_line(each.reason), "warning"))
+    if found:
+        note("Use `cdp-index memory confirm ID` if it still holds, or else `revise` or `retire`.")
+    else:
+        say("No drift.")
 
 
 def _say_history(found: "History") -> None:

@@ -31,6 +31,8 @@ def _render(run: Invocation, found: "Status") -> None:
     }
     if found.conflicts:
         facts["Conflicts"] = f"{found.conflicts:,}, which `cdp-index memory conflicts` lists"
+    if found.drift:
+        facts["Drift"] = f"{count(found.drift, 'atom')}, which `cdp-index memory drift` lists"
     if found.uncommitted:
         facts["Uncommitted"] = f"{count(found.uncommitted, 'record')}; commit to share"
     say_table([styled(name, "strong"), value] for name, value in facts.items())
