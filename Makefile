@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: test demo lint docs constraints
+.PHONY: test demo lint docs constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
@@ -19,6 +19,10 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/generate_docs.py
+
+# Needs Node 20 or newer. Without these programs, the tests that run them are skipped.
+node-tools:
+	npm install --prefix tests/node --ignore-scripts --no-package-lock --no-audit --no-fund
 
 # Needs uv. Existing pins are kept where they still fit.
 constraints:

@@ -1,7 +1,8 @@
 """The server that every transport runs: it lists tools, checks arguments and calls the API."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from mcp import MCPError, types
@@ -9,7 +10,7 @@ from mcp.server import Server
 
 from cdp_index import __version__
 from cdp_index.api import KnowledgeBase
-from cdp_index.errors import CdpIndexError, UsageError
+from cdp_index.errors import CdpIndexError, RefusedError, UsageError
 from cdp_index.interfaces.encoding import error_object, explain_os_error, to_json
 from cdp_index.interfaces.mcp.replies import reply
 from cdp_index.interfaces.mcp.resources import RESOURCES, read_resource
@@ -25,8 +26,16 @@ READ_ONLY_INSTRUCTIONS = INSTRUCTIONS.replace(
 )
 
 
-def create_server(kb: KnowledgeBase, tools: Sequence[Tool]) -> Server[Any]:
-    """Return a server that answers from `kb`, for the audience that `kb` was opened with."""
+def create_server(
+    kb: KnowledgeBase, tools: Sequence[Tool], need_token: Container[str] = ()
+) -> Server[Any]:
+    """Return a server that answers from `kb`, for the audience that `kb` was opened with.
+
+    `need_token` names the tools that this caller would have with a token.
+    """
+    # A slow call holds up neither other calls nor a cancellation. With threads for each server,
+    # anonymous callers cannot take the team's.
+    threads = ThreadPoolExecutor(thread_name_prefix="call")
     by_name = {tool.name: tool for tool in tools}
     listing = [_describe(tool) for tool in tools]
 
@@ -37,27 +46,20 @@ def create_server(kb: KnowledgeBase, tools: Sequence[Tool]) -> Server[Any]:
         _context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            if params.name not in by_name:
-                raise UsageError(
-                    f"There is no tool {params.name[:80]!r}.", f"Use: {', '.join(by_name)}."
-                )
-            # On a thread, so that a slow call holds up neither other calls nor a cancellation.
-            return await asyncio.get_running_loop().run_in_executor(
-                None, _call, kb, by_name[params.name], params.arguments or {}
+            tool = _find(params.name, by_name, need_token)
+            return await asyncio.wrap_future(
+                threads.submit(_call, kb, tool, params.arguments or {})
             )
         except CdpIndexError as error:
             return _failure(error)
         except OSError as error:
             return _failure(explain_os_error(error))
 
-    async def list_resources(_context: object, _params: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=RESOURCES)
-
     async def read(
         _context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         try:
-            return await asyncio.to_thread(read_resource, kb, params.uri)
+            return await asyncio.wrap_future(threads.submit(read_resource, kb, params.uri))
         except CdpIndexError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error), error_object(error)) from None
 
@@ -67,9 +69,35 @@ def create_server(kb: KnowledgeBase, tools: Sequence[Tool]) -> Server[Any]:
         instructions=INSTRUCTIONS if "remember" in by_name else READ_ONLY_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
-        on_list_resources=list_resources,
+        on_list_resources=_list_resources,
         on_read_resource=read,
+        on_list_resource_templates=_list_templates,
+        on_list_prompts=_list_prompts,
     )
+
+
+async def _list_resources(_context: object, _params: object) -> types.ListResourcesResult:
+    return types.ListResourcesResult(resources=RESOURCES)
+
+
+# Some hosts ask for these two whatever the capabilities say, and show a refusal as a fault.
+async def _list_templates(_context: object, _params: object) -> types.ListResourceTemplatesResult:
+    return types.ListResourceTemplatesResult(resource_templates=[])
+
+
+async def _list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
+    return types.ListPromptsResult(prompts=[])
+
+
+def _find(name: str, tools: dict[str, Tool], need_token: Container[str]) -> Tool:
+    if name in tools:
+        return tools[name]
+    if name in need_token:
+        raise RefusedError(
+            f"`{name}` needs the server's token, and this connection gave none.",
+            f"Ask the user to set the Authorization header. Until then, use: {', '.join(tools)}.",
+        )
+    raise UsageError(f"There is no tool {name[:80]!r}.", f"Use: {', '.join(tools)}.")
 
 
 def _describe(tool: Tool) -> types.Tool:
