@@ -52,6 +52,8 @@ if TYPE_CHECKING:
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
     from cdp_index.upkeep.status import Status
+    from cdp_index.work.skills import Skills
+    from cdp_index.work.transcripts.service import Transcripts
 
 Names = str | Sequence[str] | None
 
@@ -234,6 +236,20 @@ class KnowledgeBase:
 
         return Code(self._access)
 
+    @cached_property
+    def transcripts(self) -> "Transcripts":
+        """What was said in this user's agent sessions, once they have turned it on."""
+        from cdp_index.work.transcripts.service import Transcripts
+
+        return Transcripts(self._access)
+
+    @cached_property
+    def skills(self) -> "Skills":
+        """Procedures for agents, and their scripts."""
+        from cdp_index.work.skills import Skills
+
+        return Skills(self._access, self.trust)
+
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""
         access = msgspec.structs.replace(self._access, project=project, all_projects=all_projects)
@@ -322,13 +338,15 @@ class KnowledgeBase:
         from cdp_index.privacy.forget import forget
         from cdp_index.publishing.generated import remove_holding
 
-        return forget(self._access, self._vectors(), id, remove_holding)
+        done = forget(self._access, self._vectors(), id, remove_holding)
+        return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
 
     def forget_email(self, email: str) -> "Forgotten":
         """Forget every response that gave this address, which is itself stored nowhere."""
         from cdp_index.services.originals import forget_email
 
-        return forget_email(self._access, self._vectors(), self.trust, email)
+        done = forget_email(self._access, self._vectors(), self.trust, email)
+        return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
 
     def export(
         self,
@@ -452,6 +470,7 @@ class KnowledgeBase:
         for project in self._access.projects().all:
             requests += typeform_requests(project.settings.sources.typeform)
             requests += posthog_requests(project.settings.sources.posthog)
+        requests += self.skills.requests()
         return list(dict.fromkeys(requests))
 
 

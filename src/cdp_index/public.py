@@ -67,6 +67,11 @@ from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.status import ProjectStatus, Status
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import VectorHealth
+from cdp_index.work.skills import Skill, SkillList
+from cdp_index.work.skills_install import SkillChange
+from cdp_index.work.skills_run import SkillRun
+from cdp_index.work.transcripts.finding import TranscriptMessage, TranscriptMessages
+from cdp_index.work.transcripts.service import TranscriptStatus
 
 __all__ = [
     "AmbiguousError",
@@ -136,6 +141,10 @@ __all__ = [
     "ServiceError",
     "SettingsError",
     "Shown",
+    "Skill",
+    "SkillChange",
+    "SkillList",
+    "SkillRun",
     "Slice",
     "SourceStatus",
     "Status",
@@ -147,6 +156,9 @@ __all__ = [
     "Theme",
     "Themes",
     "TooNewError",
+    "TranscriptMessage",
+    "TranscriptMessages",
+    "TranscriptStatus",
     "Trend",
     "UntrustedError",
     "UsageError",

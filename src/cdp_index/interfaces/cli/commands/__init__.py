@@ -37,6 +37,8 @@ SECTIONS: dict[str, dict[str, str]] = {
     },
     "Agents": {
         "serve": "serve",
+        "skill": "skill",
+        "transcripts": "transcripts",
     },
     "Set up": {
         "init": "setup",

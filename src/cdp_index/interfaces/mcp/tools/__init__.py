@@ -7,7 +7,15 @@ from collections.abc import Container, Iterable
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.mcp.tool import Tool
-from cdp_index.interfaces.mcp.tools import analytics, collections, feedback, finding, memory
+from cdp_index.interfaces.mcp.tools import (
+    analytics,
+    collections,
+    feedback,
+    finding,
+    memory,
+    skills,
+    transcripts,
+)
 
 TOOL_SETS: dict[str, tuple[Tool, ...]] = {
     "default": (
@@ -27,6 +35,8 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
         collections.check,
         collections.inspect,
     ),
+    "skills": (skills.skills, skills.create_skill, skills.run_skill),
+    "transcripts": (transcripts.transcripts,),
 }
 _FOR_DATA = ("feedback", "analytics")
 
@@ -50,9 +60,9 @@ def select_tools(sets: Iterable[str] = (), streams: Container[str] = ()) -> list
 def reading_tools(sets: Iterable[str] = ()) -> list[Tool]:
     """Return the tools for an export, whose data may change while it is served."""
     tools = select_tools(sets, _FOR_DATA)
-    if collections.items in tools:
+    if any(each in tools for each in (collections.items, skills.skills, transcripts.transcripts)):
         raise UsageError(
-            "The collections tools read a working tree, and an export has none.",
+            "The collections, skills and transcripts tools need a working tree, and an export has none.",
             "Serve the repository, or leave that set out.",
         )
     return [tool for tool in tools if not tool.writes]

@@ -1,0 +1,113 @@
+"""The hooks' way into the index. It looks only at settings, event folders and files in hand.
+
+A look that finds nothing moved imports no loader.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import apsw
+import msgspec
+
+from cdp_index.errors import BusyError
+from cdp_index.index.database import explained, transaction
+from cdp_index.index.meta import get_meta
+from cdp_index.index.stamps import moved
+from cdp_index.index.store import Store
+from cdp_index.index.view import View
+from cdp_index.repo.root import Repository
+
+if TYPE_CHECKING:
+    from cdp_index.index.loader import Loader
+
+_WAIT_SECONDS = 0.25
+_WORK_SECONDS = 2.0
+
+
+class Shortcut:
+    """Reads for the audience `internal`, from the project around `folder`."""
+
+    def __init__(
+        self, repo: Repository, folder: str, loaders: Callable[[], Sequence["Loader"]]
+    ) -> None:
+        self._repo, self._folder, self._loaders = repo, folder, loaders
+        self._store = Store(repo)
+        self._deadline = time.monotonic() + _WORK_SECONDS
+
+    @contextmanager
+    def view(self, in_hand: Sequence[str] = (), *, rebuild: bool = False) -> Iterator[View]:
+        """Catch up briefly, and lend one snapshot.
+
+        A missing index is always begun. With `rebuild`, an unfinished or outdated one is continued.
+        """
+        with explained(self._repo.root):
+            rebuild = rebuild or not self._store.path.exists()
+            with self._store.connection() as db:
+                db.set_busy_timeout(int(_WAIT_SECONDS * 1000))
+                fresh = bool(get_meta(db, "basis"))
+                if rebuild or (fresh and self._suspects(db, in_hand)):
+                    fresh = self._catch_up(db, in_hand)
+                with transaction(db, write=False):
+                    yield View(db, "internal", self._scope(db), stale=not fresh)
+
+    def outdated(self, db: apsw.Connection, paths: Sequence[str]) -> list[str]:
+        """Return those of `paths` that changed since they were indexed."""
+        rows = db.execute(
+            "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
+            {"paths": msgspec.json.encode(paths).decode()},
+        )
+        return moved(self._repo.root, rows)
+
+    def close(self) -> None:
+        """Release the connection."""
+        self._store.close()
+
+    def _suspects(self, db: apsw.Connection, in_hand: Sequence[str]) -> list[str]:
+        # Settings say what is private, so they are never left behind.
+        rows = db.execute(
+            """
+            SELECT path, stamp FROM files WHERE role = 'record folder'
+            UNION ALL SELECT path, stamp FROM files WHERE role = 'settings'
+            """
+        )
+        # A new document shows only in the stamp of a folder above it.
+        folders = [
+            path[: at + 1] or "./"
+            for path in in_hand
+            if path.lower().endswith((".md", ".markdown", ".mdx"))
+            for at in (-1, *(at for at, character in enumerate(path) if character == "/"))
+        ]
+        return moved(self._repo.root, rows) + self.outdated(db, [*in_hand, *folders])
+
+    def _catch_up(self, db: apsw.Connection, in_hand: Sequence[str]) -> bool:
+        from cdp_index.index.fresh import Index
+
+        suspects = self._suspects
+
+        class Narrowed(Index):
+            def _suspects(self, db: apsw.Connection) -> list[str] | None:
+                return suspects(db, in_hand) if get_meta(db, "basis") == self._basis else None
+
+        index = Narrowed(self._repo, self._loaders())
+        # If time runs out, memory is what a session needs most.
+        index.loaders = sorted(index.loaders, key=lambda loader: loader.data_folder is None)
+        try:
+            outcome = index.update(
+                db, _WAIT_SECONDS, stop=lambda: time.monotonic() > self._deadline
+            )
+        except (BusyError, apsw.BusyError):
+            return False
+        return outcome.finished
+
+    def _scope(self, db: apsw.Connection) -> tuple[str, ...] | None:
+        nearest = db.execute(
+            """
+            SELECT slug FROM projects
+            WHERE path != '' AND substr(:folder || '/', 1, length(path) + 1) = path || '/'
+            ORDER BY length(path) DESC LIMIT 1
+            """,
+            {"folder": self._folder},
+        ).get
+        return (nearest, "root") if nearest else None

@@ -1,0 +1,137 @@
+"""One hook process. Whatever happens, it prints one JSON object and exits with 0, in time."""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from cdp_index.errors import CdpIndexError, UsageError
+from cdp_index.interfaces.hooks.payloads import Payload, read_payload
+from cdp_index.interfaces.hooks.profiles import PROFILES, Hook, Profile
+
+if TYPE_CHECKING:
+    from cdp_index.index.loader import Loader
+
+INPUT_SECONDS = 2.0
+# The share of the host's timeout that a hook may use.
+_DEADLINE_SHARE = 0.5
+
+
+class HookRun:
+    """An event being answered in another thread, which the process does not have to wait for."""
+
+    def __init__(self, host: str) -> None:
+        self.reply: dict[str, object] = {}
+        self.failures: list[str] = []
+        self._host, self._folder = host, "."
+        self._hook: Hook | None = None
+        self._has_input = threading.Event()
+
+    def answer(self, payload: Payload) -> None:
+        """Work out the reply. An event that we do not know has none."""
+        self._folder = payload.folder
+        if (profile := PROFILES.get(self._host)) is None:
+            raise UsageError("This host is unknown.", f"The hosts are: {', '.join(PROFILES)}.")
+        self._hook = profile.hook(payload.event)
+        self._has_input.set()
+        if self._hook:
+            self.reply = _act(profile, self._hook, payload, self.failures)
+
+    def run(self) -> None:
+        """Read standard input and answer it, or give up at the deadline."""
+        worker = threading.Thread(target=self._work, daemon=True)
+        worker.start()
+        if not self._has_input.wait(INPUT_SECONDS):
+            self.failures.append(f"No whole input came within {INPUT_SECONDS:g} seconds.")
+            return
+        seconds = self._hook.timeout_seconds * _DEADLINE_SHARE if self._hook else INPUT_SECONDS
+        worker.join(seconds)
+        if worker.is_alive():
+            self.failures.append(f"The hook gave up after {seconds:g} seconds.")
+
+    def log(self) -> None:
+        """Leave the failures where `doctor` finds them."""
+        if not self.failures:
+            return
+        from cdp_index.services.hooks import hook_repository
+        from cdp_index.work.failures import log_failure
+
+        if repo := hook_repository(Path(self._folder)):
+            for message in dict.fromkeys(self.failures):
+                event = self._hook.name if self._hook else ""
+                log_failure(repo.local_dir, self._host, event, message)
+
+    def _work(self) -> None:
+        try:
+            self.answer(read_payload(0))
+        except CdpIndexError as error:
+            self.failures.append(str(error))
+        except Exception as error:  # noqa: BLE001
+            import traceback
+
+            # Its message could quote the input, so only its place is kept.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{os.path.basename(place.filename)}:{place.lineno}"
+            self.failures.append(f"{type(error).__name__} at {where}.")
+        finally:
+            self._has_input.set()
+
+
+def run_hook(host: str) -> NoReturn:
+    """Answer the event on standard input, and end the process."""
+    run = HookRun(host)
+    try:
+        try:
+            run.run()
+        finally:
+            with suppress(OSError):
+                sys.stdout.write(json.dumps(run.reply) + "\n")
+                sys.stdout.flush()
+        run.log()
+    finally:
+        # This neither waits for the thread nor lets an error become an exit status.
+        os._exit(0)
+
+
+def _act(profile: Profile, hook: Hook, payload: Payload, failures: list[str]) -> dict[str, object]:
+    from cdp_index.work.commands import check_name
+
+    paths = payload.paths if hook.event == "tool" and not hook.failed else []
+    is_command = payload.text("tool_name") == profile.shell and not payload.interrupted
+    check = check_name(payload.command) if is_command else None
+    if hook.event == "tool" and not (paths or check):
+        return {}
+    from cdp_index.services.hooks import Session, hook_repository
+
+    folder = Path(payload.folder)
+    if (repo := hook_repository(folder)) is None:
+        return {}
+    session = Session(
+        repo, folder, payload.session, payload.text("agent_id"), _loaders, failures.append,
+        tokens=profile.context_tokens,
+    )  # fmt: skip
+    context = message = ""
+    match hook.event:
+        case "start":
+            context = session.start(is_blank=payload.text("source") in ("compact", "clear"))
+        case "prompt":
+            context = session.prompt(payload.text("prompt"))
+        case "tool" if paths:
+            context = session.files_touched(paths)
+        case "tool" if check:
+            session.command_done(check, failed=hook.failed or payload.command_failed)
+        case "turn_end":
+            message = session.turn_end(failed=hook.failed or payload.ended_badly)
+        case "session_end":
+            session.end(failed=payload.ended_badly)
+    return profile.reply(hook, context if hook.takes_context else "", message)
+
+
+def _loaders() -> Sequence["Loader"]:
+    from cdp_index.api import loaders
+
+    return loaders()
