@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -35,6 +35,8 @@ from cdp_index.vectors.service import Vectors
 if TYPE_CHECKING:
     from cdp_index.analytics.service import Analytics
     from cdp_index.code.service import Code
+    from cdp_index.connect.entries import HookEvent
+    from cdp_index.connect.setup import Connected
     from cdp_index.context.pack import Pack
     from cdp_index.context.why import Why
     from cdp_index.index.backup import Backup, Restored
@@ -419,6 +421,19 @@ class KnowledgeBase:
         from cdp_index.upkeep.doctor import doctor
 
         return doctor(self._index, self._vectors(), self.trust, fix=fix)
+
+    def connect(
+        self,
+        host: str,
+        hooks: "Mapping[str, Sequence[HookEvent]]",
+        *,
+        remove: bool = False,
+        dry_run: bool = False,
+    ) -> "Connected":
+        """Set up an agent host, or undo that. `hooks` has the events to register, by host."""
+        from cdp_index.connect.setup import connect
+
+        return connect(self._repo, host, hooks, remove=remove, dry_run=dry_run)
 
     def backup(self, destination: str | os.PathLike[str] | None = None) -> "Backup":
         """Copy the index and the local folder to a new folder, with checksums."""

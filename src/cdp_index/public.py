@@ -6,6 +6,8 @@ from cdp_index.checks.inspectors.inspection import Inspection
 from cdp_index.code.indexing import CodeReport
 from cdp_index.code.lookup import CodeSymbol, SymbolList
 from cdp_index.collections.items import Diagnostic
+from cdp_index.connect.entries import HookEvent
+from cdp_index.connect.setup import Connected, HostFile
 from cdp_index.context.pack import Pack
 from cdp_index.context.why import Place, Why, WhyItem
 from cdp_index.editing.fixing import Fix, FixReport
@@ -88,6 +90,7 @@ __all__ = [
     "CollectionItem",
     "CollectionSummary",
     "Conflict",
+    "Connected",
     "Converted",
     "Diagnosis",
     "Diagnostic",
@@ -110,6 +113,8 @@ __all__ = [
     "Forgotten",
     "History",
     "Hit",
+    "HookEvent",
+    "HostFile",
     "Imported",
     "Initialized",
     "InputError",

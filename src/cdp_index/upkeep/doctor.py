@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import apsw
 import msgspec
 
+from cdp_index.connect.verify import try_hosts
 from cdp_index.errors import CdpIndexError
 from cdp_index.feedback.records import TRIAGE_STREAM
 from cdp_index.index.access import Access
@@ -21,6 +22,7 @@ from cdp_index.publishing.generated import remove_holding
 from cdp_index.repo.trust import Trust
 from cdp_index.upkeep.status import stored_problems
 from cdp_index.vectors.service import Vectors
+from cdp_index.work.failures import clear_failures, read_failures
 
 _FIX = "Run `cdp-index doctor --fix`."
 
@@ -49,6 +51,8 @@ def doctor(index: Index, vectors: Vectors, trust: Trust, *, fix: bool) -> Diagno
         findings.append(_check_records(index, vectors, fix))
         findings += index.use(lambda db: [_check_files(db), *_check_vectors(db, vectors, fix)])
         findings += [_check_permissions(index, fix), _check_trust(trust)]
+    findings += [Finding(*trial) for trial in try_hosts(index.repo)]
+    findings += _check_hook_log(index, fix)
     index.new_problems()
     return Diagnosis(findings, all(finding.ok for finding in findings))
 
@@ -152,6 +156,19 @@ def _check_permissions(index: Index, fix: bool) -> Finding:
             folder.chmod(0o700)
     names = " and ".join(map(str, shared))
     return Finding("permissions", fix, f"Other users could read {names}.", "" if fix else _FIX, fix)
+
+
+def _check_hook_log(index: Index, fix: bool) -> Iterator[Finding]:
+    if failures := read_failures(index.repo.local_dir):
+        last = failures[-1]
+        message = (
+            f"Hooks that failed: {len(failures)}."
+            f" The last was {last.host} {last.event}, at {last.at}: {last.message}"
+        )
+        if fix:
+            clear_failures(index.repo.local_dir)
+        hint = "" if fix else "Once the cause is gone, `cdp-index doctor --fix` clears the log."
+        yield Finding("hooks", fix, message, hint, fixed=fix)
 
 
 def _check_trust(trust: Trust) -> Finding:

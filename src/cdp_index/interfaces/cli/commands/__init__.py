@@ -36,6 +36,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "workspace": "workspace",
     },
     "Agents": {
+        "connect": "connect",
         "serve": "serve",
         "skill": "skill",
         "transcripts": "transcripts",

@@ -1,0 +1,1 @@
+"""Setting up agent hosts, undoing that, and verifying it."""

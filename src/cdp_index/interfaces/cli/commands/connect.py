@@ -1,0 +1,50 @@
+"""`connect`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.terminal import say, say_text, styled
+
+if TYPE_CHECKING:
+    from cdp_index import Connected
+
+
+@command()
+@click.argument("host")
+@click.option("--dry-run", is_flag=True, help="Print a diff, and change nothing.")
+@click.option("--remove", is_flag=True, help="Take out what connect put in.")
+def connect(run: Invocation, host: str, dry_run: bool, remove: bool) -> int:
+    """Set up an agent host: MCP server, hooks and instructions.
+
+    HOST is claude-code, codex, cursor, gemini or claude-desktop. The rest of each file stays as
+    it is. Exits with 1 if a file had to be skipped.
+    """
+    from cdp_index.connect.entries import HookEvent
+    from cdp_index.interfaces.hooks.profiles import PROFILES
+
+    hooks = {
+        name: [
+            HookEvent(hook.name, hook.matcher, hook.timeout_seconds * profile.timeout_scale)
+            for hook in profile.hooks
+        ]
+        for name, profile in PROFILES.items()
+    }
+    connected = run.open().connect(host, hooks, remove=remove, dry_run=dry_run)
+    run.emit(connected, lambda _: _render(run, connected))
+    return 0 if connected.ok else 1
+
+
+def _render(run: Invocation, connected: "Connected") -> None:
+    for file in connected.files:
+        action = f"would be {file.action}" if connected.dry_run else file.action
+        verdict = styled(action, "bad" if file.action == "skipped" else "strong")
+        say(styled(run.place(file.path), "place"), ": ", verdict, f". {file.note or ''}".rstrip())
+        if connected.dry_run and file.diff:
+            say_text(file.diff)
+    if connected.steps and not connected.dry_run:
+        say()
+        say(styled("Next", "strong"))
+        for number, step in enumerate(connected.steps, 1):
+            say(f"  {number}. {step}")
