@@ -147,7 +147,7 @@ def test_an_audience_neither_gets_nor_edits_what_show_withholds(kb, repo, select
         listed = items.list_items(selector.partition("/")[0])
         assert (listed.total, listed.problems, items.fix().fixes) == (2, [], [])
         assert [each.items for each in items.summaries()] == [2, 2]
-    assert ids(kb, "notes") == ["dune", "emma", "own"]
+    assert ids(kb, "notes") == ["dune", "emma", "own", "unlisted"]
 
 
 def test_one_broken_file_does_not_stop_a_list(cli, repo):

@@ -34,6 +34,7 @@ _ADDRESS = re.compile(
 )
 _WIKILINK = re.compile(r"\[\[([^\[\]]*)\]\]")
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:", re.M)
+_PLAIN_PATH = re.compile(r"[\w.][\w./-]*")
 _MAX_EMBEDDED = 100
 
 
@@ -55,6 +56,7 @@ class Links:
         self._folders: dict[str, dict[str, str]] = {}
         self._anchors: dict[str, Anchors] = {}
         self._embeds: dict[str, list[str]] = {}
+        self._plain: dict[tuple[str, str], bool] = {}
         self._vaults: Counter[str] = Counter()
 
     def check(self, pages: Sequence[tuple[Item, Sequence[str]]]) -> list[Broken]:
@@ -92,11 +94,22 @@ class Links:
             return False
         if not (_MAY_LINK.search(page.body) or "<" in page.body):
             return True
+        folder = posixpath.dirname(page.path)
         for target in map(unescape, dict.fromkeys(_ADDRESS.findall(as_html(page.body)))):
+            if self._is_plain_file(folder, target):
+                continue
             meant = candidates(page.path, "link", target, "", page.metadata)
             if meant and self._fault(page.path, Link("link", target, "", 0), meant):
                 return False
         return True
+
+    def _is_plain_file(self, folder: str, target: str) -> bool:
+        """Clear the commonest link, a relative path to a file, once for its folder."""
+        if (folder, target) not in self._plain:
+            path = posixpath.normpath(posixpath.join(folder, target))
+            is_plain = _PLAIN_PATH.fullmatch(target) and not path.startswith("..")
+            self._plain[folder, target] = bool(is_plain and self._existing(path))
+        return self._plain[folder, target]
 
     def _fault(
         self, source: str, link: Link, meant: list[Candidate]

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
@@ -11,11 +12,20 @@ MAX_FILE_BYTES = 2_000_000
 _NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv")
 
 
-def list_files(repo: Repository, folder: str) -> list[str]:
-    """Return the files below `folder` that git does not ignore, by their paths from there."""
+def list_files(repo: Repository, folder: str, starting: str = "") -> list[str]:
+    """Return the files below `folder` that git does not ignore, by their paths from there.
+
+    With `starting`, only the paths that start so are looked at.
+    """
     import rignore
 
     top = repo.root / folder
+    start = len(str(top)) + 1
+
+    def is_elsewhere(entry: Path) -> bool:
+        path = str(entry)[start:].replace(os.sep, "/")
+        return bool(path) and not (path.startswith(starting) or starting.startswith(f"{path}/"))
+
     walk = iter(
         rignore.walk(
             top,
@@ -23,6 +33,7 @@ def list_files(repo: Repository, folder: str) -> list[str]:
             read_ignore_files=False,
             require_git=repo.git_dir is not None,
             overrides=[f"!{name}" for name in _NEVER_LISTED],
+            should_exclude_entry=is_elsewhere if starting else None,
         )
     )
     found: list[str] = []
@@ -31,7 +42,6 @@ def list_files(repo: Repository, folder: str) -> list[str]:
         with suppress(OSError, ValueError):
             found += map(str, walk)
             break
-    start = len(str(top)) + 1
     return sorted(path[start:].replace(os.sep, "/") for path in found if not os.path.isdir(path))
 
 

@@ -10,6 +10,7 @@ from cdp_index.collections.backends.markdown import MarkdownBackend
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.codecs import editing
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item
+from cdp_index.collections.sidecars.sidecar import MISSING_RULE
 from cdp_index.collections.storage import Collection
 from cdp_index.documents.reach import Reach
 from cdp_index.errors import RefusedError, StorageError
@@ -42,7 +43,8 @@ def fix(reach: Reach, chosen: Iterable[tuple[Declared, str | None]], *, check: b
             for each in [reach.get(collection, item_id)] if item_id else reach.items(collection):
                 if isinstance(each, Item):
                     work[each.path, each.selector] = collection, rules, each
-                else:
+                # An entry too few or too many in a sidecar stops no fix, and is left to `check`.
+                elif each.rule not in (MISSING_RULE, "sidecar-orphan"):
                     problems.append(each)
         except DiagnosticError as error:
             problems.append(error.diagnostic)

@@ -20,7 +20,7 @@ from cdp_index.collections.storage import Collection
 from cdp_index.documents.targets import MARKDOWN
 from cdp_index.errors import CdpIndexError, NotFoundError, SettingsError
 from cdp_index.index.access import Access
-from cdp_index.repo.collections import CollectionSettings, Scope
+from cdp_index.repo.collections import CollectionSettings, Scope, SqliteSidecarSettings
 from cdp_index.repo.projects import ROOT_SLUG, Project, patterns
 from cdp_index.repo.settings import SETTINGS_NAME
 from cdp_index.services.record_checks import check_records
@@ -43,7 +43,7 @@ class Checker:
         self, access: Access, selectors: Sequence[str], schema: Path | None, changed: str | None
     ) -> None:
         self._access, self._repo, self._schema = access, access.index.repo, schema
-        self._pages = Pages(self._repo, access.index.loaders, access.audience)
+        self._pages = Pages(access)
         self._projects = projects = self._pages.projects
         current = access.current(projects)
         self._is_global = access.all_projects or (current.slug == ROOT_SLUG and not access.project)
@@ -158,7 +158,7 @@ class Checker:
         self._members.update(f.path for f in faults if f.rule == "frontmatter")
         self._rows += sum(item.file is None for item in chosen)
         yield from (fault for fault in faults if self._is_new(each, fault))
-        yield from self._apply(rules, items, chosen, is_wanted)
+        yield from _name_rows(each, self._apply(rules, items, chosen, is_wanted))
 
     def _read(self, each: Declared) -> tuple[list[Item], list[Diagnostic]]:
         items, faults = [], []
@@ -280,3 +280,16 @@ class Checker:
 
     def _owner(self, path: str) -> Project:
         return self._projects.owner(path) or self._projects.root
+
+
+def _name_rows(each: Declared, faults: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Start a finding in a database with its item, since a row has no line to point at."""
+    databases = {each.path} if each.settings.table else set()
+    for sidecar in each.settings.sidecars.values():
+        if isinstance(sidecar, SqliteSidecarSettings):
+            databases.add(posixpath.normpath(posixpath.join(each.project.path, sidecar.path)))
+    for fault in faults:
+        if fault.item and fault.path in databases:
+            yield msgspec.structs.replace(fault, message=f"{fault.item[:200]}: {fault.message}")
+        else:
+            yield fault

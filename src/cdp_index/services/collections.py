@@ -176,7 +176,7 @@ class Collections:
     def _reach(self) -> "Reach":
         from cdp_index.documents.reach import Reach
 
-        return Reach(self._access)
+        return Reach(self._access, self._access.projects())
 
     def _item(self, selector: str) -> "tuple[Collection, str]":
         from cdp_index.collections.storage import Collection

@@ -17,13 +17,14 @@ from cdp_index.collections.items import Diagnostic, Item
 from cdp_index.errors import NotFoundError, RefusedError, UsageError
 from cdp_index.index.access import Access
 from cdp_index.index.database import explained
+from cdp_index.records.audiences import readable_by
 from cdp_index.records.files import replace_file
 from cdp_index.repo.additions import with_additions
 from cdp_index.repo.collections import CollectionSettings
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
 from cdp_index.repo.settings import SETTINGS_NAME
-from cdp_index.services.samples import read_sample, sees_everything
+from cdp_index.services.samples import read_sample
 
 _FRONT_PAGES = ("readme", "index", "_index")
 
@@ -45,7 +46,7 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
 def suggest(access: Access, target: Declared | str, *, write: bool) -> Draft:
     """Draft a collection for a folder, or a schema for a collection, and save it if asked."""
     repo = access.index.repo
-    if write and not sees_everything(access):
+    if write and "private" not in readable_by(access.audience):
         raise RefusedError(
             "This audience sees only some files, so others might fail the draft.",
             "Leave out --audience to write it.",
@@ -61,6 +62,8 @@ def suggest(access: Access, target: Declared | str, *, write: bool) -> Draft:
     items, notes = sample.items, list[str]()
     if isinstance(target, Declared):
         name, project, collection = target.name, target.project, dict[str, Any]()
+        if target.settings.schema:
+            notes.append(f"{name} already has {target.settings.schema}, which is never replaced.")
     else:
         project = access.projects().at(target)
         name = re.sub(r"[^\w.-]+", "-", posixpath.basename(target) or repo.name)

@@ -12,10 +12,9 @@ from cdp_index.collections.catalog import Declared, select
 from cdp_index.collections.files import list_files, parse_item, read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError
 from cdp_index.collections.storage import Collection
-from cdp_index.documents.loader import DocumentLoader
+from cdp_index.documents.reach import Reach, is_document
 from cdp_index.errors import InputError, LimitError, NotFoundError, UsageError
 from cdp_index.index.access import Access
-from cdp_index.records.audiences import readable_by
 from cdp_index.records.sheets import read_sheet
 from cdp_index.repo.root import Repository
 
@@ -73,32 +72,18 @@ def read_sample(
     return sample
 
 
-def sees_everything(access: Access) -> bool:
-    """Say whether this audience reads the working tree as it is, and not through the index."""
-    return "private" in readable_by(access.audience)
-
-
 def _audience(access: Access) -> Callable[[str], bool]:
-    """Return a test of paths. Only a document has a level, so no other file passes it."""
-    if sees_everything(access):
-        return lambda _: True
-    paths = access.read(
-        lambda view: view.db.execute(
-            "SELECT path FROM knowledge_items AS item"
-            f" WHERE kind = 'document' AND {view.visible('item')} ORDER BY path"
-        ).fetchall()
-    )
-    return {path for (path,) in paths}.__contains__
+    """Return a test of paths. A data file states no level, so only its owner has it counted."""
+    reach = Reach(access, access.projects())
+    return lambda path: (reach.is_owner or is_document(path)) and reach.admits_file(path)
 
 
 def _collection(access: Access, declared: Declared, wanted: Callable[[str], bool]) -> Sample:
     sample = Sample(path=declared.path, collection=declared.name)
-    visible = _audience(access)
-    for each in Collection(declared).items():
+    for each in Reach(access, access.projects()).items(Collection(declared)):
         if isinstance(each, Diagnostic):
-            if visible(each.path):
-                sample.problems.append(each)
-        elif visible(each.path) and wanted(each.file or each.id):
+            sample.problems.append(each)
+        elif wanted(each.file or each.id):
             sample.items.append(each)
             sample.files += [each.file] if each.file else []
     return sample
@@ -106,7 +91,7 @@ def _collection(access: Access, declared: Declared, wanted: Callable[[str], bool
 
 def _read_file(repo: Repository, sample: Sample, file: str, *, with_data: bool) -> None:
     path, suffix = posixpath.join(sample.path, file), extension(file)
-    if suffix in DocumentLoader.suffixes:
+    if is_document(path):
         text, item_id = read_text(repo, path), posixpath.splitext(file)[0]
         sample.items.append(parse_item(text, collection="", item_id=item_id, path=path, file=file))
     elif with_data and suffix == ".json":

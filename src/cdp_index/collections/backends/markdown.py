@@ -29,10 +29,14 @@ class MarkdownBackend:
 
     def __init__(self, declared: Declared) -> None:
         self._declared, self._repo, self._folder = declared, declared.repo, declared.path
+        # The file of each id that was asked for or listed. One item costs no full listing.
+        self._found: dict[str, str | None] = {}
 
     def items(self) -> Iterator[Item | Diagnostic]:
         for item_id, files in self._files.items():
+            self._found[item_id] = files[0]
             for file in files:
+                self._found.setdefault(file, file)
                 try:
                     yield self._read(item_id, file)
                 except DiagnosticError as error:
@@ -54,7 +58,7 @@ class MarkdownBackend:
         text = _edited(item.path, "", lambda empty: editing.edit(empty, item.metadata, item.body))
         with explained(place):
             replace_file(place, editing.end_with_one_newline(text).encode())
-        self.__dict__.pop("_files", None)
+        self._forget_files()
 
     def update(
         self, item_id: str, values: Mapping[Keys, Any], unset: Sequence[Keys], body: str | None
@@ -69,7 +73,7 @@ class MarkdownBackend:
         place = self._place(posixpath.join(self._folder, self._file(item_id)))
         with explained(place):
             place.unlink()
-        self.__dict__.pop("_files", None)
+        self._forget_files()
 
     def rewrite(self, item: Item, change: Callable[[str], str], *, write: bool = True) -> bool:
         """Pass the item's file, with its BOM and line ends, through `change`. Say if it differs."""
@@ -85,14 +89,21 @@ class MarkdownBackend:
 
     def _file(self, item_id: str) -> str:
         """Return the file of an id, which may come with its extension."""
-        if item_id in self._files:
-            return self._files[item_id][0]
-        if item_id in self._files.get(posixpath.splitext(item_id)[0], ()):
-            return item_id
+        if item_id not in self._found:
+            near = list_files(self._repo, self._folder, item_id)
+            same = [file for file in near if posixpath.splitext(file)[0] == item_id]
+            same += [file for file in near if file == item_id]
+            self._found[item_id] = next(filter(self._is_item, same), None)
+        if file := self._found[item_id]:
+            return file
         raise NotFoundError(
             f"Collection {self._declared.name} has no item {item_id[:200]!r}.",
             f"`cdp-index item list {self._declared.name}` lists them.",
         )
+
+    def _forget_files(self) -> None:
+        self._found.clear()
+        self.__dict__.pop("_files", None)
 
     def _new_file(self, item_id: str) -> str:
         name, settings = self._declared.name, self._declared.settings
@@ -133,6 +144,9 @@ class MarkdownBackend:
 
     def _is_item(self, file: str) -> bool:
         settings = self._declared.settings
+        if settings.pattern == "*.md" and not settings.exclude and ".md/" not in file:
+            # The usual case spares the import of the matcher.
+            return file.endswith(".md")
         wanted = patterns((settings.pattern, *(f"!{line}" for line in settings.exclude)))
         return bool(wanted.match_file(file))
 

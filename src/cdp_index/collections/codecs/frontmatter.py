@@ -18,6 +18,8 @@ from cdp_index.errors import InputError
 MAX_CHARACTERS = 64_000
 MAX_DEPTH = 32
 MAX_EXPANDED_CHARACTERS = 4_000_000
+# Each tab after a colon costs one more parse.
+_MAX_TABS = 200
 
 _OPENING = re.compile(
     r'\s*(?:(?P<fence>---+|\+\+\+|;;;)[ \t]*(?P<format>ya?ml|toml|json)?[ \t]*\n|(?=\{\s*"))', re.I
@@ -174,10 +176,33 @@ def _yaml(source: str) -> object:
             "Use fewer `&anchor` and `*alias` marks.",
             0,
         )
-    value = yaml12.parse_yaml(source)
+    value, source = _parse_yaml(source)
     if isinstance(value, dict) and len(_KEY_END.findall(source)) > len(value):
         _refuse_repeats(source)
     return value
+
+
+def _parse_yaml(source: str) -> tuple[object, str]:
+    """Return the value, and the source with a space for each tab that the parser refused.
+
+    A tab may follow a key's colon. Only the parser knows which colons are not inside a text.
+    """
+    for _ in range(_MAX_TABS):
+        try:
+            return yaml12.parse_yaml(source), source
+        except ValueError as error:
+            if "recursion limit" in str(error):
+                raise _too_deep() from None
+            place = re.search(r"valid YAML whitespace at .* line (\d+) column (\d+)", str(error))
+            if place is None:
+                raise
+            lines, row = source.split("\n"), int(place[1]) - 1
+            at = "".join(lines[row : row + 1]).rfind(":\t", 0, int(place[2]))
+            if at < 0:
+                raise
+            lines[row] = f"{lines[row][:at]}: {lines[row][at + 2 :]}"
+            source = "\n".join(lines)
+    return yaml12.parse_yaml(source), source
 
 
 def _most_copies(source: str) -> int:

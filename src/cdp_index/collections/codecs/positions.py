@@ -172,7 +172,7 @@ def _yaml_tree(source: str) -> Any:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return YAML(typ="base", pure=True).compose(source)
+            return YAML(typ="base", pure=True).compose(source.replace(":\t", ": "))
     except (YAMLError, RecursionError):
         return None
 

@@ -150,6 +150,6 @@ def _at(sidecar: Sidecar, item_id: str, nested: bool, pointer: Pointer) -> tuple
 def _missing(item: Item, name: str, path: str) -> Diagnostic:
     return item.finding(
         MISSING_RULE,
-        f"The required sidecar {name} has nothing for {item.id!r} at {path}.",
+        f"The required sidecar {name} has no entry for {item.id!r} ({path}).",
         hint="Add it, or make the sidecar optional.",
     )

@@ -179,8 +179,8 @@ def _given(
 
 def _emit_write(run: Invocation, wrote: "ItemWrite") -> None:
     name, place = f"{wrote.item.collection}/{wrote.item.id}", run.place(wrote.item.path)
-    verb = wrote.action.capitalize()
-    run.emit(wrote, lambda _: say(f"{verb} ", styled(name, "strong"), " ", styled(place, "place")))
+    verb, shown = wrote.action.capitalize(), styled(place, "place")
+    run.emit(wrote, lambda _: say(f"{verb} ", styled(name, "strong"), " (", shown, ")"))
     tell_problems(run, wrote.warnings)
 
 
