@@ -8,6 +8,7 @@ import msgspec
 from cdp_index.documents import decisions
 from cdp_index.documents.fields import Fields
 from cdp_index.documents.outline import Outline, outline
+from cdp_index.documents.skills import skill_name
 from cdp_index.index.items import Item, stable_id
 from cdp_index.index.loader import SourceFile
 
@@ -36,9 +37,11 @@ def read_document(file: SourceFile) -> Document:
     body, line = file.text[len(fields.header) :], fields.header.count("\n") + 1
     title = fields.text("title")
     parts = outline(body, line, title)
-    name = file.path.rpartition("/")[2].rpartition(".")[0]
+    skill = skill_name(file.path)
+    name = skill or file.path.rpartition("/")[2].rpartition(".")[0]
     stated, successor = _status(file.path, fields, body, line, parts)
     is_decision = decisions.is_decision(file.path, stated, parts)
+    item_type = (fields.text("type") or "").lower() or ("decision" if is_decision else None)
     tags, about, occurred_at, updated_at = [], [], None, None
     if fields.values or fields.added:
         tags = [tag.lstrip("# ").lower() for tag in fields.texts("tags", "tag")]
@@ -55,7 +58,7 @@ def read_document(file: SourceFile) -> Document:
         id=stable_id("document", file.path),
         project=file.project.slug,
         kind="document",
-        type=(fields.text("type") or "").lower() or ("decision" if is_decision else None),
+        type="skill" if skill else item_type,
         title=title or _leading_title(body, line, parts) or name,
         body=body,
         visibility=fields.visibility(),

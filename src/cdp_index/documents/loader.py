@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import apsw
 
+from cdp_index.documents.skills import is_pointer
 from cdp_index.index.items import as_json, drop_items, put_items, stable_id
 from cdp_index.index.loader import ExtrasReader, Problem, SourceFile
 from cdp_index.repo.projects import Projects
@@ -20,7 +21,7 @@ class DocumentLoader:
     suffixes: tuple[str, ...] = (".md", ".markdown", ".mdx")
     data_folder: str | None = None
     max_bytes: int = 2_000_000
-    revision: int = 2
+    revision: int = 3
 
     def extras(self, repo: Repository, projects: Projects) -> ExtrasReader | None:
         """Return a reader of sidecars, if any collection has them."""
@@ -37,6 +38,7 @@ class DocumentLoader:
         from cdp_index.documents.document import read_document
 
         generated = {file.path for file in files if file.text.startswith(GENERATED_MARK)}
+        generated |= {file.path for file in files if is_pointer(file.path, file.text)}
         self.unload(db, list(generated))
         documents = [read_document(file) for file in files if file.path not in generated]
         nums = put_items(db, [document.item for document in documents])

@@ -22,7 +22,8 @@ _INDEX = "knowledge.sqlite"
 _LOCAL = "local/"
 # In the local folder: a note of each backup, and what each restore replaced. Never copied.
 _BACKUPS = "backups"
-_TRANSIENT = (".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock")
+# Turning transcripts off must leave no copy of their index.
+_TRANSIENT = (".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock", "transcripts.sqlite")
 _OTHER_BACKUP = "Nothing was changed. Restore from another backup."
 
 

@@ -43,6 +43,8 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     staged: list[str] = []
     worktrees: list[str] = []
     backups: list[str]
+    # True if the transcript index is on. It and the agents' logs may hold the text too.
+    transcripts: bool = False
     warnings: list[str]
 
 

@@ -54,6 +54,11 @@ def _render(done: "Forgotten") -> None:
         say(f"Deleted the exports and reports that held it: {', '.join(done.generated)}")
     if done.responses:
         say("The provider keeps its own copy until you delete it there.")
+    if done.transcripts:
+        say(
+            styled("Transcripts are on. ", "warning"),
+            "If an agent's log holds it, delete the log; `cdp-index transcripts search` finds it.",
+        )
     if done.summaries:
         say(f"Also forgot the summaries that quoted it: {', '.join(done.summaries)}")
     for holders, noun, remedy in (

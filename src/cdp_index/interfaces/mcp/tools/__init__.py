@@ -62,7 +62,7 @@ def reading_tools(sets: Iterable[str] = ()) -> list[Tool]:
     tools = select_tools(sets, _FOR_DATA)
     if any(each in tools for each in (collections.items, skills.skills, transcripts.transcripts)):
         raise UsageError(
-            "The collections, skills and transcripts tools need a working tree, and an export has none.",
+            "The collections, skills and transcripts tools read a working tree, not an export.",
             "Serve the repository, or leave that set out.",
         )
     return [tool for tool in tools if not tool.writes]
