@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
     from cdp_index.upkeep.status import Status
+    from cdp_index.work.service import Work
     from cdp_index.work.skills import Skills
     from cdp_index.work.transcripts.service import Transcripts
 
@@ -67,6 +68,11 @@ _LOADERS: tuple[Loader, ...] = (
     OBSERVATIONS,
     RUNS,
 )
+
+
+def loaders() -> tuple[Loader, ...]:
+    """Return each feature's loader, for the hooks' short cut into the index."""
+    return _LOADERS
 
 
 def open(
@@ -251,6 +257,13 @@ class KnowledgeBase:
         from cdp_index.work.skills import Skills
 
         return Skills(self._access, self.trust)
+
+    @cached_property
+    def work(self) -> "Work":
+        """Tasks, handoffs and candidates for memory."""
+        from cdp_index.work.service import Work
+
+        return Work(self._access, self.memory)
 
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""

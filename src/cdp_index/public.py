@@ -69,9 +69,13 @@ from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.status import ProjectStatus, Status
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import VectorHealth
+from cdp_index.work.candidates import Candidate
+from cdp_index.work.handoffs import Handoff
+from cdp_index.work.service import TaskList
 from cdp_index.work.skills import Skill, SkillList
 from cdp_index.work.skills_install import SkillChange
 from cdp_index.work.skills_run import SkillRun
+from cdp_index.work.tasks import Task
 from cdp_index.work.transcripts.finding import TranscriptMessage, TranscriptMessages
 from cdp_index.work.transcripts.service import TranscriptStatus
 
@@ -81,6 +85,7 @@ __all__ = [
     "Backup",
     "BuildReport",
     "BusyError",
+    "Candidate",
     "CdpIndexError",
     "Change",
     "Checked",
@@ -111,6 +116,7 @@ __all__ = [
     "Fix",
     "FixReport",
     "Forgotten",
+    "Handoff",
     "History",
     "Hit",
     "HookEvent",
@@ -158,6 +164,8 @@ __all__ = [
     "SymbolList",
     "Synced",
     "Table",
+    "Task",
+    "TaskList",
     "Theme",
     "Themes",
     "TooNewError",

@@ -8,9 +8,15 @@ def main() -> None:
     """Run the command that the process's arguments name, and exit with its status."""
     # Indexing makes many small objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 20, 20)
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and not {"-h", "--help", "-C"} & set(arguments):
+        # Click is slow to import, and a host reads its status for wrong usage as "block".
+        from cdp_index.interfaces.hooks.main import run_hook
+
+        run_hook(next((word for word in arguments[1:] if word[:1] != "-"), ""))
     try:
         from cdp_index.interfaces.cli.app import run
 
-        sys.exit(run(sys.argv[1:]))
+        sys.exit(run(arguments))
     except KeyboardInterrupt:
         sys.exit(130)

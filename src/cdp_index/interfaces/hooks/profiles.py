@@ -27,8 +27,8 @@ class Profile(NamedTuple):
     hooks: tuple[Hook, ...]
     # The name of the tool that runs commands. Any other tool that is matched touches files.
     shell: str
-    # Added context stays under both. Tokens are estimated on the high side.
-    context_characters: int = 8000
+    # The limit on added context. No token is over four characters, so this also keeps within
+    # Claude Code's 10,000 characters.
     context_tokens: int = 2000
     # Flat hosts take `additional_context`; the others nest it under `hookSpecificOutput`.
     flat: bool = False

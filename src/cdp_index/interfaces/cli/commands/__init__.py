@@ -38,6 +38,8 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Agents": {
         "connect": "connect",
         "serve": "serve",
+        "work": "work",
+        "hook": "hook",
         "skill": "skill",
         "transcripts": "transcripts",
     },

@@ -15,6 +15,7 @@ from cdp_index.interfaces.mcp.tools import (
     memory,
     skills,
     transcripts,
+    work,
 )
 
 TOOL_SETS: dict[str, tuple[Tool, ...]] = {
@@ -25,6 +26,7 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
         finding.why,
         memory.remember,
         memory.revise,
+        work.work,
     ),
     "feedback": (feedback.feedback,),
     "analytics": (analytics.analytics,),
