@@ -59,6 +59,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
 
         def work(db: apsw.Connection) -> T:
             with self.index.exclusive(db), explained(self.index.repo.root):
+                if self.derive:
+                    self.derive(self.index.repo, db, None)
                 return act(Writer(self.index, View(db, self.audience, self._scope(db))))
 
         return self.index.use(work)
