@@ -1,7 +1,6 @@
 """Reading a host's file safely, and remembering what removing our entries would not restore."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import msgspec
@@ -56,8 +55,8 @@ def keep_undo(repo: Repository, file: Path, before: str | None, stripped: str) -
     if before is None or before == (stripped or None):
         record.unlink(missing_ok=True)
         return
-    start = len(os.path.commonprefix([before, stripped]))
-    tail = len(os.path.commonprefix([before[start:][::-1], stripped[start:][::-1]]))
+    start = _shared_start(before, stripped)
+    tail = _shared_start(before[start:][::-1], stripped[start:][::-1])
     undo = _Undo(_digest(stripped), start, len(stripped) - tail, before[start : len(before) - tail])
     private_folder(repo.local_dir)
     replace_file(record, msgspec.json.encode(undo))
@@ -72,6 +71,11 @@ def restored(repo: Repository, file: Path, stripped: str) -> str | None:
     if undo.digest != _digest(stripped):
         return stripped or None
     return stripped[: undo.start] + undo.text + stripped[undo.end :]
+
+
+def _shared_start(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
 
 
 def _record(repo: Repository, file: Path) -> Path:
