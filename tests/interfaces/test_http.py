@@ -194,6 +194,8 @@ def test_stdio_gives_the_public_the_same_projection(repo, kb):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send SIGTERM")
 def test_the_command_serves_until_it_is_stopped_and_never_prints_the_token(repo, monkeypatch):
     write_zebras(repo)
+    # It would be warned of.
+    (repo.path / "mine.md").unlink()
     monkeypatch.setenv("CDP_INDEX_TOKEN", f"{TOKEN}\n")
     command = [sys.executable, *SERVE, "--http", "--port", "0", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

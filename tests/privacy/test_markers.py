@@ -7,6 +7,7 @@ import pytest
 from mcp import Client
 from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
 from planted import planted as planted
+from serving import BEARER, over_http, over_websocket, serving
 
 import cdp_index
 from cdp_index.interfaces.mcp.server import create_server
@@ -21,7 +22,7 @@ def reported(planted, audience, folder):
     return planted.kb.report(folder / f"{audience}.md", audience=audience).path.read_bytes()
 
 
-def replies(kb, planted):
+def replies(kb, planted, transport=None):
     """Return what every reading tool and resource says when asked about each record."""
     calls = [
         ("search", {"query": QUERY, "limit": 50}),
@@ -40,7 +41,7 @@ def replies(kb, planted):
 
     async def ask():
         said = []
-        async with Client(create_server(kb, reading_tools())) as client:
+        async with Client(transport or create_server(kb, reading_tools())) as client:
             for name, arguments in calls:
                 reply = await client.call_tool(name, arguments)
                 text = reply.model_dump_json()
@@ -82,6 +83,21 @@ def served_export(planted, audience, folder):
     return replies(cdp_index.open_database(file, audience="restricted"), planted)
 
 
+def served_projection(planted, audience, folder):
+    with cdp_index.open(planted.repo.path, audience=audience) as kb:
+        return replies(kb.projected() if audience == "public" else kb, planted)
+
+
+def on_a_network(planted, audience, folder, transport, export=False):
+    """The team gives the token, and the public gives none."""
+    if export:
+        kb = cdp_index.open_database(planted.kb.export(folder / "team.sqlite", "internal").path)
+    else:
+        kb = cdp_index.open(planted.repo.path, audience="internal")
+    with serving(kb, reading_tools()) as url:
+        return replies(kb, planted, transport(url, BEARER if audience == "internal" else None))
+
+
 # Each takes the planted repository, an audience and a scratch folder, and returns what left.
 WAYS_OUT = {
     "ndjson": partial(exported, suffix="ndjson"),
@@ -91,6 +107,10 @@ WAYS_OUT = {
     "mcp": served,
     "mcp with collections": served_collections,
     "mcp on an export": served_export,
+    "mcp on the projection": served_projection,
+    "http": partial(on_a_network, transport=over_http),
+    "http on an export": partial(on_a_network, transport=over_http, export=True),
+    "websocket": partial(on_a_network, transport=over_websocket),
 }
 # A repository's own public reader filters rows, not fields: only a projection does both.
 ROWS_ONLY = {"mcp", "mcp with collections"}
@@ -153,3 +173,13 @@ def test_every_private_marker_really_is_planted(planted):
     content = b"".join(file.read_bytes() for file in files if file.is_file())
 
     assert found_in(content, PRIVATE) == set(PRIVATE)
+
+
+def test_a_private_skill_is_named_to_its_owner_alone(planted):
+    header = f"name: steps\ndescription: {PRIVATE['private document']}\nvisibility: private"
+    planted.repo.write(".agents/skills/steps/SKILL.md", f"---\n{header}\n---\n")
+    assert found_in(repr(planted.kb.skills.list()).encode(), planted.private)
+    with cdp_index.open(planted.repo.path, audience="internal") as team:
+        assert found_in(repr(team.skills.list()).encode(), planted.private) == set()
+        with pytest.raises(cdp_index.RefusedError, match="private"):
+            team.transcripts.status()

@@ -94,12 +94,13 @@ ITEMS = Table(
         # A response's line counts its hidden neighbours, and moves at every sync.
         "line": "iif(item.kind = 'feedback', NULL, item.line)",
         # A document's may be its file's mtime, and an atom's the time of a private verdict.
+        # An export, which can be projected again, has no events and already holds the safe time.
         "updated_at": """CASE item.kind
             WHEN 'document' THEN coalesce(item.occurred_at, '')
-            WHEN 'memory' THEN (
+            WHEN 'memory' THEN coalesce((
                 SELECT max(event_json ->> 'at') FROM events
                 WHERE subject = item.id AND NOT is_private
-            )
+            ), item.updated_at)
             ELSE item.updated_at END""",
         # An atom's keywords hold its reasoning. A document's end with its sidecars' values.
         "keywords": """iif(:team OR item.kind != 'memory', iif(
