@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import drift_cases
+import drift_held_out
 
 import cdp_index
 
@@ -88,5 +89,6 @@ def reformat(folder):
 
 if __name__ == "__main__":
     score("Development", list(drift_cases.cases()))
+    score("Held out", list(drift_held_out.cases()))
     if sys.argv[1:]:
         reformat(Path(sys.argv[1]))

@@ -30,7 +30,7 @@ class Seen(msgspec.Struct, frozen=True, omit_defaults=True):
     digest: str = ""
     shape: str = ""
     clue: Annotated[str, Meta(pattern=r"^(\d\d?:\w+)?$")] = ""
-    # Of a file: what to know it by under another name.
+    # Of the file: what to know it by under another name.
     size: int = 0
     sketch: str = ""
     values: tuple[Value, ...] = ()

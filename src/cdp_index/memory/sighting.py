@@ -43,6 +43,8 @@ def sighted(checkout: Checkout, statement: str, evidence: Evidence) -> Evidence 
             digest=found.digest,
             shape=found.shape,
             clue=_clue(found),
+            size=checkout.size(path) or 0,
+            sketch=checkout.sketch(path),
             values=present(statement, literals(found.code)),
             twins=_symbol_twins(checkout, found),
         )
@@ -106,12 +108,14 @@ def _examine_symbol(
         if lost := absent(seen.values, literals(found.code)):
             return Finding("value", f"{evidence.target} no longer has {', '.join(lost)}")
         return Finding("changed", f"the code of {evidence.target} has changed")
-    # Lazily, since a rename within the file needs no listing.
     moved = _same_code(list(checkout.definitions(path).values()), seen, path)
     namesakes: list[Definition] = []
     if not moved:
         others = [p for p in (checkout.files if among is None else among) if is_kin(path, p)]
         nearby = _mentioning(checkout, others, qualified.rpartition(".")[2], seen.clue)
+        if not checkout.exists(path):
+            path = next(iter(_similar(checkout, path, seen, others, _SEARCHED_FILES)), path)
+            nearby = list(dict.fromkeys([*checkout.definitions(path).values(), *nearby]))
         moved = _same_code(nearby, seen, path)
         namesakes = [d for d in nearby if d.qualified == qualified and d.mark not in seen.twins]
     if moved:

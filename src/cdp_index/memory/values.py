@@ -5,12 +5,14 @@ import posixpath
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from cdp_index.memory.events import Value
 from cdp_index.memory.quantities import may_open, quantity
 
 _MAX_VALUES = 12
+_MAX_NAMES = 8
 _STRING = r"""("(?:\\.|[^"\\\n])*"|(?<!\w)[bfr]?'(?:\\.|[^'\\\n])*'|\w+://\S+)"""
 _HASHES = re.compile(rf'^[ \t]*"""[\s\S]*?"""|{_STRING}|(?<!\S)#.*|^[ \t]*;.*', re.M)
 _SLASHES = re.compile(rf"{_STRING}|//.*|/\*[\s\S]*?(?:\*/|\Z)")
@@ -83,15 +85,24 @@ def literals(code: str) -> list[Literal]:
 
 def present(statement: str, found: Sequence[Literal]) -> tuple[Value, ...]:
     """Return the values of `statement` that are among `found`, with the names that hold them."""
-    topic = {word[:5] for word in _words(statement)}
+    words = _words(statement)
+    topic = {word[:5] for word in (*words, *map("".join, pairwise(words)))}
     values = []
     for stated in dict.fromkeys(_stated(statement)):
-        if names := {each.name for each in _matching(stated, found)}:
-            # Of two settings that are both 30, the statement is about the one that it names.
-            shared = {name: len(topic & {word[:5] for word in _words(name)}) for name in names}
-            best = max(shared.values())
-            holders = sorted(short_hash(name) for name in names if shared[name] == best)
-            values.append(Value(stated, tuple(holders[:8]) if best else ()))
+        # Of two settings that are both 30, the statement is about the one that it names. Failing
+        # that, a number that agrees in its unit is less likely to be there by chance.
+        ranks = {
+            (
+                len(topic & {word[:5] for word in _words(each.name)}),
+                bool(each.unit) or each.value not in _spoken(stated),
+                short_hash(each.name),
+            )
+            for each in _matching(stated, found)
+        }
+        if ranks:
+            best = max(ranks)[:2]
+            holders = sorted(rank[2] for rank in ranks if rank[:2] == best)
+            values.append(Value(stated, tuple(holders) if len(holders) <= _MAX_NAMES else ()))
     return tuple(values[:_MAX_VALUES])
 
 
@@ -130,8 +141,7 @@ def _matching(stated: str, found: Sequence[Literal]) -> list[Literal]:
     if not read or not re.fullmatch(r"\d+(\.\d+)?(e\+\d+)?", read[1]):
         return [each for each in found if each.value in (stated, read and read[1])]
     dimension, amount = "time" if read[0] == "period" else read[0], float(read[1])
-    spoken = [float(n[1]) for w in words if (n := _bare_number(w))]
-    bare = [*spoken, *(amount / size for size in _BARE_UNITS.get(dimension, (1,)))]
+    bare = [*_spoken(stated), *(amount / size for size in _BARE_UNITS.get(dimension, (1,)))]
     if dimension == "size" and amount >= 1024:
         # People say megabyte for a million bytes too.
         bare.append(amount * (1000 / 1024) ** (int(math.log2(amount)) // 10))
@@ -144,10 +154,10 @@ def _matching(stated: str, found: Sequence[Literal]) -> list[Literal]:
     return [e for e in found if isinstance(e.value, float) and agrees(e.value, e.unit)]
 
 
-def _bare_number(word: str) -> tuple[str, str, int] | None:
-    digits = re.match(r"\d[\d,_]*(\.\d+)?", word)
-    read = quantity([digits[0] if digits else word]) if may_open(word) else None
-    return read if read and read[0] == "number" else None
+def _spoken(stated: str) -> list[float]:
+    """Return the number in a quantity as it is said, without its unit."""
+    words = [word for word in re.findall(r"\d[\d,_]*(?:\.\d+)?|[a-z]+", stated) if may_open(word)]
+    return [float(read[1]) for w in words if (read := quantity([w])) and read[0] == "number"]
 
 
 def _product(expression: str) -> float:
