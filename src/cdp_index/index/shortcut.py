@@ -22,8 +22,11 @@ from cdp_index.repo.root import Repository
 if TYPE_CHECKING:
     from cdp_index.index.loader import Loader
 
+Derive = Callable[[Repository, apsw.Connection, float | None], bool]
+
 _WAIT_SECONDS = 0.25
 _WORK_SECONDS = 2.0
+_DERIVE_SECONDS = 0.5
 
 
 class Shortcut:
@@ -37,10 +40,13 @@ class Shortcut:
         self._deadline = time.monotonic() + _WORK_SECONDS
 
     @contextmanager
-    def view(self, in_hand: Sequence[str] = (), *, rebuild: bool = False) -> Iterator[View]:
+    def view(
+        self, in_hand: Sequence[str] = (), *, rebuild: bool = False, derive: Derive | None = None
+    ) -> Iterator[View]:
         """Catch up briefly, and lend one snapshot.
 
         A missing index is always begun. With `rebuild`, an unfinished or outdated one is continued.
+        `derive` runs after the catch-up, as it does for an `Access`.
         """
         with explained(self._repo.root):
             rebuild = rebuild or not self._store.path.exists()
@@ -49,6 +55,8 @@ class Shortcut:
                 fresh = bool(get_meta(db, "basis"))
                 if rebuild or (fresh and self._suspects(db, in_hand)):
                     fresh = self._catch_up(db, in_hand)
+                if derive:
+                    fresh &= derive(self._repo, db, _DERIVE_SECONDS)
                 with transaction(db, write=False):
                     yield View(db, "internal", self._scope(db), stale=not fresh)
 

@@ -51,6 +51,7 @@ class Session:
         from cdp_index.context.briefing import work_text
         from cdp_index.context.pack import PREAMBLE, build_pack
         from cdp_index.context.tokens import count_tokens
+        from cdp_index.memory.freshness import refresh_evidence
         from cdp_index.work import sessions
         from cdp_index.work.handoffs import take_handoff
         from cdp_index.work.tasks import active_tasks
@@ -58,7 +59,11 @@ class Session:
         pack, work = None, ""
         half = self._tokens // 2
         # The handoff is taken last, so that a hook that runs out of time has not used it up.
-        with self._reporting(), self._shortcut() as index, index.view(rebuild=True) as view:
+        with (
+            self._reporting(),
+            self._shortcut() as index,
+            index.view(rebuild=True, derive=refresh_evidence) as view,
+        ):
             pack = build_pack(view, None, None, half)
         with self._reporting(), self._journal() as journal:
             sessions.recover(journal)
@@ -86,7 +91,7 @@ class Session:
         paths, budget = [path for path in places if path], self._tokens // 2
         if not paths:
             return ""
-        entries = self._read(paths, lambda view: file_entries(view, paths, budget))
+        entries = self._read(paths, lambda view: file_entries(view, paths))
         return self._give("About the files just touched", entries, _GIVEN_FOR_FILE, budget)
 
     def command_done(self, check: str, *, failed: bool) -> None:
@@ -139,14 +144,16 @@ class Session:
     def _read(self, paths: list[str], query: Callable[["View"], list["Entry"]]) -> list["Entry"]:
         """Run `query`, and give nothing from a file that changed since: it may be private now."""
         with self._shortcut() as index:
-            for _ in range(2):
-                with index.view(paths) as view:
-                    entries = query(view)
-                    sources = [entry.hit.path for entry in entries if entry.hit.path]
-                    outdated = index.outdated(view.db, sources)
-                if not outdated:
-                    break
-                paths = paths + outdated
+            with index.view(paths) as view:
+                entries = query(view)
+            if not entries:
+                return []
+            from cdp_index.memory.freshness import refresh_evidence
+
+            # Only with something to say is it worth a look at its sources and its evidence.
+            with index.view(_sources(entries), derive=refresh_evidence) as view:
+                entries = query(view)
+                outdated = index.outdated(view.db, _sources(entries))
         return [entry for entry in entries if entry.hit.path not in outdated]
 
     def _give(self, heading: str, entries: list["Entry"], kind: str, budget: int) -> str:
@@ -193,3 +200,7 @@ class Session:
             yield
         except CdpIndexError as error:
             self._report(str(error))
+
+
+def _sources(entries: list["Entry"]) -> list[str]:
+    return [entry.hit.path for entry in entries if entry.hit.path]

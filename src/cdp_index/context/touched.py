@@ -1,0 +1,51 @@
+"""What `why` knows of the files that an agent has in hand, written as in a pack."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from cdp_index.context.mentions import path_mentions
+from cdp_index.index.view import View
+
+if TYPE_CHECKING:
+    from cdp_index.context.entries import Entry
+    from cdp_index.context.why import WhyItem
+
+_MOST = 20
+
+
+def file_entries(view: View, paths: Sequence[str]) -> list["Entry"]:
+    """Return what holds for `paths`, the closest first."""
+    known = [path for path in paths if _may_be_known(view, path)]
+    if not known:
+        # Most files get no further, and so never load the atoms' types.
+        return []
+    from cdp_index.context.why import why_path
+
+    entries = (_entry(view, item) for path in known for item in why_path(view, path, _MOST))
+    return list({entry.hit.id: entry for entry in entries}.values())
+
+
+def _may_be_known(view: View, path: str) -> bool:
+    parts = path.split("/")
+    above = ["/".join(parts[: n + 1]) for n in range(len(parts))]
+    is_cited = view.db.execute(
+        "SELECT 1 FROM atom_evidence WHERE path IN (SELECT value FROM json_each(:above)) LIMIT 1",
+        {"above": msgspec.json.encode(above).decode()},
+    ).get
+    return bool(is_cited or any(path_mentions(view, path, firm=True)))
+
+
+def _entry(view: View, item: "WhyItem") -> "Entry":
+    from cdp_index.context.entries import atom_entry, passage_entry
+    from cdp_index.memory.atoms import read_atoms
+    from cdp_index.search.hits import read_hit
+    from cdp_index.search.places import Place, atom_place
+
+    if item.kind != "memory":
+        hit = read_hit(view, Place(id=item.id, score=0.0))
+        return passage_entry(msgspec.structs.replace(hit, text=item.text, line=item.line))
+    hit = read_hit(view, atom_place(view, item.id, 0.0), longest=None)
+    [atom] = read_atoms(view, [hit.id])
+    return atom_entry(hit, "stated" if atom.confirmed_at else atom.provenance)
