@@ -34,6 +34,8 @@ _ADDRESS = re.compile(
 )
 _WIKILINK = re.compile(r"\[\[([^\[\]]*)\]\]")
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:", re.M)
+_MAY_HAVE_ATTRIBUTE = re.compile(r"""=["'](?:(?<=(?i:href)=.)|(?<=(?i:src)=.))(?!https?:)""")
+_INLINE = re.compile(r"\]\(([\w./-]+)\)")
 _PLAIN_PATH = re.compile(r"[\w.][\w./-]*")
 _MAX_EMBEDDED = 100
 
@@ -86,15 +88,19 @@ class Links:
                 yield Broken(finding, frozenset(keys)), meant[0].vault
 
     def _is_sound(self, page: Item) -> bool:
-        """Clear most pages by their HTML. Only the others pay for lines and columns."""
+        """Clear most pages by their text or HTML. Only the others pay for positions."""
         if "[[" in page.body and any(
             candidates(page.path, "wikilink", name) or "|" in name
             for name in _WIKILINK.findall(page.body)
         ):
             return False
-        if not (_MAY_LINK.search(page.body) or "<" in page.body):
-            return True
         folder = posixpath.dirname(page.path)
+        if not _MAY_HAVE_ATTRIBUTE.search(page.body) and all(
+            (inline := _INLINE.match(page.body, start.start()))
+            and self._is_plain_file(folder, inline[1])
+            for start in _MAY_LINK.finditer(page.body)
+        ):
+            return True
         for target in map(unescape, dict.fromkeys(_ADDRESS.findall(as_html(page.body)))):
             if self._is_plain_file(folder, target):
                 continue

@@ -1,6 +1,7 @@
 """Listing and reading the files that collections and scopes are made of."""
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,15 +55,18 @@ def read_text(repo: Repository, path: str) -> str:
         )
 
     place = os.path.join(repo.root, path)
-    if os.path.islink(place) and not repo.holds(path):
-        raise fault("The link leads out of the repository.", "Copy its target in.")
     try:
-        if not os.path.isfile(place):
+        status = os.lstat(place)
+        if stat.S_ISLNK(status.st_mode):
+            if not repo.holds(path):
+                raise fault("The link leads out of the repository.", "Copy its target in.")
+            status = os.stat(place)
+        if not stat.S_ISREG(status.st_mode):
             raise fault("This is not a regular file.", "Replace it with one.")
-        if os.path.getsize(place) > MAX_FILE_BYTES:
+        if status.st_size > MAX_FILE_BYTES:
             raise fault(f"The file is over {MAX_FILE_BYTES / 1e6:.0f} MB.", "Split it.")
-        with open(place, encoding="utf-8-sig") as file:
-            return file.read()
+        with open(place, "rb", buffering=0) as file:
+            text = file.read().decode("utf-8-sig")
     except OSError as error:
         raise fault(
             f"The file cannot be read: {error.strerror}.", "Check its permissions."
@@ -70,6 +74,9 @@ def read_text(repo: Repository, path: str) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise fault("The file is not UTF-8 text.", "Save it as UTF-8.", line) from None
+    except ValueError:
+        raise fault("This is not a file's name.", "Remove its NUL character.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def parse_item(text: str, *, collection: str, item_id: str, path: str, file: str) -> Item:

@@ -45,10 +45,11 @@ class Reach:
 
     def admits(self, item: Item) -> bool:
         """Say whether the audience may read an item, given with its sidecars' fields."""
-        stated = {k: v for k, v in item.metadata.items() if _MAY_STATE_LEVEL.search(k)}
         if not is_document(item.path):
+            stated = {k: v for k, v in item.metadata.items() if _MAY_STATE_LEVEL.search(k)}
             return self._level(item.path, json.dumps(stated) if stated else "") in self._readable
-        if not (stated or item.is_partial) and self._claimants in ([], [item.collection]):
+        is_doubtful = item.is_partial or _MAY_STATE_LEVEL.search("\n".join(item.metadata))
+        if not is_doubtful and self._claimants in ([], [item.collection]):
             # Nothing states a level, so the file need not be read again.
             owner = self._projects.owner(item.path)
             self._settle(item.path, owner.settings.visibility if owner else "private")

@@ -54,13 +54,13 @@ class Sidecars:
         """Return a backend's item with every field that can be added, and what went wrong."""
         metadata = dict(item.metadata)
         origins = dict(item.origins)
-        faults = [
-            self._collision(item, item.origin_of([name]), owner, name)
-            for name in sorted(self._namespaces.intersection(metadata))
-            if (owner := self.namespace(item.id, name))
-        ]
-        is_partial = bool(self.faults)
-        for name, sidecar in self._opened[0].items():
+        faults: list[Diagnostic] = []
+        for name in sorted(self._namespaces.intersection(metadata)):
+            if owner := self.namespace(item.id, name):
+                faults.append(self._collision(item, item.origin_of([name]), owner, name))
+        usable, unusable = self._opened
+        is_partial = bool(unusable)
+        for name, sidecar in usable.items():
             try:
                 fields = sidecar.read(item.id)
                 if fields is None and self._settings[name].required:
