@@ -2,7 +2,7 @@
 
     python benchmarks/drift.py [FOLDER]
 
-FOLDER holds real Python files, such as the standard library, to reformat with `ruff format`.
+FOLDER holds real Python files, such as the standard library, to change and to reformat.
 """
 
 import ast
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import drift_cases
-import drift_held_out
+import drift_later
 
 import cdp_index
 
@@ -88,7 +88,9 @@ def reformat(folder):
 
 
 if __name__ == "__main__":
-    score("Development", list(drift_cases.cases()))
-    score("Held out", list(drift_held_out.cases()))
+    score("First set", list(drift_cases.cases()))
+    score("Second set", list(drift_later.second()))
+    score("Third set", list(drift_later.third()))
     if sys.argv[1:]:
+        score("Real files", list(drift_later.real(Path(sys.argv[1]))))
         reformat(Path(sys.argv[1]))

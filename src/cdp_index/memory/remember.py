@@ -292,7 +292,7 @@ def _repeat(
         events.append((level, more))
     if same.provenance == "inferred" and draft.provenance != "inferred" and not same.confirmed_at:
         events.append((level, Confirm(**writer.header(), atom=same.id)))
-    if same.drift:
+    if same.evidence and same.freshness == "needs_review":
         writer.warnings.append(f"It needs review until `memory confirm {same.id}`.")
     if draft.type and draft.type != same.type:
         writer.warnings.append(

@@ -3,7 +3,7 @@
 import difflib
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -108,15 +108,15 @@ def _examine_symbol(
         if lost := absent(seen.values, literals(found.code)):
             return Finding("value", f"{evidence.target} no longer has {', '.join(lost)}")
         return Finding("changed", f"the code of {evidence.target} has changed")
-    moved = _same_code(list(checkout.definitions(path).values()), seen, path)
+    moved = _same_code(checkout.definitions(path).values(), seen, path)
     namesakes: list[Definition] = []
     if not moved:
         others = [p for p in (checkout.files if among is None else among) if is_kin(path, p)]
         nearby = _mentioning(checkout, others, qualified.rpartition(".")[2], seen.clue)
         if not checkout.exists(path):
-            path = next(iter(_similar(checkout, path, seen, others, _SEARCHED_FILES)), path)
-            nearby = list(dict.fromkeys([*checkout.definitions(path).values(), *nearby]))
-        moved = _same_code(nearby, seen, path)
+            for heir in _similar(checkout, path, seen, others, _SEARCHED_FILES)[:1]:
+                moved = _same_code(checkout.definitions(heir).values(), seen, path)
+        moved = moved or _same_code(nearby, seen)
         namesakes = [d for d in nearby if d.qualified == qualified and d.mark not in seen.twins]
     if moved:
         return Finding(now=_at(evidence, moved.path, moved.qualified))
@@ -126,10 +126,20 @@ def _examine_symbol(
     return Finding("gone", f"{evidence.target} is gone")
 
 
-def _same_code(candidates: Sequence[Definition], seen: Seen, path: str) -> Definition | None:
-    """Return the definition that has the code that was seen, and did not have it then."""
-    new = [each for each in candidates if each.mark not in seen.twins]
-    renamed = [d for d in new if d.shape == seen.shape and (d.path == path or seen.clue)]
+def _same_code(
+    candidates: Iterable[Definition], seen: Seen, home: str | None = None
+) -> Definition | None:
+    """Return the definition that has the code that was seen, and did not have it then.
+
+    `home` says that the candidates are those of the cited file, and what its path was.
+    """
+    new = [
+        each
+        for each in candidates
+        if each.mark not in seen.twins
+        and each._replace(path=home or each.path).mark not in seen.twins
+    ]
+    renamed = [each for each in new if each.shape == seen.shape and (home or seen.clue)]
     return next(iter([each for each in new if each.digest == seen.digest] or renamed), None)
 
 

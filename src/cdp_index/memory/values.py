@@ -86,14 +86,14 @@ def literals(code: str) -> list[Literal]:
 def present(statement: str, found: Sequence[Literal]) -> tuple[Value, ...]:
     """Return the values of `statement` that are among `found`, with the names that hold them."""
     words = _words(statement)
-    topic = {word[:5] for word in (*words, *map("".join, pairwise(words)))}
+    topic = _stems([*words, *map("".join, pairwise(words))])
     values = []
     for stated in dict.fromkeys(_stated(statement)):
         # Of two settings that are both 30, the statement is about the one that it names. Failing
         # that, a number that agrees in its unit is less likely to be there by chance.
         ranks = {
             (
-                len(topic & {word[:5] for word in _words(each.name)}),
+                len(topic & _stems(_words(each.name))),
                 bool(each.unit) or each.value not in _spoken(stated),
                 short_hash(each.name),
             )
@@ -173,6 +173,10 @@ def _unit(word: str) -> tuple[str, float] | None:
     # In a name, `min` is the least.
     read = quantity(["1", _UNIT_NAMES.get(word, word)]) if word != "min" else None
     return (read[0], float(read[1])) if read and read[0] in _BARE_UNITS else None
+
+
+def _stems(words: Sequence[str]) -> set[str]:
+    return {word.removesuffix("s")[:5] for word in words}
 
 
 def _words(name: str) -> list[str]:

@@ -1,5 +1,7 @@
-"""More scripted changes, on other programs, written after the drift rules were frozen."""
+"""More scripted changes, on other programs, each written before the rules had met it."""
 
+import ast
+import random
 import re
 
 from drift_cases import Case
@@ -105,7 +107,7 @@ public class Store {
 }
 
 
-def cases():
+def second():
     for path, text in PROGRAMS.items():
         yield from _cases(path, text)
 
@@ -151,3 +153,91 @@ def _cases(path, text):
         ("file moved and edited", region, edit("stale", "expired", elsewhere), False),
     ]:
         yield Case(f"{suffix}: {name}", *atom, {path: text}, after, drifts)
+
+
+_SETTINGS = [
+    ("The session cookie lasts 2 hours", "sessionAge", "7200", "2 * 60 * 60", "3600"),
+    ("Pages show 50 results", "perPage", "50", "5 * 10", "25"),
+    ("We sample 10% of traces", "sampleRate", "0.1", "0.10", "0.25"),
+    ("Logs are written as json", "logFormat", '"json"', '"JSON"', '"text"'),
+    ("Polling happens every 500 ms", "tick", "500", "5e2", "250"),
+]
+# A file, a constant, and a function with a statement of its own.
+_FRAMES = {
+    "py": ("{}", "{} = {}\n", "def {}(user):\n    return user.role == admin or user.owns(1)\n"),
+    "js": ("{}", "let {} = {};\n", "const {} = (user) => user.role === admin || user.owns(1);\n"),
+    "ts": ("{}", "const {} = {};\n", "function {}(user: User) {{ return user.owns(1); }}\n"),
+    "go": ("package app\n{}", "var {} = {}\n", "func {}(u User) bool {{ return u.owns(1) }}\n"),
+    "rs": ("{}", "static {}: Value = {};\n", "fn {}(user: &User) -> bool {{ user.owns(1) }}\n"),
+    "java": (
+        "class App {{\n{}}}\n",
+        "Object {} = {};\n",
+        "boolean {}(User u) {{ return u.owns(1); }}\n",
+    ),
+}
+
+
+def third():
+    """Settings that share values, and are named otherwise than the atoms name them."""
+    for suffix, (frame, constant, function) in _FRAMES.items():
+        path, new = f"app/config.{suffix}", f"app/settings/base.{suffix}"
+        lines = [constant.format(name, value) for _, name, value, *_ in _SETTINGS]
+        allowed = function.format("allowed")
+        text = frame.format("".join([*lines, constant.format("batch", 50), allowed]))
+        rule = "Only owners may edit", f"{path}#allowed"
+        pages = _SETTINGS[1][0], f"{path}#perPage"
+        changes = [
+            ("rule's argument", rule, {path: text.replace("owns(1)", "owns(2)")}, True),
+            (
+                "rule renamed and changed",
+                rule,
+                {path: text.replace(allowed, function.format("may").replace("1", "0"))},
+                True,
+            ),
+            ("setting deleted beside its equal", pages, {path: text.replace(lines[1], "")}, True),
+            ("the same, in a renamed file", pages, {new: text.replace(lines[1], "")}, True),
+            (
+                "rule split off",
+                rule,
+                {path: text.replace(allowed, ""), new: frame.format(allowed)},
+                False,
+            ),
+            ("rule and file renamed", rule, {new: text.replace("allowed", "mayEdit")}, False),
+            (
+                "settings reordered",
+                pages,
+                {path: text.replace("".join(lines), "".join(lines[::-1]))},
+                False,
+            ),
+        ]
+        for line, (statement, name, _, same, other) in zip(lines, _SETTINGS, strict=True):
+            for what, value, drifts in (("changed", other, True), ("respelled", same, False)):
+                after = {path: text.replace(line, constant.format(name, value))}
+                changes.append((f"{name} {what}", (statement, path), after, drifts))
+        for name, atom, after, drifts in changes:
+            yield Case(f"{suffix}: {name}", *atom, {path: text}, after, drifts)
+
+
+def real(folder):
+    """Seeded changes to the numeric constants of real Python files."""
+    chance = random.Random(0)
+    for file in sorted(folder.glob("*.py")):
+        text = file.read_text(errors="replace")
+        names = [node.targets[0] for node in ast.parse(text).body if isinstance(node, ast.Assign)]
+        names = [name.id for name in names if isinstance(name, ast.Name)]
+        found = re.findall(r"(?m)^((\w{4,}) *= *(\d+))(?: *#.*)?$", text)
+        found = [each for each in found if names.count(each[1]) == 1]
+        if len(found) < 2:
+            continue
+        (line, name, value), (other, _, _) = chance.sample(found, 2)
+        statement = f"The {name.replace('_', ' ').strip().lower()} is {value}"
+        path, moved = f"lib/{file.name}", f"core/new_{file.name}"
+        for what, where, old, new, drifts in [
+            ("value changed", path, line, f"{line}7".replace("= 07", "= 7"), True),
+            ("deleted", path, line, "", True),
+            ("neighbour deleted", path, other, "", False),
+            ("renamed with its file", moved, line, f"OLD_{line}", False),
+        ]:
+            after = {where: re.sub(rf"(?m)^{re.escape(old)}\b *", new, text, count=1)}
+            cited = chance.choice([path, f"{path}#{name}"])
+            yield Case(f"{cited}, {name}: {what}", statement, cited, {path: text}, after, drifts)
