@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from cdp_index.search.show import Shown
     from cdp_index.services.collections import Collections
     from cdp_index.services.feedback import Feedback
+    from cdp_index.services.graph import Graph
     from cdp_index.services.ingest import Ingest
     from cdp_index.services.workspace import Workspace
     from cdp_index.upkeep.build import BuildReport
@@ -264,6 +265,13 @@ class KnowledgeBase:
         from cdp_index.work.service import Work
 
         return Work(self._access, self.memory)
+
+    @cached_property
+    def graph(self) -> "Graph":
+        """Entities and relationships, recorded and derived."""
+        from cdp_index.services.graph import Graph
+
+        return Graph(self._access, self._vectors)
 
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""

@@ -11,6 +11,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "context": "context",
         "why": "why",
         "code": "code",
+        "graph": "graph",
         "sql": "sql",
     },
     "Remember": {
