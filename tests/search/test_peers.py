@@ -20,6 +20,10 @@ def billing(make_repo):
         yield repo
 
 
+def stamps(repo):
+    return {path: path.stat().st_mtime_ns for path in [repo.path, *repo.path.rglob("*")]}
+
+
 def owners(kb, query=QUERY, **options):
     return [(hit.owner, hit.text) for hit in kb.search(query, **options).hits]
 
@@ -75,15 +79,11 @@ def test_a_peer_is_found_by_meaning(model, kb, billing):
 def test_a_peer_is_never_written_to_and_is_fresh_after_a_pull(kb, billing, tmp_path):
     billing.commit()
     clone = billing.clone(tmp_path / "clone")
-
-    def stamps():
-        return {path: path.stat().st_mtime_ns for path in [clone.path, *clone.path.rglob("*")]}
-
-    before = stamps()
+    before = stamps(clone)
     kb.workspace.add(clone.path, "Billing")
     assert owners(kb) == [("billing", FACT)]
     kb.close()
-    assert stamps() == before
+    assert stamps(clone) == before
 
     added = billing.kb.memory.remember("Refunds take five days.").id
     billing.kb.workspace.promote(added)
@@ -91,6 +91,22 @@ def test_a_peer_is_never_written_to_and_is_fresh_after_a_pull(kb, billing, tmp_p
     assert owners(kb, "refunds") == []
     clone.git("pull")
     assert kb.search("refunds").hits[0].id == added
+
+
+def test_drift_in_a_peer_shows_here_without_a_write_there(kb, billing):
+    source = billing.write("net.py", "TIMEOUT = 30\n")
+    billing.commit()
+    atom = billing.kb.memory.remember("The timeout is 30 seconds.", evidence="net.py#TIMEOUT")
+    billing.kb.workspace.promote(atom.id)
+    billing.kb.close()
+    kb.workspace.add(billing.path)
+    assert kb.search("timeout").hits[0].freshness == "fresh"
+
+    source.unlink()
+    before = stamps(billing)
+
+    assert kb.search("timeout").hits[0].freshness == "needs_review"
+    assert stamps(billing) == before
 
 
 def test_private_records_of_a_peer_never_reach_our_cache(kb, billing, home):

@@ -18,6 +18,7 @@ from cdp_index.index.fresh import Index
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import Atom, read_atoms
+from cdp_index.memory.freshness import refresh_evidence
 from cdp_index.repo.root import Repository, find_repository, private_folder
 from cdp_index.repo.workspace import peer_cache, read_manifest
 from cdp_index.search import engine
@@ -173,7 +174,11 @@ class Peers:
 
     def _access(self, peer: _Peer) -> Access:
         return Access(
-            index=peer.index, audience="internal", all_projects=True, patience=self._patience
+            index=peer.index,
+            audience="internal",
+            all_projects=True,
+            patience=self._patience,
+            derive=refresh_evidence,
         )
 
     def _search_peer(
