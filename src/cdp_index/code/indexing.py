@@ -1,30 +1,27 @@
 """Bringing the code index up to date with the working tree."""
 
-import hashlib
+import os
 import posixpath
 import re
-import time
-from typing import NamedTuple
 
 import apsw
 import msgspec
 
+from cdp_index.code.batches import FileRows, read_batches
 from cdp_index.code.resolve import Resolver
 from cdp_index.code.sources import GO_MODULE, list_sources, read_source
-from cdp_index.code.symbols import Parsed, digest, language_of, parse
+from cdp_index.code.symbols import digest, language_of
 from cdp_index.index.catch_up import Progress
 from cdp_index.index.database import transaction
 from cdp_index.index.fresh import Index
 from cdp_index.index.lock import file_lock
 from cdp_index.index.meta import get_meta, set_meta
-from cdp_index.index.stamps import stamp
+from cdp_index.index.stamps import UNSETTLED, stamp
 from cdp_index.repo.root import Repository
 
 # Raise it when a file would be parsed differently.
 REVISION = "1"
 _WAIT_SECONDS = 120
-# Files are parsed outside a transaction and written in batches, so other writers barely wait.
-_BATCH_FILES = 100
 _GO_MODULE_NAME = re.compile(r'^\W*module\s+"?([^\s"]+)', re.M)
 
 
@@ -42,14 +39,6 @@ class CodeReport(msgspec.Struct, frozen=True, kw_only=True):
     syntax_errors: list[str]
 
 
-class _File(NamedTuple):
-    path: str
-    stamp: int
-    digest: bytes | None
-    skipped: str | None
-    parsed: Parsed | None
-
-
 def update(index: Index, db: apsw.Connection, progress: Progress | None = None) -> CodeReport:
     """Parse the source files that changed, and drop those that are gone."""
     with file_lock(index.store.folder / "code.lock", _WAIT_SECONDS):
@@ -59,23 +48,23 @@ def update(index: Index, db: apsw.Connection, progress: Progress | None = None) 
         modules = _go_modules(repo, listed)
         resolver = Resolver(paths, modules)
         removed = _reconcile(db, paths, digest(repr((paths, modules))), resolver)
-        known = {
-            path: (old, content)
-            for path, old, content in db.execute("SELECT path, stamp, digest FROM code_files")
-        }
+        rows = db.execute("SELECT path, stamp, digest FROM code_files")
+        known = dict.fromkeys(paths, (UNSETTLED, None)) | {row[0]: row[1:] for row in rows}
         moved = [
-            path for path in paths if path not in known or known[path][0] != stamp(repo.root / path)
+            (path, content)
+            for path, (old, content) in known.items()
+            if old != stamp(os.path.join(repo.root, path))
         ]
-        parsed = 0
-        for start in range(0, len(moved), _BATCH_FILES):
-            batch = moved[start : start + _BATCH_FILES]
-            files = [_read(repo, path, known.get(path, (0, None))[1]) for path in batch]
+        done = parsed = 0
+        # Files are parsed outside a transaction, so other writers barely wait.
+        for files in read_batches(repo, moved):
             with transaction(db):
                 for file in files:
                     _store(db, file, resolver)
-            parsed += sum(file.parsed is not None for file in files)
+            done += len(files)
+            parsed += sum(file.is_parsed for file in files)
             if progress:
-                progress("parsing", start + len(batch), len(moved))
+                progress("parsing", done, len(moved))
         return _report(db, parsed, removed)
 
 
@@ -116,45 +105,28 @@ def _reconcile(db: apsw.Connection, paths: list[str], layout: str, resolver: Res
     return len(gone)
 
 
-def _read(repo: Repository, path: str, known: bytes | None) -> _File:
-    now = stamp(repo.root / path, time.time_ns())
-    source = read_source(repo, path)
-    if source.skipped:
-        return _File(path, now, None, source.skipped, None)
-    content = hashlib.sha256(source.content).digest()
-    parsed = None if content == known else parse(source.text, language_of(path) or "")
-    return _File(path, now, content, None, parsed)
-
-
-def _store(db: apsw.Connection, file: _File, resolver: Resolver) -> None:
-    row, parsed = file._asdict(), file.parsed
-    if not parsed and not file.skipped:
+def _store(db: apsw.Connection, file: FileRows, resolver: Resolver) -> None:
+    row = msgspec.structs.asdict(file) | {"language": language_of(file.path)}
+    if not file.is_parsed and not file.skipped:
         db.execute("UPDATE code_files SET stamp = :stamp WHERE path = :path", row)
         return
-    db.execute(
+    num = db.execute(
         """
         DELETE FROM code_files WHERE path = :path;
         INSERT INTO code_files (path, language, stamp, digest, skipped, has_errors)
-        VALUES (:path, :language, :stamp, :digest, :skipped, :errors)
+        VALUES (:path, :language, :stamp, :digest, :skipped, :has_errors) RETURNING num
         """,
-        row | {"language": language_of(file.path), "errors": bool(parsed and parsed.has_errors)},
-    )
-    if not parsed:
-        return
-    num = db.last_insert_rowid()
+        row,
+    ).get
     db.executemany(
         "INSERT INTO code_symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (num, n, each.name, each.qualified, each.kind, each.line, each.end_line, each.digest)
-            for n, each in enumerate(parsed.symbols)
-        ],
+        [(num, n, *symbol) for n, symbol in enumerate(file.symbols)],
     )
-    named = [(each, name) for each in parsed.imports for name in each.names or [None]]
     db.executemany(
         "INSERT INTO code_imports VALUES (?, ?, ?, ?, ?, ?)",
         [
-            (num, n, each.module, name, each.line, resolver.target(file.path, each.module, name))
-            for n, (each, name) in enumerate(named)
+            (num, n, module, name, line, resolver.target(file.path, module, name))
+            for n, (module, name, line) in enumerate(file.imports)
         ],
     )
 

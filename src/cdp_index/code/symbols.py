@@ -48,7 +48,7 @@ class Symbol:
     @property
     def shape(self) -> str:
         """A hash of the code without the symbol's own name, which a rename leaves as it was."""
-        tokens = TOKEN.findall(self.code)
+        tokens = filter(None, TOKEN.findall(self.code))
         return digest(" ".join(["\0" if token == self.name else token for token in tokens]))
 
 
@@ -74,15 +74,13 @@ def digest(code: str) -> str:
 def parse(text: str, language: str) -> Parsed:
     """Read `text`, keeping what can be understood around any syntax error."""
     text, root, family, nodes = _read(text, language)
-    tokens = Tokens(text, family, nodes)
-    symbols = []
-    for found in definitions(root, family):
-        last = found.node.range()
-        start, end = (found.first.range() if found.first else last).start, last.end
-        code = tokens.between(start.index, end.index)
-        symbols.append(
-            Symbol(found.name, found.qualified, found.kind, start.line + 1, end.line + 1, code)
-        )
+    found = list(definitions(root, family))
+    spans = [((each.first or each.node).range().start, each.node.range().end) for each in found]
+    codes = Tokens(text, family, nodes).spans([(start.index, end.index) for start, end in spans])
+    symbols = [
+        Symbol(each.name, each.qualified, each.kind, start.line + 1, end.line + 1, code)
+        for each, (start, end), code in zip(found, spans, codes, strict=True)
+    ]
     return Parsed(
         tuple(symbols),
         tuple(imports(root, family, nodes)),
@@ -93,7 +91,7 @@ def parse(text: str, language: str) -> Parsed:
 def code_of(text: str, language: str) -> str:
     """Return a whole file's tokens, in the form of `Symbol.code`."""
     text, _, family, nodes = _read(text, language)
-    return Tokens(text, family, nodes).between(0, len(text))
+    return Tokens(text, family, nodes).spans([(0, len(text))])[0]
 
 
 def _read(text: str, language: str) -> tuple[str, "SgNode", str, list[tuple[str, "SgNode"]]]:

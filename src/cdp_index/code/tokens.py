@@ -7,6 +7,7 @@ split by one expression.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ _OTHERS = {
 MARKED_KINDS = {name: (*_STRINGS[name], *_OTHERS[name], _GROUP) for name in _STRINGS}
 
 # A comma before a closing bracket is no token.
-_TOKEN = r'[^\W\d]\w*|[^\s\w,"%s]|,(?!\s*[)\]}>])|\d[\w.]*|"[^"\\]*(?:\\.[^"\\]*)*"'
+# What is no token matches as "", so that the spaces before it are not scanned again.
+_TOKEN = r'\s*+([^\W\d]\w*+|[^\s\w,"%s]|,(?!\s*+[)\]}>])|\d[\w.]*+|"(?:[^"\\]++|\\.)*+"|)'
 TOKEN = re.compile(_TOKEN % "", re.S)
 _WITHOUT_SEMICOLONS = re.compile(_TOKEN % ";", re.S)
 _OPENING = re.compile(r"""(\w*)(#*)("{3}|'{3}|["'`])""")
@@ -73,15 +75,25 @@ class Tokens:
         self._token = TOKEN if family in ("rust", "java") else _WITHOUT_SEMICOLONS
         self._edits = sorted(_edits(text, family, nodes))
 
-    def between(self, start: int, end: int) -> str:
-        """Return the tokens between two character offsets, one space apart."""
+    def spans(self, spans: list[tuple[int, int]]) -> list[str]:
+        """Return the tokens between each pair of character offsets, one space apart."""
+        cuts = sorted({offset for span in spans for offset in span})
+        places = {offset: n for n, offset in enumerate(cuts)}
+        # A method's text is split once, and serves its class too.
+        pieces = [self._between(*pair) for pair in pairwise(cuts)]
+        return [
+            " ".join(filter(None, pieces[places[start] : places[end]])).rstrip(" " + _DEDENT)
+            for start, end in spans
+        ]
+
+    def _between(self, start: int, end: int) -> str:
         text, edits, pieces = self._text, self._edits, []
         for left, right, new in edits[bisect_left(edits, (start,)) : bisect_left(edits, (end,))]:
             if left >= start:
                 pieces += [text[start:left], new]
                 start = right
         pieces.append(text[start:end])
-        return " ".join(self._token.findall(" ".join(pieces))).rstrip(" " + _DEDENT)
+        return " ".join(filter(None, self._token.findall(" ".join(pieces))))
 
 
 def _edits(text: str, family: str, nodes: list[tuple[str, "SgNode"]]) -> Iterator[_Edit]:

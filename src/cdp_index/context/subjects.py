@@ -80,8 +80,9 @@ def _subject(
     names = Counter(map(posixpath.basename, sources))
     name = symbol.qualified if symbol else name or None
     last = (name or "").rpartition(".")[2]
+    first, end = (symbol.line, symbol.end_line) if symbol else (None, None)
     return Subject(
-        Place(path or ".", name, symbol and symbol.line, symbol and symbol.end_line, former),
+        Place(path or ".", name, first, end, former),
         is_folder=is_folder,
         has_unique_path=path in sources and names[posixpath.basename(path)] == 1,
         has_unique_symbol=len({each.qualified for each in symbols or () if each.name == last}) < 2,
@@ -116,7 +117,7 @@ def _chosen(
 
 def _former_paths(repo: Repository, path: str) -> tuple[str, ...]:
     """Return the names that git knows the file by, newest first, unless another file took one."""
-    options = ("--name-status", "--find-renames", "--no-ext-diff")
+    options = ["--name-status", "--find-renames", "--no-ext-diff"]
     former = []
     try:
         staged = git_paths(repo, "diff", "--cached", "--diff-filter=R", *options)

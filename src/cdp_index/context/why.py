@@ -109,7 +109,12 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     if limit < 1:
         raise UsageError("The limit is out of range.", "Give a number from 1 up.")
     found = [(subject, list(_leads(view, subject))) for subject in subjects]
-    kept = [subject for subject, leads in found if leads or not subject.missing]
+    # What is said of the folder or file around it is no sign that a missing thing ever existed.
+    kept = [
+        subject
+        for subject, leads in found
+        if not subject.missing or any(_is_direct(subject.place, lead) for lead in leads)
+    ]
     if not kept:
         raise NotFoundError(
             f"{_spelled(subjects[0].place)} is not in the code, and nothing recorded names it.",
@@ -132,6 +137,12 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
 
 def _spelled(place: Place) -> str:
     return "#".join(filter(None, (place.path, place.symbol)))
+
+
+def _is_direct(place: Place, lead: _Lead) -> bool:
+    if place.symbol:
+        return lead.distance == _Distance.SYMBOL or lead.reason == f"names {place.symbol}"
+    return lead.distance != _Distance.FOLDER
 
 
 def _holds(item: WhyItem) -> bool:
