@@ -4,12 +4,14 @@ import asyncio
 from functools import partial
 
 import pytest
+from hooked import send
 from mcp import Client
 from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
 from planted import planted as planted
 from serving import BEARER, over_http, over_websocket, serving
 
 import cdp_index
+from cdp_index.interfaces.hooks.profiles import PROFILES
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
@@ -145,6 +147,20 @@ def test_a_linked_repository_gets_what_was_promoted_and_nothing_else(planted, ma
     assert found_in(owner, planted.private) == set()
     assert found_in(owner, INTERNAL | PUBLIC) & {*RECORDS, *PUBLIC} == {"internal atom"}
     assert found_in(anyone, planted.private | planted.internal | PUBLIC) == set()
+
+
+@pytest.mark.parametrize("host", PROFILES)
+def test_hooks_give_an_agent_no_private_marker(planted, host):
+    fields = {"prompt": "Who is the parcel carrier?", "tool_input": {"file_path": PRIVATE_DOCUMENT}}
+    said = repr(
+        [
+            send(planted.repo, hook.name, host, f"session {number}", **fields)
+            for number, hook in enumerate(reversed(PROFILES[host].hooks))
+        ]
+    ).encode()
+
+    assert found_in(said, planted.private) == set()
+    assert "internal atom" in found_in(said, INTERNAL)
 
 
 def test_check_tells_the_team_of_no_private_place(planted):
