@@ -9,7 +9,6 @@ import msgspec
 
 from cdp_index.checks.changes import Changes, sources
 from cdp_index.checks.links import Links
-from cdp_index.checks.pages import Pages
 from cdp_index.checks.rules import Rules
 from cdp_index.checks.schemas import Schema
 from cdp_index.checks.selection import Selection
@@ -23,6 +22,7 @@ from cdp_index.index.access import Access
 from cdp_index.repo.collections import CollectionSettings, Scope, SqliteSidecarSettings
 from cdp_index.repo.projects import ROOT_SLUG, Project, patterns
 from cdp_index.repo.settings import SETTINGS_NAME
+from cdp_index.services.pages import Pages
 from cdp_index.services.record_checks import check_records
 
 
