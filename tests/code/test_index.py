@@ -60,10 +60,10 @@ def test_what_no_person_wrote_is_left_out(repo, kb, make_repo):
     [
         ("tests/t.py", "from p import a, B\nimport os", ["src/p/a.py", "src/p/__init__.py", None]),
         ("p/q/a.py", "from ..b import c", ["p/b.py"]),
-        ("w/a.ts", "import './b.js'; require('../c'); import 'x'", ["w/b.ts", "c/index.js", None]),
+        ("w/a.ts", "import './b.js'\nrequire('../c')\nimport 'x'", ["w/b.ts", "c/index.js", None]),
         (
             "src/lib.rs",
-            "mod a; use crate::{b::C}; use std::io;",
+            "mod a; use self::{b::C}; use std::io;",
             ["src/a.rs", "src/b/mod.rs", None],
         ),
         ("j/x/A.java", "import static y.z.B.c; import java.util.*;", ["j/y/z/B.java", None]),

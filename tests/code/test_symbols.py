@@ -10,8 +10,8 @@ SOURCES = {
         " C.n:field",
     ),
     "a.jsx": (
-        "export const App = () => <p>it's</p>;\nconst config = {port: 1};\nclass C { x = 1; m() {} }",
-        "App:function config:variable config.port:field C:class C.x:field C.m:method",
+        "export const App = () => <p>it's</p>;\nconst env = {port: 1};\nclass C { x = 1; m() {} }",
+        "App:function env:variable env.port:field C:class C.x:field C.m:method",
     ),
     "a.ts": (
         "enum E { A, B = 2 }\ninterface I { a: 1; m(): void }\ntype T = 1;\nconst MAX = 1;",
@@ -87,6 +87,6 @@ def test_a_rename_keeps_the_shape():
 
 
 def test_definitions_outlast_a_syntax_error():
-    parsed = parse("A = 1\ndef f(:\n    pass\n\nB = 2\n", "python")
+    parsed = parse("A = 1\ndef f():\n    x = ? 1\n\nB = 2\n", "python")
     assert parsed.has_errors
     assert {"A": 1, "B": 5}.items() <= {each.name: each.line for each in parsed.symbols}.items()

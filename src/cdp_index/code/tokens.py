@@ -37,6 +37,7 @@ _TOKEN = r'\s*+([^\W\d]\w*+|[^\s\w,"%s]|,(?!\s*+[)\]}>])|\d[\w.]*+|"(?:[^"\\]++|
 TOKEN = re.compile(_TOKEN % "", re.S)
 _WITHOUT_SEMICOLONS = re.compile(_TOKEN % ";", re.S)
 _OPENING = re.compile(r"""(\w*)(#*)("{3}|'{3}|["'`])""")
+_PLAIN_STRING = re.compile(r"""["'][^"'\\]*["']""")
 _ESCAPE = re.compile(r'\\.|"', re.S)
 _QUOTES = {'"': '\\"', "\\'": "'"}
 _SUBSTITUTION = re.compile(r"(?<!\{)\{[^{}:]+")
@@ -104,7 +105,7 @@ def _edits(text: str, family: str, nodes: list[tuple[str, "SgNode"]]) -> Iterato
         if kind == "block":
             yield end, end, _DEDENT
         elif kind in strings:
-            is_docstring = family == "python" and _stands_alone(node)
+            is_docstring = family == "python" and _stands_alone(text, start, node)
             yield start, end, "" if is_docstring else _string(text[start:end], family)
         elif kind.endswith(("comment", "continuation")):
             yield start, end, ""
@@ -155,13 +156,18 @@ def _rank(node: "SgNode") -> int:
     return _RANKS.get(operator.text(), 0) if operator else 0
 
 
-def _stands_alone(string: "SgNode") -> bool:
+def _stands_alone(text: str, start: int, string: "SgNode") -> bool:
+    # Finding a parent is slow, and most strings follow a bracket or a comma.
+    if start > 1 and (text[start - 1] in "([{=" or text[start - 2 : start] in (", ", "= ")):
+        return False
     parent = string.parent()
     return parent is not None and parent.kind() == "expression_statement"
 
 
 def _string(literal: str, family: str) -> str:
     """Return `literal` in double quotes, after any prefix that changes its meaning."""
+    if _PLAIN_STRING.fullmatch(literal) and (literal[0] == '"' or family == "python"):
+        return f'"{literal[1:-1]}"'
     prefix, body = "/", literal
     if opening := _OPENING.match(literal):
         letters, hashes, quote = opening.groups()
