@@ -130,7 +130,7 @@ def test_a_hook_loads_nothing_heavy(repo, kb, event):
     kb.memory.remember("The payment client retries.", type="constraint", evidence="pay.py")
     script = (
         "import os, sys; from cdp_index.interfaces.cli import main; end = os._exit\n"
-        "os._exit = lambda status: (print(*sys.modules, file=sys.stderr, flush=True), end(status))\n"
+        "os._exit = lambda code: (print(*sys.modules, file=sys.stderr, flush=True), end(code))\n"
         "main()"
     )
     fields = {"prompt": "payment client retries", "tool_input": {"file_path": "pay.py"}}
