@@ -68,7 +68,8 @@ func (s *Store) size() int {
 use std::time::Duration;
 
 const MAX_UPLOAD: usize = 25 * 1024 * 1024;
-static defaults: Options = Options { region: "eu-west-1", ttl: Duration::from_secs(900), poolSize: 15 };
+static defaults: Options =
+    Options { region: "eu-west-1", ttl: Duration::from_secs(900), poolSize: 15 };
 
 impl Store {
     /// Entries expire after 15 minutes.
@@ -218,9 +219,9 @@ def third():
             yield Case(f"{suffix}: {name}", *atom, {path: text}, after, drifts)
 
 
-def real(folder):
+def real(folder, seed=1):
     """Seeded changes to the numeric constants of real Python files."""
-    chance = random.Random(0)
+    chance = random.Random(seed)
     for file in sorted(folder.glob("*.py")):
         text = file.read_text(errors="replace")
         names = [node.targets[0] for node in ast.parse(text).body if isinstance(node, ast.Assign)]

@@ -21,6 +21,8 @@ class Value(msgspec.Struct, frozen=True, omit_defaults=True):
 
     text: str
     names: tuple[str, ...] = ()
+    # How many names in all had this value.
+    holders: int = 1
 
 
 class Seen(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -19,6 +19,7 @@ Cause = Literal["gone", "changed", "value"]
 # How many other files a write opens to note look-alikes, and a search to find what is gone.
 _TWIN_FILES = 40
 _SEARCHED_FILES = 1000
+_COMPARED_FILES = 150
 _MAX_TWINS = 60
 # Shorter code is too common to be known in another file under another name.
 _DISTINCTIVE_WORDS = 6
@@ -88,7 +89,7 @@ def examine(checkout: Checkout, evidence: Evidence, among: Sequence[str] | None 
     path, now = evidence.path or "", None
     if not checkout.exists(path):
         others = checkout.files if among is None else among
-        if moves := _similar(checkout, path, seen, others, _SEARCHED_FILES):
+        if moves := _similar(checkout, path, seen, others, _COMPARED_FILES):
             path, now = moves[0], _at(evidence, moves[0])
     if not _is_there(checkout, now or evidence):
         return Finding("gone", f"{evidence.target} is gone")
@@ -114,7 +115,7 @@ def _examine_symbol(
         others = [p for p in (checkout.files if among is None else among) if is_kin(path, p)]
         nearby = _mentioning(checkout, others, qualified.rpartition(".")[2], seen.clue)
         if not checkout.exists(path):
-            for heir in _similar(checkout, path, seen, others, _SEARCHED_FILES)[:1]:
+            for heir in _similar(checkout, path, seen, others, _COMPARED_FILES)[:1]:
                 moved = _same_code(checkout.definitions(heir).values(), seen, path)
         moved = moved or _same_code(nearby, seen)
         namesakes = [d for d in nearby if d.qualified == qualified and d.mark not in seen.twins]

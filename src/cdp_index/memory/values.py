@@ -102,7 +102,8 @@ def present(statement: str, found: Sequence[Literal]) -> tuple[Value, ...]:
         if ranks:
             best = max(ranks)[:2]
             holders = sorted(rank[2] for rank in ranks if rank[:2] == best)
-            values.append(Value(stated, tuple(holders) if len(holders) <= _MAX_NAMES else ()))
+            names = tuple(holders) if len(holders) <= _MAX_NAMES else ()
+            values.append(Value(stated, names, len({rank[2] for rank in ranks})))
     return tuple(values[:_MAX_VALUES])
 
 
@@ -112,9 +113,10 @@ def absent(values: Sequence[Value], found: Sequence[Literal]) -> list[str]:
     lost = []
     for value in values:
         holders = {short_hash(each.name) for each in _matching(value.text, found)}
-        # A name that is itself gone may have been renamed.
         expected = names.intersection(value.names)
-        if not holders or (expected and not expected & holders):
+        # A name that is itself gone was renamed if as many names still hold the value.
+        least = value.holders if value.names else 1
+        if not (expected & holders if expected else len(holders) >= least):
             lost.append(value.text)
     return lost
 
