@@ -46,8 +46,12 @@ class Session:
         self._repo, self._folder, self._id, self._agent = repo, folder, id, agent[:100]
         self._loaders, self._report, self._tokens = loaders, report, tokens
 
-    def start(self, *, is_blank: bool) -> str:
-        """Return the handoff, the task and a pack. A blank context may be given anything again."""
+    def start(self, *, is_blank: bool) -> Iterator[str]:
+        """Yield the handoff and the task, and then the same with a pack.
+
+        The first stands if the index outlasts the deadline. A blank context may be given
+        anything again.
+        """
         from cdp_index.context.briefing import work_text
         from cdp_index.context.pack import PREAMBLE, build_pack
         from cdp_index.context.tokens import count_tokens
@@ -56,24 +60,20 @@ class Session:
         from cdp_index.work.handoffs import take_handoff
         from cdp_index.work.tasks import active_tasks
 
-        pack, work = None, ""
-        half = self._tokens // 2
-        # The handoff is taken last, so that a hook that runs out of time has not used it up.
-        with (
-            self._reporting(),
-            self._shortcut() as index,
-            index.view(rebuild=True, derive=refresh_evidence) as view,
-        ):
-            pack = build_pack(view, None, None, half)
+        work, half = "", self._tokens // 2
         with self._reporting(), self._journal() as journal:
             sessions.recover(journal)
             for kind in (_GIVEN, _GIVEN_FOR_FILE) if is_blank else ():
                 sessions.drop_events(journal, self._id, kind)
-            self._note(journal, _GIVEN, [hit.id for hit in pack.items] if pack else [])
             task = next(iter(active_tasks(journal)), None)
             work = work_text(take_handoff(journal), task, half - count_tokens(PREAMBLE))
-        notes = pack.text.removeprefix(PREAMBLE) if pack else ""
-        return PREAMBLE + notes + work if notes or work else ""
+        yield work and PREAMBLE + work
+        with self._shortcut() as index, index.view(rebuild=True, derive=refresh_evidence) as view:
+            pack = build_pack(view, None, None, half)
+        if pack.items:
+            yield pack.text + work
+            with self._journal() as journal:
+                self._note(journal, _GIVEN, [hit.id for hit in pack.items])
 
     def prompt(self, text: str) -> str:
         """Return the confident matches that this session has not been given."""

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -39,7 +39,8 @@ class HookRun:
         self._hook = profile.hook(payload.event)
         self._has_input.set()
         if self._hook:
-            self.reply = _act(profile, self._hook, payload, self.failures)
+            for context, message in _act(profile, self._hook, payload, self.failures):
+                self.reply = profile.reply(self._hook, context, message)
 
     def run(self) -> None:
         """Read standard input and answer it, or give up at the deadline."""
@@ -97,38 +98,40 @@ def run_hook(host: str) -> NoReturn:
         os._exit(0)
 
 
-def _act(profile: Profile, hook: Hook, payload: Payload, failures: list[str]) -> dict[str, object]:
+def _act(
+    profile: Profile, hook: Hook, payload: Payload, failures: list[str]
+) -> Iterator[tuple[str, str]]:
+    """Yield context for the agent and a message for the person. The last in time is sent."""
     from cdp_index.work.commands import check_name
 
     paths = payload.paths if hook.event == "tool" and not hook.failed else []
     is_command = payload.text("tool_name") == profile.shell and not payload.interrupted
     check = check_name(payload.command) if is_command else None
     if hook.event == "tool" and not (paths or check):
-        return {}
+        return
     from cdp_index.services.hooks import Session, hook_repository
 
     folder = Path(payload.folder)
     if (repo := hook_repository(folder)) is None:
-        return {}
+        return
     session = Session(
         repo, folder, payload.session, payload.text("agent_id"), _loaders, failures.append,
         tokens=profile.context_tokens,
     )  # fmt: skip
-    context = message = ""
     match hook.event:
         case "start":
-            context = session.start(is_blank=payload.text("source") in ("compact", "clear"))
+            for context in session.start(is_blank=payload.text("source") in ("compact", "clear")):
+                yield context, ""
         case "prompt":
-            context = session.prompt(payload.text("prompt"))
+            yield session.prompt(payload.text("prompt")), ""
         case "tool" if paths:
-            context = session.files_touched(paths)
+            yield session.files_touched(paths), ""
         case "tool" if check:
             session.command_done(check, failed=hook.failed or payload.command_failed)
         case "turn_end":
-            message = session.turn_end(failed=hook.failed or payload.ended_badly)
+            yield "", session.turn_end(failed=hook.failed or payload.ended_badly)
         case "session_end":
             session.end(failed=payload.ended_badly)
-    return profile.reply(hook, context if hook.takes_context else "", message)
 
 
 def _loaders() -> Sequence["Loader"]:

@@ -42,6 +42,7 @@ class Profile(NamedTuple):
     def reply(self, hook: Hook, context: str = "", message: str = "") -> dict[str, object]:
         """Return the reply that gives the agent `context` and shows the person `message`."""
         reply: dict[str, object] = {}
+        context = context if hook.takes_context else ""
         if context and self.flat:
             reply["additional_context"] = context
         elif context:
