@@ -45,7 +45,7 @@ class Shortcut:
     ) -> Iterator[View]:
         """Catch up briefly, and lend one snapshot.
 
-        A missing index is always begun. With `rebuild`, an unfinished or outdated one is continued.
+        A missing index is always begun. With `rebuild`, an unfinished one is continued.
         `derive` runs after the catch-up, as it does for an `Access`.
         """
         with explained(self._repo.root):
@@ -53,7 +53,7 @@ class Shortcut:
             with self._store.connection() as db:
                 db.set_busy_timeout(int(_WAIT_SECONDS * 1000))
                 fresh = bool(get_meta(db, "basis"))
-                if rebuild or (fresh and self._suspects(db, in_hand)):
+                if self._suspects(db, in_hand) if fresh else rebuild:
                     fresh = self._catch_up(db, in_hand)
                 if derive:
                     fresh &= derive(self._repo, db, _DERIVE_SECONDS)
