@@ -13,6 +13,7 @@ from cdp_index.analytics.observations import OBSERVATIONS
 from cdp_index.documents.loader import DocumentLoader
 from cdp_index.errors import CdpIndexError
 from cdp_index.feedback.fold import RESPONSES, TRIAGE
+from cdp_index.graph.fold import LOADER as GRAPH_LOADER
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
 from cdp_index.index.database import explained
@@ -64,6 +65,7 @@ Names = str | Sequence[str] | None
 _LOADERS: tuple[Loader, ...] = (
     DocumentLoader(),
     MEMORY_LOADER,
+    GRAPH_LOADER,
     RESPONSES,
     TRIAGE,
     OBSERVATIONS,

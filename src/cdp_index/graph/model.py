@@ -22,6 +22,7 @@ class Source(msgspec.Struct, frozen=True):
     item: str | None
     path: str | None
     line: int | None
+    quote: str | None = None
 
 
 class Observation(msgspec.Struct, frozen=True):
@@ -83,11 +84,15 @@ def find_entity(view: View, reference: str) -> int:
     values = {"id": given, "key": name_key(given), "type": kind.lower(), "name": name_key(name)}
     named = "id IN (SELECT entity_id FROM entity_names WHERE folded = :{})"
     for condition in (
-        "uuid = :id",
+        "uuid = coalesce((SELECT merged_into FROM entity_fates WHERE uuid = :id), :id)",
+        f"{named.format('key')} AND provenance != 'derived' AND {view.in_scope('entities')}",
         f"{named.format('key')} AND provenance != 'derived'",
         named.format("key"),
+        f"{named.format('name')} AND +type = :type AND provenance != 'derived'"
+        f" AND {view.in_scope('entities')}",
         f"{named.format('name')} AND +type = :type",
-        "length(:key) >= 2 AND uuid >= :key AND uuid < :key || '~'",
+        # A shorter prefix would take an unknown name such as "db" for an id.
+        "length(:key) >= 6 AND uuid >= :key AND uuid < :key || '~'",
     ):
         rows = list(
             view.db.execute(
@@ -108,12 +113,39 @@ def find_entity(view: View, reference: str) -> int:
     )
 
 
+def find_relationship(view: View, reference: str) -> int:
+    """Return the index's id of the relationship with this id or prefix; a hyperedge's negated."""
+    return _by_prefix(view, reference, "relationship", {"edges": "id", "hyperedges": "-id"})
+
+
+def find_observation(view: View, reference: str) -> int:
+    """Return the index's id of the observation with this id or prefix."""
+    return _by_prefix(view, reference, "observation", {"observations": "id"})
+
+
+def _by_prefix(view: View, reference: str, noun: str, tables: dict[str, str]) -> int:
+    prefix = reference.strip().lower().encode(errors="replace").decode()
+    selects = (
+        f"SELECT {num} FROM {table} WHERE length(:prefix) >= 6 AND uuid >= :prefix"
+        f" AND uuid < :prefix || '~' AND {view.visible(table)}"
+        for table, num in tables.items()
+    )
+    rows = list(view.db.execute(" UNION ALL ".join(selects) + " LIMIT 2", {"prefix": prefix}))
+    if not rows:
+        raise NotFoundError(
+            f"No {noun} has the id {prefix[:64]!r}.", "`cdp-index graph get ENTITY` shows ids."
+        )
+    if len(rows) > 1:
+        raise AmbiguousError(f"Several {noun}s start with {prefix!r}.", "Give more of the id.")
+    return int(rows[0][0])
+
+
 def read_entities(view: View, ids: Iterable[int], *, whole: bool = False) -> dict[int, Entity]:
     """Return the visible entities among `ids`. `whole` adds aliases and recent observations."""
     rows = view.db.execute(
         f"""
         SELECT id, uuid, name, type, project_id, visibility, properties_json,
-            provenance, item_id, path, line
+            provenance, item_id, path, line, {_quote("entities")}
         FROM entities
         WHERE id IN (SELECT value FROM json_each(:ids)) AND {view.visible("entities")}
         ORDER BY uuid
@@ -140,7 +172,8 @@ def read_observations(view: View, entity: int, limit: int = -1) -> tuple[Observa
     """Return an entity's observations, newest first."""
     rows = view.db.execute(
         f"""
-        SELECT uuid, content, category, created_at, provenance, item_id, path, line
+        SELECT uuid, content, category, created_at, provenance, item_id, path, line,
+            {_quote("observations")}
         FROM observations WHERE entity_id = :entity AND {view.visible("observations")}
         ORDER BY created_at DESC, line DESC, uuid LIMIT :limit
         """,
@@ -162,7 +195,7 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
                 json_array(target.uuid, target.name, 'target')
             ),
             edge.project_id, edge.visibility, edge.properties_json,
-            edge.provenance, edge.item_id, edge.path, edge.line
+            edge.provenance, edge.item_id, edge.path, edge.line, {_quote("edge")}
         FROM edges AS edge
         JOIN entities AS source ON source.id = source_id
         JOIN entities AS target ON target.id = target_id
@@ -174,7 +207,8 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
                 FROM hyperedge_members JOIN entities ON entities.id = entity_id
                 WHERE hyperedge_id = hyperedges.id
             ),
-            project_id, visibility, properties_json, provenance, item_id, path, line
+            project_id, visibility, properties_json, provenance, item_id, path, line,
+            {_quote("hyperedges")}
         FROM hyperedges
         WHERE id IN (SELECT -value FROM json_each(:ids)) AND {view.visible("hyperedges")}
         ORDER BY 2
@@ -193,6 +227,10 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
         )
         for num, uuid, kind, members, project, level, properties, *source in rows
     }
+
+
+def _quote(table: str) -> str:
+    return f"(SELECT quote FROM graph_quotes WHERE graph_quotes.uuid = {table}.uuid)"
 
 
 def _aliases(view: View, entity: int) -> tuple[str, ...]:

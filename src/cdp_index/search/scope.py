@@ -66,6 +66,9 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
         conditions.append("(item.status = 'active' OR item.kind != 'memory')")
     if not filters.statuses:
         conditions.append("(item.status = 'active' OR item.kind != 'feedback')")
+    if not filters.kinds:
+        # A hub has many, and each repeats its name.
+        conditions.append("item.kind != 'relationship'")
     return Scope(view.db, " AND ".join(conditions), params)
 
 

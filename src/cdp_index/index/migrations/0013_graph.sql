@@ -88,3 +88,22 @@ CREATE TABLE observations (
     content TEXT NOT NULL
 ) STRICT;
 CREATE INDEX observations_entity ON observations (entity_id, created_at);
+
+-- The entities that a recorded relationship or observation names, whether or not they exist.
+CREATE TABLE entity_dependents (
+    entity TEXT NOT NULL,
+    dependent TEXT NOT NULL,
+    PRIMARY KEY (entity, dependent)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX entity_dependents_dependent ON entity_dependents (dependent);
+
+-- The ids that now stand for another entity, or that were ever deleted.
+CREATE TABLE entity_fates (
+    uuid TEXT PRIMARY KEY,
+    merged_into TEXT,
+    deleted_at TEXT
+) STRICT, WITHOUT ROWID;
+CREATE INDEX entity_fates_merged ON entity_fates (merged_into) WHERE merged_into IS NOT NULL;
+
+-- The words of its source that an entity, relationship or observation rests on.
+CREATE TABLE graph_quotes (uuid TEXT PRIMARY KEY, quote TEXT NOT NULL) STRICT, WITHOUT ROWID;

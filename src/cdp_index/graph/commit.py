@@ -1,0 +1,81 @@
+"""The last step of every write to the graph: one checked file."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import msgspec
+
+from cdp_index.errors import RefusedError
+from cdp_index.graph.events import STREAM, Creation, GraphEvent
+from cdp_index.graph.states import named_entities
+from cdp_index.index.items import as_json
+from cdp_index.index.writer import Writer
+from cdp_index.records.audiences import is_tracked, strictest
+from cdp_index.records.checks import check_record
+from cdp_index.records.times import timestamp
+from cdp_index.repo.projects import Project
+from cdp_index.repo.sections import Visibility
+
+
+class Commit:
+    """Gathers events, and writes all of them or none."""
+
+    def __init__(self, writer: Writer, project: Project, allow_sensitive: bool = False) -> None:
+        self.writer, self.view, self.project = writer, writer.view, project
+        self._allow_sensitive = allow_sensitive
+        self._events: list[GraphEvent] = []
+        self._level: Visibility | None = None
+
+    def add(self, event: GraphEvent, level: Visibility) -> None:
+        """Check an event about a record at `level`, and hold it."""
+        if self._level and is_tracked(self._level) != is_tracked(level):
+            raise RefusedError(
+                "This would write both private and shared records, which cannot share a file.",
+                "Nothing was written. Send the private ones separately.",
+            )
+        fields = msgspec.structs.asdict(event)
+        for generated in ("id", "at", "target", "entity", "duplicate"):
+            fields.pop(generated, None)
+        if "members" in fields:
+            fields["members"] = [role for role, _ in fields["members"]]
+        check_record(fields, tracked=is_tracked(level), allow_sensitive=self._allow_sensitive)
+        self._level = strictest(self._level or level, level)
+        self._events.append(event)
+
+    def write(self) -> str | None:
+        """Write the file and return its path, if there is anything to write."""
+        if self._level is None:
+            return None
+        return self.writer.append(STREAM, self.project, self._level, self._dated())
+
+    def _dated(self) -> Sequence[GraphEvent]:
+        """Date the events after all that they build on, whatever another machine's clock said."""
+        subjects = {uuid for event in self._events for uuid in event.subjects()}
+        for event in self._events:
+            if isinstance(event, Creation):
+                subjects.update(named_entities(event))
+        latest = self.view.db.execute(
+            """
+            WITH ids (uuid) AS (
+                SELECT value FROM json_each(:subjects)
+                UNION SELECT uuid FROM entity_fates
+                WHERE merged_into IN (SELECT value FROM json_each(:subjects))
+            )
+            SELECT max(event_json ->> 'at') FROM events
+            WHERE subject IN (SELECT uuid FROM ids) AND stream = :stream
+            """,
+            {"subjects": as_json(list(subjects)), "stream": STREAM},
+        ).get
+        if latest is None or latest < self._events[0].at:
+            return self._events
+        try:
+            start = datetime.fromisoformat(latest)
+            return [
+                msgspec.structs.replace(event, at=timestamp(start + timedelta(microseconds=step)))
+                for step, event in enumerate(self._events, 1)
+            ]
+        except (ValueError, OverflowError):
+            raise RefusedError(
+                f"An event about this record has the impossible time {latest}.",
+                "Search the data folder for it, and mend the line.",
+            ) from None
