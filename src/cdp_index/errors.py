@@ -97,3 +97,7 @@ class ModelError(CdpIndexError):
     """A model that is missing, or that failed."""
 
     code = "model"
+
+
+class ModelOutageError(ModelError):
+    """A model's server is down, busy or refusing, whatever the text."""

@@ -68,6 +68,7 @@ from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.status import ProjectStatus, Status
 from cdp_index.vectors.embedder import Embedder
+from cdp_index.vectors.hashing import HashEmbedder
 from cdp_index.vectors.service import VectorHealth
 from cdp_index.work.candidates import Candidate
 from cdp_index.work.handoffs import Handoff
@@ -117,6 +118,7 @@ __all__ = [
     "FixReport",
     "Forgotten",
     "Handoff",
+    "HashEmbedder",
     "History",
     "Hit",
     "HookEvent",

@@ -33,7 +33,8 @@ class Reply(msgspec.Struct, frozen=True):
 class Service:
     """One service's connection. `explain` gives the error for a reply that will not improve.
 
-    Requests average one each `interval`, and `burst` of them may leave together.
+    Requests average one each `interval`, and `burst` of them may leave together. A status in
+    `passing` is tried again, unless the reply is `hopeless`.
     """
 
     # The wait before the first retry, which then doubles.
@@ -48,9 +49,10 @@ class Service:
         burst: int = 1,
         timeout: float = 60,
         passing: frozenset[int] = PASSING,
+        hopeless: Callable[[Reply], bool] = lambda _: False,
     ) -> None:
         self._name, self._explain, self._interval = name, explain, interval
-        self._passing = passing
+        self._passing, self._hopeless = passing, hopeless
         # When each of the next requests may leave.
         self._turns, self._guard = deque([0.0] * burst), threading.Lock()
         agent = {"User-Agent": f"cdp-index/{__version__}"}
@@ -98,7 +100,8 @@ class Service:
                     return reply
                 failure, asked = self._explain(reply), reply.headers.get("Retry-After", "")
                 wait = max(wait, int(asked[:9])) if asked.isdecimal() else wait
-                if reply.status not in self._passing or wait > MAX_WAIT_SECONDS:
+                passing = reply.status in self._passing and not self._hopeless(reply)
+                if not passing or wait > MAX_WAIT_SECONDS:
                     break
         raise failure
 
@@ -110,6 +113,7 @@ class Service:
             raise ServiceError(
                 f"{self._name} sent a reply that cannot be read (HTTP {reply.status}): {error}.",
                 "Check the host in the settings, and try again.",
+                reply.status,
             ) from None
 
     def _take_turn(self, wait: float) -> None:
