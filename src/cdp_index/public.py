@@ -37,6 +37,9 @@ from cdp_index.feedback.reading import (
     FeedbackList,
 )
 from cdp_index.feedback.themes import Quote, Theme, Themes
+from cdp_index.graph.finding import Subgraph
+from cdp_index.graph.paths import GraphPath, GraphPaths
+from cdp_index.graph.traversal import Neighbor, Neighborhood
 from cdp_index.index.backup import Backup, Restored
 from cdp_index.index.loader import Problem
 from cdp_index.index.runs import SourceStatus, Synced
@@ -117,6 +120,8 @@ __all__ = [
     "Fix",
     "FixReport",
     "Forgotten",
+    "GraphPath",
+    "GraphPaths",
     "Handoff",
     "HashEmbedder",
     "History",
@@ -134,6 +139,8 @@ __all__ = [
     "LimitError",
     "Links",
     "ModelError",
+    "Neighbor",
+    "Neighborhood",
     "NotFoundError",
     "Pack",
     "Peer",
@@ -162,6 +169,7 @@ __all__ = [
     "SourceStatus",
     "Status",
     "StorageError",
+    "Subgraph",
     "Suggestion",
     "SymbolList",
     "Synced",

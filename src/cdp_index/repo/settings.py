@@ -26,6 +26,15 @@ class EmbeddingSettings(Section, frozen=True):
     ] = "Xenova/all-MiniLM-L6-v2"
 
 
+class GraphSettings(Section, frozen=True):
+    """The knowledge graph."""
+
+    hot_properties: Annotated[
+        tuple[Annotated[str, Meta(pattern=r"^[\w-]{1,64}$")], ...],
+        Meta(max_length=16, description="Top-level properties that filters find by an index."),
+    ] = ()
+
+
 class Settings(Section, frozen=True):
     """A project's settings. Every key is optional."""
 
@@ -54,6 +63,7 @@ class Settings(Section, frozen=True):
         Meta(description="full survives a power cut; normal survives a crashed process."),
     ] = "full"
     embedding: EmbeddingSettings = EmbeddingSettings()
+    graph: GraphSettings = GraphSettings()
     sources: Sources = Sources()
     collections: dict[Name, CollectionSettings] = {}
     scopes: dict[Name, Scope] = {}

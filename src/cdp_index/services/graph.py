@@ -9,12 +9,13 @@ from cdp_index.graph.drafts import NewEntity, NewObservation, NewRelationship, r
 from cdp_index.graph.model import Entity, find_entity, read_entities
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
+from cdp_index.services.graph_queries import GraphQueries
 from cdp_index.vectors.service import Vectors
 
 T = TypeVar("T")
 
 
-class Graph:
+class Graph(GraphQueries):
     """The knowledge graph. An entity is named by its id, its name, an alias or TYPE:NAME."""
 
     def __init__(self, access: Access, vectors: Callable[[], Vectors]) -> None:
