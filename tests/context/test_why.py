@@ -5,6 +5,7 @@ import pytest
 from planted import planted as planted
 
 import cdp_index
+from cdp_index.context.touched import file_entries
 
 NET = "TIMEOUT = 30\nRETRIES = 3\n\n\nclass Client:\n    def fetch(self):\n        return 1\n"
 CHEAP = """
@@ -69,13 +70,17 @@ def test_documents_must_mean_this_file(repo, kb):
 
 def test_renames_are_followed_staged_or_committed(repo, kb):
     note(kb, "Use one pool.", "src/net.py")
+    note(kb, "Nothing in src/net.py may block.")
     repo.commit()
     repo.git("mv", "src/net.py", "src/web.py")
     repo.commit()
     repo.git("mv", "src/web.py", "client.py")
     found = kb.why("client.py")
     assert found.places[0].former_paths == ("src/web.py", "src/net.py")
-    assert found.items[0].reasons == ("cites src/net.py, its former path",)
+    assert [item.reasons for item in found.items] == [
+        ("cites src/net.py, now client.py",),
+        ("names src/net.py, its former path",),
+    ]
     assert "not in the code now" in kb.why("src/net.py").notice
 
 
@@ -103,3 +108,26 @@ def test_the_cheap_form_gives_only_what_holds(repo, kb):
     kb.why("src")
     said = subprocess.check_output([sys.executable, "-c", CHEAP], cwd=repo.path, text=True)
     assert said == "No globals.\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "now"),
+    [
+        (
+            {"src/net.py": "RETRIES = 3\n", "lib/limits.py": "TIMEOUT = 30\n"},
+            "lib/limits.py#TIMEOUT",
+        ),
+        ({"src/net.py": NET.replace("TIMEOUT", "PATIENCE")}, "src/net.py#PATIENCE"),
+    ],
+)
+def test_a_fact_follows_its_symbol(repo, kb, files, now):
+    atom = note(kb, "Requests wait 30 seconds.", "src/net.py#TIMEOUT")
+    for path, text in files.items():
+        repo.write(path, text)
+
+    path, name = now.split("#")
+    for reference in (now, name, path, path.partition("/")[0]):
+        [item] = kb.why(reference).items
+        assert (item.id, item.reasons) == (atom, (f"cites src/net.py#TIMEOUT, now {now}",))
+    [entry] = kb._access.read(lambda view: file_entries(view, [path]))
+    assert entry.hit.id == atom

@@ -31,7 +31,9 @@ def _may_be_known(view: View, path: str) -> bool:
     parts = path.split("/")
     above = ["/".join(parts[: n + 1]) for n in range(len(parts))]
     is_cited = view.db.execute(
-        "SELECT 1 FROM atom_evidence WHERE path IN (SELECT value FROM json_each(:above)) LIMIT 1",
+        "SELECT 1 FROM atom_evidence"
+        " WHERE path IN (SELECT value FROM json_each(:above))"
+        " OR now_path IN (SELECT value FROM json_each(:above)) LIMIT 1",
         {"above": msgspec.json.encode(above).decode()},
     ).get
     return bool(is_cited or any(path_mentions(view, path, firm=True)))

@@ -154,6 +154,7 @@ def _leads(view: View, subject: Subject) -> Iterator[_Lead]:
     if place.symbol:
         mentions = symbol_mentions(view, place.symbol, is_unique=subject.has_unique_symbol)
         yield from _named(mentions, place.symbol)
+    given: set[_Lead] = set()
     for path in (place.path, *place.former_paths):
         leads = list(_citations(view, subject, path))
         if path and path != ".":
@@ -163,10 +164,11 @@ def _leads(view: View, subject: Subject) -> Iterator[_Lead]:
             linked = {lead.id for lead in links}
             leads += [*links, *(lead for lead in _named(mentions, path) if lead.id not in linked)]
         if path == place.path:
+            given.update(leads)
             yield from leads
         else:
             for lead in leads:
-                if lead.distance != _Distance.FOLDER:
+                if lead.distance != _Distance.FOLDER and lead not in given:
                     yield lead._replace(reason=f"{lead.reason}, its former path")
 
 
@@ -179,23 +181,29 @@ def _citations(view: View, subject: Subject, path: str | None) -> Iterator[_Lead
     if view.audience == "public":
         return
     parts = path.split("/") if path else []
-    where = "cited.path IN (SELECT value FROM json_each(:above))"
+    where = "place IN (SELECT value FROM json_each(:above))"
     if path in (None, "."):
-        where = "cited.path IS NOT NULL"
+        where = "place IS NOT NULL"
     elif subject.is_folder or subject.missing:
-        where += " OR (cited.path > :path || '/' AND cited.path < :path || '0')"
+        where += " OR (place > :path || '/' AND place < :path || '0')"
     rows = view.db.execute(
         f"""
-        SELECT item.id, cited.path, cited.symbol, cited.target, cited.relation
-        FROM atom_evidence AS cited CROSS JOIN knowledge_items AS item ON item.id = cited.item_id
-        WHERE ({where}) AND {view.visible("item")}
+        WITH cited AS (
+            SELECT *, path AS place, symbol AS name FROM atom_evidence WHERE {where}
+            UNION ALL
+            SELECT *, now_path AS place, now_symbol AS name FROM atom_evidence WHERE {where}
+        )
+        SELECT item.id, cited.place, cited.name, cited.target, cited.now_target, cited.relation
+        FROM cited CROSS JOIN knowledge_items AS item ON item.id = cited.item_id
+        WHERE {view.visible("item")}
         ORDER BY item.id, cited.ordinal
         """,
         {"path": path, "above": as_json(["/".join(parts[: n + 1]) for n in range(len(parts))])},
     )
     wanted = subject.place.symbol
-    for atom_id, cited, symbol, target, relation in rows:
+    for atom_id, cited, symbol, target, now, relation in rows:
         reason = f"cites {target}" + (" as evidence against" if relation == "contradicts" else "")
+        reason += f", now {now}" if now else ""
         if path and path.startswith(f"{cited}/"):
             yield _Lead(atom_id, _Distance.FOLDER, f"{reason}, a folder above")
         elif wanted and symbol:
