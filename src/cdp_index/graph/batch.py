@@ -94,7 +94,7 @@ class Batch:
         name = None if draft.name is None else clean_name(draft.name)
         kind, properties = clean_label(draft.type), clean_properties(draft.properties)
         aliases = tuple(clean_name(alias, "aliases") for alias in draft.aliases)
-        source, level = self._origin(draft, [draft.visibility or "internal"])
+        source, level = self._origin(draft, [])
         key = ("entity", _tier(level), kind, name_key(name) if name else new_id())
         known = self._settle(
             key,
@@ -196,7 +196,7 @@ class Batch:
         return _Known(*self._db.execute(sql, {"num": find_entity(self._view, reference)}).get)
 
     def _origin(self, draft: Draft, levels: list[Visibility]) -> tuple[Citation | None, Visibility]:
-        levels.append(draft.visibility or "public")
+        levels.append(draft.visibility or "internal")
         if draft.source is None:
             return None, strictest(*levels)
         found = self._db.execute(

@@ -13,6 +13,8 @@ from cdp_index.repo.sections import Visibility
 
 # How many observations travel with an entity.
 RECENT_OBSERVATIONS = 5
+# A shorter start of an id would take an unknown name such as "db" for one.
+MIN_PREFIX = 6
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -32,6 +34,7 @@ class Observation(msgspec.Struct, frozen=True):
     content: str
     category: str | None
     created_at: str
+    visibility: Visibility
     source: Source
 
 
@@ -91,8 +94,7 @@ def find_entity(view: View, reference: str) -> int:
         f"{named.format('name')} AND +type = :type AND provenance != 'derived'"
         f" AND {view.in_scope('entities')}",
         f"{named.format('name')} AND +type = :type",
-        # A shorter prefix would take an unknown name such as "db" for an id.
-        "length(:key) >= 6 AND uuid >= :key AND uuid < :key || '~'",
+        f"length(:key) >= {MIN_PREFIX} AND uuid >= :key AND uuid < :key || '~'",
     ):
         rows = list(
             view.db.execute(
@@ -115,28 +117,19 @@ def find_entity(view: View, reference: str) -> int:
 
 def find_relationship(view: View, reference: str) -> int:
     """Return the index's id of the relationship with this id or prefix; a hyperedge's negated."""
-    return _by_prefix(view, reference, "relationship", {"edges": "id", "hyperedges": "-id"})
-
-
-def find_observation(view: View, reference: str) -> int:
-    """Return the index's id of the observation with this id or prefix."""
-    return _by_prefix(view, reference, "observation", {"observations": "id"})
-
-
-def _by_prefix(view: View, reference: str, noun: str, tables: dict[str, str]) -> int:
     prefix = reference.strip().lower().encode(errors="replace").decode()
     selects = (
-        f"SELECT {num} FROM {table} WHERE length(:prefix) >= 6 AND uuid >= :prefix"
+        f"SELECT {num} FROM {table} WHERE length(:prefix) >= {MIN_PREFIX} AND uuid >= :prefix"
         f" AND uuid < :prefix || '~' AND {view.visible(table)}"
-        for table, num in tables.items()
+        for table, num in (("edges", "id"), ("hyperedges", "-id"))
     )
     rows = list(view.db.execute(" UNION ALL ".join(selects) + " LIMIT 2", {"prefix": prefix}))
     if not rows:
         raise NotFoundError(
-            f"No {noun} has the id {prefix[:64]!r}.", "`cdp-index graph get ENTITY` shows ids."
+            f"No relationship has the id {prefix[:64]!r}.", "`cdp-index graph get NAME` shows ids."
         )
     if len(rows) > 1:
-        raise AmbiguousError(f"Several {noun}s start with {prefix!r}.", "Give more of the id.")
+        raise AmbiguousError(f"Several relationships start with {prefix!r}.", "Give more of it.")
     return int(rows[0][0])
 
 
@@ -172,7 +165,7 @@ def read_observations(view: View, entity: int, limit: int = -1) -> tuple[Observa
     """Return an entity's observations, newest first."""
     rows = view.db.execute(
         f"""
-        SELECT uuid, content, category, created_at, provenance, item_id, path, line,
+        SELECT uuid, content, category, created_at, visibility, provenance, item_id, path, line,
             {_quote("observations")}
         FROM observations WHERE entity_id = :entity AND {view.visible("observations")}
         ORDER BY created_at DESC, line DESC, uuid LIMIT :limit
@@ -180,8 +173,8 @@ def read_observations(view: View, entity: int, limit: int = -1) -> tuple[Observa
         {"entity": entity, "limit": limit},
     )
     return tuple(
-        Observation(uuid, content, category, at, Source(*source))
-        for uuid, content, category, at, *source in rows
+        Observation(uuid, content, category, at, level, Source(*source))
+        for uuid, content, category, at, level, *source in rows
     )
 
 

@@ -1,6 +1,7 @@
 """Recorded entities and relationships as items, which is how they are searched and embedded."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import apsw
 import msgspec
@@ -14,7 +15,7 @@ from cdp_index.index.items import Item, as_json, put_items
 def put_entity_items(db: apsw.Connection, uuids: Iterable[str]) -> None:
     """Write the items of the recorded entities among `uuids`."""
     # An observation that is more guarded than its entity must not be read through it.
-    rows = db.execute(
+    rows: list[Any] = db.execute(
         """
         SELECT uuid, project_id, name, type, visibility, provenance, path, line, created_at,
             updated_at, properties_json,

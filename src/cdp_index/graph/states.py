@@ -81,6 +81,9 @@ def fold_dependent(log: Log, deleted: Mapping[str, str]) -> State | None:
                 state = _created(state, event, logged)
         elif isinstance(event, Update) and state:
             _update(state, event)
+            if logged.is_private:
+                # It was written while a member was private, and must not surface with that member.
+                state.visibility = strictest(state.visibility, "private")
         elif isinstance(event, Delete):
             state = None
     return state

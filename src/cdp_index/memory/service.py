@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from cdp_index.memory.drift import Drift
     from cdp_index.memory.history import History
     from cdp_index.memory.tidying import Collected
-    from cdp_index.memory.transfer import Imported, Source
+    from cdp_index.memory.transfer import Imported
+    from cdp_index.records.json_lines import Source
 
 Texts = str | Sequence[str] | None
 

@@ -1,15 +1,12 @@
 """`memory import`: a batch of writes, all or nothing."""
 
-import io
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import msgspec
 
-from cdp_index.errors import CdpIndexError, InputError, LimitError, UsageError
+from cdp_index.errors import InputError
 from cdp_index.index.access import Access
 from cdp_index.index.items import as_json
 from cdp_index.index.loader import SourceFile
@@ -24,16 +21,12 @@ from cdp_index.memory.remember import plan_write, store
 from cdp_index.memory.topics import normalize, wording
 from cdp_index.records.audiences import is_tracked
 from cdp_index.records.checks import check_record
+from cdp_index.records.json_lines import Source, at_line, read_objects
 from cdp_index.repo.projects import Project
 from cdp_index.repo.sections import Visibility
 
-MAX_IMPORT_BYTES = 100_000_000
-MAX_IMPORT_LINES = 250_000
-
-Source = str | os.PathLike[str] | Iterable[str | bytes | Mapping[str, object]]
 _Events = list[tuple[Visibility, MemoryEvent]]
 _PAST_FIELDS = frozenset(Past.__struct_fields__)
-_ONE_OBJECT = 'Put one object on each line, such as {"text": "…"}.'
 
 
 class Imported(msgspec.Struct, frozen=True, kw_only=True):
@@ -57,23 +50,10 @@ class Line(msgspec.Struct, frozen=True, gc=False):
 
 def read_batch(source: Source) -> list[Line]:
     """Read a file of JSON lines, or any iterable of lines or mappings."""
-    name = "line "
-    if isinstance(source, str | os.PathLike):
-        name, source = f"{os.fspath(source)}:", _file_lines(Path(source))
-    elif isinstance(source, io.BufferedIOBase):
-        source = _stream_lines(source, "The input", name)
     lines = []
-    for number, given in enumerate(source, 1):
-        if number > MAX_IMPORT_LINES:
-            raise LimitError(
-                f"The batch has over {MAX_IMPORT_LINES:,} lines.", "Import it in parts."
-            )
-        place = f"{name}{number}"
-        try:
-            if line := _read_line(place, given):
-                lines.append(line)
-        except CdpIndexError as error:
-            raise _placed(place, error) from None
+    for place, fields in read_objects(source, '{"text": "…"}'):
+        with at_line(place):
+            lines.append(_read_line(place, fields))
     return lines
 
 
@@ -84,10 +64,8 @@ def import_batch(
     batch = _Batch(writer, access, lines, allow_sensitive)
     with _rolled_back(writer):
         for line in lines:
-            try:
+            with at_line(line.place):
                 batch.add(line)
-            except CdpIndexError as error:
-                raise _placed(line.place, error) from None
     for slug, events in batch.events.items():
         store(writer, writer.projects.named(slug), events)
     disputed = disputed_on_arrival(writer.view, batch.added)
@@ -222,46 +200,7 @@ def _rolled_back(writer: Writer) -> Iterator[None]:
         db.execute("PRAGMA cache_spill = ON")
 
 
-def _file_lines(file: Path) -> list[str]:
-    try:
-        with file.open("rb") as opened:
-            return _stream_lines(opened, str(file), f"{file}:")
-    except OSError as error:
-        raise InputError(f"{file} cannot be read: {error.strerror}.", "Check the path.") from None
-
-
-def _stream_lines(stream: io.BufferedIOBase, name: str, place: str) -> list[str]:
-    content = stream.read(MAX_IMPORT_BYTES + 1)
-    if len(content) > MAX_IMPORT_BYTES:
-        raise LimitError(f"{name} is over {MAX_IMPORT_BYTES / 1e6:.0f} MB.", "Import it in parts.")
-    content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    try:
-        return content.decode("utf-8-sig").split("\n", MAX_IMPORT_LINES)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{place}{line}: this is not UTF-8.", "Save it as UTF-8.") from None
-
-
-def _read_line(place: str, given: str | bytes | Mapping[str, object]) -> Line | None:
-    values: object = given
-    if isinstance(given, str | bytes):
-        given = (
-            given.removeprefix("\ufeff")
-            if isinstance(given, str)
-            else given.removeprefix(b"\xef\xbb\xbf")
-        )
-        if not given.strip():
-            return None
-        try:
-            values = msgspec.json.decode(given)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            cause = str(error).removeprefix("JSON is malformed: ")[:100]
-            raise InputError(f"This is not a JSON object: {cause}.", _ONE_OBJECT) from None
-    if not isinstance(values, Mapping):
-        raise InputError(f"This is not a JSON object, but a {type(values).__name__}.", _ONE_OBJECT)
-    fields = {str(name).strip().lower(): value for name, value in values.items()}
-    if len(fields) < len(values):
-        raise InputError("Two fields differ only in letter case.", "Keep one.")
+def _read_line(place: str, fields: dict[str, object]) -> Line:
     if "id" not in fields:
         return Line(place, read_draft(fields), None)
     try:
@@ -274,13 +213,3 @@ def _read_line(place: str, given: str | bytes | Mapping[str, object]) -> Line | 
             "Use `key` for an identifier of your own.",
         ) from None
     return Line(place, read_draft(fields), past)
-
-
-def _placed(place: str, error: CdpIndexError) -> CdpIndexError:
-    """Name the line. A fault in a file is bad input, not wrong usage."""
-    if isinstance(error, UsageError):
-        error = InputError(error.message, error.hint)
-    error.message = f"{place}: {error.message}"
-    error.hint = f"{error.hint} Nothing was imported.".strip()
-    error.args = (error.message, error.hint)
-    return error

@@ -11,7 +11,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.events import forgotten_ids
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
-from cdp_index.privacy import atom_records, response_records
+from cdp_index.privacy import atom_records, graph_records, response_records
 from cdp_index.privacy.holders import Holders
 from cdp_index.privacy.resurrected import rewrite, tombstoned
 from cdp_index.privacy.scrub import scrub, still_held
@@ -37,7 +37,7 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     paths: list[str]
     # The exports and reports that were deleted.
     generated: list[str]
-    # The rest still hold the text. `items` are the ids of other atoms and documents.
+    # The rest still hold the text. `items` are the ids of other records and of documents.
     items: list[str] = []
     commits: list[str] = []
     staged: list[str] = []
@@ -51,12 +51,14 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
 def forget(
     access: Access, vectors: Vectors, reference: str, remove_generated: RemoveGenerated
 ) -> Forgotten:
-    """Remove an atom's or a response's text from this checkout for good."""
+    """Remove the text of an atom, a response or a graph record from this checkout for good."""
 
     def remove(writer: Writer) -> tuple[Forgotten, Holders]:
         item_id, kind = _resolve(writer.view, access.folder, reference)
         if kind == "feedback":
             return _remove_responses(writer, vectors, [item_id], {}, remove_generated)
+        if kind == "graph":
+            return _remove_from_graph(writer, vectors, item_id, remove_generated)
         return _remove_atom(writer, vectors, item_id, remove_generated)
 
     done, holders = access.write(remove)
@@ -92,13 +94,14 @@ def _remove_atom(
     held += scrub(writer, paths, ids)
     holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
     faults = _faults(writer, holders, held)
+    repeating = atom_records.repeating(writer.view, lines, atom_id)
     return Forgotten(
         id=atom_id,
         complete=not faults,
         summaries=summaries,
         paths=paths,
         generated=generated,
-        items=atom_records.repeating(writer.view, lines, atom_id),
+        items=sorted({*repeating, *graph_records.quoting(writer.view, ids)}),
         backups=holders.backups(),
         warnings=writer.warnings + faults,
     ), holders
@@ -127,6 +130,32 @@ def _remove_responses(
         complete=not faults,
         responses=list(ids),
         paths=paths + files,
+        generated=generated,
+        items=graph_records.quoting(writer.view, ids),
+        backups=holders.backups(),
+        warnings=writer.warnings + faults,
+    ), holders
+
+
+def _remove_from_graph(
+    writer: Writer, vectors: Vectors, uuid: str, remove_generated: RemoveGenerated
+) -> tuple[Forgotten, Holders]:
+    db = writer.view.db
+    own, dependents = graph_records.with_dependents(db, uuid)
+    ids = own + dependents
+    lines = graph_records.worded_lines(db, ids)
+    graph_records.write_tombstones(writer, lines)
+    # An entity has had a vector for each of its wordings.
+    held = vectors.erase(db, None)
+    paths = rewrite(writer, lines)
+    generated = remove_generated(writer.repo, ids)
+    held += scrub(writer, paths, ids)
+    holders = Holders(writer.repo, ids, graph_records.line_pattern(own))
+    faults = _faults(writer, holders, held)
+    return Forgotten(
+        id=uuid,
+        complete=not faults,
+        paths=paths,
         generated=generated,
         backups=holders.backups(),
         warnings=writer.warnings + faults,
@@ -158,6 +187,7 @@ def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
     found |= {
         each: ("memory", "") for each in tombstoned(view.db) if prefix and each.startswith(prefix)
     }
+    found |= dict.fromkeys(graph_records.matching(view, prefix), ("graph", ""))
     responses = response_records.matching(view, given)
     buried = forgotten_ids(view.db, TRIAGE_STREAM)
     found |= dict.fromkeys((*responses, *buried.intersection(found)), ("feedback", ""))
@@ -174,7 +204,9 @@ def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
         )
     item_id: str = min(found)
     kind, path = found[item_id]
-    if kind not in ("memory", "feedback"):
+    if kind in ("entity", "relationship"):
+        return item_id, "graph"
+    if kind not in ("memory", "feedback", "graph"):
         raise RefusedError(
             f"That {kind} is read from {path}, so it cannot be forgotten.",
             "Delete the file, or edit the text out of it.",

@@ -12,6 +12,7 @@ from cdp_index.index.loader import Problem
 from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.writer import Writer
 from cdp_index.privacy.atom_records import Line, lines_about
+from cdp_index.privacy.graph_records import GraphLine, forgotten_lines
 from cdp_index.privacy.response_records import ResponseLine, response_lines
 from cdp_index.privacy.scrub import remove_lines
 
@@ -27,10 +28,10 @@ def tombstoned(db: apsw.Connection) -> list[str]:
     return [subject for (subject,) in rows]
 
 
-def resurrected_lines(db: apsw.Connection) -> list[Line | ResponseLine]:
+def resurrected_lines(db: apsw.Connection) -> list[Line | ResponseLine | GraphLine]:
     """Return the lines that hold the text of a forgotten record."""
     atoms = [line for line in lines_about(db, tombstoned(db)) if line.holds_text]
-    return [*atoms, *response_lines(db, forgotten_ids(db, TRIAGE_STREAM))]
+    return [*atoms, *response_lines(db, forgotten_ids(db, TRIAGE_STREAM)), *forgotten_lines(db)]
 
 
 def resurrected(db: apsw.Connection) -> list[Problem]:
@@ -71,7 +72,7 @@ def repair(writer: Writer) -> list[str]:
 
 
 def rewrite(
-    writer: Writer, lines: Iterable[Line | ResponseLine], merging: Collection[str] = ()
+    writer: Writer, lines: Iterable[Line | ResponseLine | GraphLine], merging: Collection[str] = ()
 ) -> list[str]:
     """Remove `lines` from their files, and markers and repeats from the files in `merging`."""
     unwanted: dict[str, set[bytes]] = {path: set() for path in merging}

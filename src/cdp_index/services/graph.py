@@ -1,15 +1,42 @@
 """`kb.graph`: entities and the relationships between them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
+from cdp_index.errors import UsageError
+from cdp_index.graph import changes
 from cdp_index.graph.batch import Recorded, record
+from cdp_index.graph.changes import Written
 from cdp_index.graph.commit import Commit
-from cdp_index.graph.drafts import NewEntity, NewObservation, NewRelationship, read_drafts
-from cdp_index.graph.model import Entity, find_entity, read_entities
+from cdp_index.graph.drafts import (
+    NewEntity,
+    NewMember,
+    NewObservation,
+    NewRelationship,
+    read_drafts,
+)
+from cdp_index.graph.events import EDGE_ROLES
+from cdp_index.graph.model import (
+    Entity,
+    Relationship,
+    find_entity,
+    find_relationship,
+    name_key,
+    read_entities,
+    read_observations,
+    read_relationships,
+)
+from cdp_index.graph.server_memory import import_lines, read_lines
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
-from cdp_index.services.graph_queries import GraphQueries
+from cdp_index.records.audiences import parse_level
+from cdp_index.records.json_lines import Source
+from cdp_index.repo.sections import Visibility
+from cdp_index.search.similar import Kind, Similar, similar
+from cdp_index.services.graph_queries import GraphQueries, Texts
 from cdp_index.vectors.service import Vectors
 
 T = TypeVar("T")
@@ -37,6 +64,191 @@ class Graph(GraphQueries):
         )
         return self._write(lambda commit: record(commit, *drafts), allow_sensitive)
 
+    def create_entity(
+        self,
+        name: str | None = None,
+        type: str = "entity",
+        *,
+        aliases: Texts = (),
+        properties: Mapping[str, Any] | None = None,
+        observations: Texts = (),
+        visibility: str | None = None,
+        allow_sensitive: bool = False,
+    ) -> Written:
+        """Record an entity, or add to the one that already has this name and type."""
+        draft = {
+            "name": name,
+            "type": type,
+            "aliases": _texts(aliases),
+            "properties": properties or {},
+            "observations": _texts(observations),
+            "visibility": _level(visibility),
+        }
+        done = self.batch([draft], allow_sensitive=allow_sensitive)
+        return _outcome(done, done.entities[0])
+
+    def get_entity(self, entity: str, *, history: bool = False) -> Entity:
+        """Return an entity with its newest observations, or with `history` all of them."""
+
+        def read(view: View) -> Entity:
+            num = find_entity(view, entity)
+            found = read_entities(view, [num], whole=True)[num]
+            return replace(found, observations=read_observations(view, num)) if history else found
+
+        return self._access.read(read)
+
+    def update_entity(
+        self,
+        entity: str,
+        *,
+        name: str | None = None,
+        type: str | None = None,
+        aliases: Texts = (),
+        remove_aliases: Texts = (),
+        properties: Mapping[str, Any] | None = None,
+        allow_sensitive: bool = False,
+    ) -> Written:
+        """Change what is given, and keep the rest. A property set to None is removed."""
+        act = partial(
+            changes.update_entity,
+            reference=entity,
+            name=name,
+            kind=type,
+            aliases=_texts(aliases),
+            remove_aliases=_texts(remove_aliases),
+            properties=properties or {},
+        )
+        return self._write(act, allow_sensitive)
+
+    def delete_entity(self, entity: str, *, cascade: bool = True) -> Written:
+        """Delete an entity and its relationships. Without `cascade`, refuse if it has any."""
+        return self._write(partial(changes.delete_entity, reference=entity, cascade=cascade))
+
+    def merge(self, entity: str, duplicates: Texts) -> Written:
+        """Join duplicates to `entity`. Their names and ids go on working."""
+        # What moves between relationships passed the write checks when it was recorded.
+        return self._write(lambda commit: changes.merge(commit, entity, _texts(duplicates)), True)
+
+    def create_relationship(
+        self,
+        type: str,
+        source: str | None = None,
+        target: str | None = None,
+        *,
+        members: Iterable[NewMember | Mapping[str, str]] = (),
+        properties: Mapping[str, Any] | None = None,
+        visibility: str | None = None,
+        allow_sensitive: bool = False,
+    ) -> Written:
+        """Record an edge from `source` to `target`, or a hyperedge of `members` with roles."""
+        ends = zip((source, target), EDGE_ROLES, strict=True)
+        draft = {
+            "type": type,
+            "members": [*(NewMember(end, role) for end, role in ends if end is not None), *members],
+            "properties": properties or {},
+            "visibility": _level(visibility),
+        }
+        done = self.batch(relationships=[draft], allow_sensitive=allow_sensitive)
+        return _outcome(done, done.relationships[0])
+
+    def get_relationship(self, id: str) -> Relationship:
+        """Return an edge or a hyperedge."""
+
+        def read(view: View) -> Relationship:
+            num = find_relationship(view, id)
+            return read_relationships(view, [num])[num]
+
+        return self._access.read(read)
+
+    def update_relationship(
+        self,
+        id: str,
+        *,
+        type: str | None = None,
+        properties: Mapping[str, Any] | None = None,
+        allow_sensitive: bool = False,
+    ) -> Written:
+        """Change the type or properties. Other members make another relationship."""
+        act = partial(
+            changes.update_relationship, reference=id, kind=type, properties=properties or {}
+        )
+        return self._write(act, allow_sensitive)
+
+    def delete_relationship(self, id: str) -> Written:
+        """Delete an edge or a hyperedge. Its members stay."""
+        return self._write(partial(changes.delete_relationship, reference=id))
+
+    def add_observations(
+        self,
+        entity: str,
+        observations: Texts,
+        *,
+        category: str | None = None,
+        visibility: str | None = None,
+        allow_sensitive: bool = False,
+    ) -> Recorded:
+        """Note things about an entity. What it already has is not repeated."""
+        shared = {"entity": entity, "category": category, "visibility": _level(visibility)}
+        drafts = [shared | {"content": content} for content in _texts(observations)]
+        if not drafts:
+            raise UsageError("No observation was given.", "Give some text.")
+        return self.batch(observations=drafts, allow_sensitive=allow_sensitive)
+
+    def remove_observations(self, entity: str, observations: Texts) -> Written:
+        """Remove observations, each named by its id or its exact text."""
+        wanted = _texts(observations)
+        return self._write(lambda commit: changes.remove_observations(commit, entity, wanted))
+
+    def import_(
+        self,
+        source: Source,
+        *,
+        visibility: str | None = None,
+        create_missing: bool = False,
+        allow_sensitive: bool = False,
+    ) -> Recorded:
+        """Record the JSON lines of server-memory, all or nothing.
+
+        `create_missing` makes an entity for a name that only a relation has.
+        """
+        level, (lines, warnings) = _level(visibility), read_lines(source)
+        act = partial(import_lines, lines=lines, visibility=level, create_missing=create_missing)
+        done = self._write(act, allow_sensitive)
+        return replace(done, warnings=warnings + done.warnings)
+
+    def search_similar_nodes(
+        self,
+        query: str | None = None,
+        *,
+        like: str | None = None,
+        types: Texts = (),
+        limit: int = 10,
+    ) -> Similar:
+        """Return the recorded entities nearest to `query`, or to the entity `like`."""
+        return self._similar("entity", query, like, types, limit)
+
+    def search_similar_relationships(
+        self,
+        query: str | None = None,
+        *,
+        like: str | None = None,
+        types: Texts = (),
+        limit: int = 10,
+    ) -> Similar:
+        """Return the recorded relationships nearest to `query`, or to the relationship `like`."""
+        return self._similar("relationship", query, like, types, limit)
+
+    def _similar(
+        self, kind: Kind, query: str | None, like: str | None, types: Texts, limit: int
+    ) -> Similar:
+        vectors, wanted = self._vectors(), tuple(map(name_key, _texts(types)))
+        return self._access.read(
+            lambda view: similar(
+                view, vectors, kind, query=query, like=like, types=wanted, limit=limit
+            ),
+            prepare=vectors.top_up,
+        )
+
     def _write(self, act: Callable[[Commit], T], allow_sensitive: bool = False) -> T:
         return self._access.write(
             lambda writer: act(
@@ -44,11 +256,19 @@ class Graph(GraphQueries):
             )
         )
 
-    def get_entity(self, entity: str) -> Entity:
-        """Return an entity with its newest observations."""
 
-        def read(view: View) -> Entity:
-            num = find_entity(view, entity)
-            return read_entities(view, [num], whole=True)[num]
+def _texts(given: Texts) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
-        return self._access.read(read)
+
+def _level(visibility: str | None) -> Visibility | None:
+    return None if visibility is None else parse_level(visibility)
+
+
+def _outcome(done: Recorded, uuid: str) -> Written:
+    return Written(
+        id=uuid,
+        outcome="created" if uuid in done.created else "updated" if done.path else "unchanged",
+        path=done.path,
+        warnings=done.warnings,
+    )

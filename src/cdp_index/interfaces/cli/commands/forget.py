@@ -20,8 +20,9 @@ _SHOWN = 10
 @click.option("--email", metavar="ADDRESS", help="Forget every response that gave this address.")
 @yes_option
 def forget(run: Invocation, id: str | None, email: str | None, yes: bool) -> int:
-    """Remove an atom's or a response's text from files, index and caches, for good.
+    """Remove a record's text from files, index and caches, for good.
 
+    ID is that of an atom, a response, or an entity, relationship or observation of the graph.
     Lists the commits, worktrees and backups that still hold it. Exits with 1 if some of it
     could not be removed here.
     """
@@ -36,7 +37,10 @@ def forget(run: Invocation, id: str | None, email: str | None, yes: bool) -> int
             with suppress(NotFoundError):
                 shown = kb.show(id)
                 id, what = shown.id, f"{shown.id} ({shown.text[:80]!r})"
-        run.confirm(f"Forget {what} and any summary that quotes it? This is permanent.", yes=yes)
+        run.confirm(
+            f"Forget {what} and the summaries or graph records that rest on it? This is permanent.",
+            yes=yes,
+        )
         forgotten = kb.forget(id)
     else:
         raise UsageError("Give an id or --email, and not both.", "See `cdp-index forget --help`.")
