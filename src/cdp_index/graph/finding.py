@@ -10,12 +10,15 @@ import apsw
 import msgspec
 
 from cdp_index.collections.filters import parse_filters, parse_scalar
+from cdp_index.errors import LimitError
 from cdp_index.graph.model import (
+    RECENT_OBSERVATIONS,
     Entity,
     Relationship,
     find_entity,
     name_key,
     read_entities,
+    read_observations,
     read_relationships,
 )
 from cdp_index.graph.steps import MAX_LIMIT, Cut, as_text, require_within, time_limit, type_names
@@ -125,32 +128,41 @@ def find_relationships(view: View, query: Query, entity: str | None) -> Subgraph
 
 
 def whole_graph(view: View, types: str | Iterable[str], limit: int) -> Subgraph:
-    """Return the first `limit` entities of these types, and as many relationships among them."""
+    """Return the entities of these types and the relationships among them, unless too many."""
     require_within("limit", limit, 1, 10**9)
     found = _matches(view, "entities", Query.of(types, (), 1, 0, 1), [], None)
     nodes = by_name(view, found, limit)
     rows = view.db.execute(
         f"""
         WITH chosen AS (SELECT value FROM json_each(:nodes))
-        SELECT id, uuid FROM edges
+        SELECT id FROM edges
         WHERE source_id IN chosen AND +target_id IN chosen AND {view.visible("edges")}
         UNION ALL
-        SELECT -id, uuid FROM hyperedges
+        SELECT -id FROM hyperedges
         WHERE {view.visible("hyperedges")} AND NOT EXISTS (
             SELECT 1 FROM hyperedge_members
             WHERE hyperedge_id = hyperedges.id AND entity_id NOT IN chosen
         )
-        ORDER BY 2 LIMIT :limit + 1
+        LIMIT :limit + 1
         """,
         {"nodes": as_json(nodes), "limit": limit},
     )
-    links = [number for number, _ in rows]
+    links = [number for (number,) in rows]
+    if max(len(found), len(links)) > limit:
+        raise LimitError(
+            f"The graph has more than {limit:,} entities or relationships.",
+            "Choose types of entity, or raise the limit.",
+        )
     entities = read_entities(view, nodes, whole=True)
+    for node, entity in entities.items():
+        if len(entity.observations) == RECENT_OBSERVATIONS:
+            every = read_observations(view, node)
+            entities[node] = msgspec.structs.replace(entity, observations=every)
     return Subgraph(
         total=len(found),
-        cut="limit" if max(len(found), len(links)) > limit else None,
+        cut=None,
         entities=tuple(entities[node] for node in nodes),
-        relationships=tuple(read_relationships(view, links[:limit]).values()),
+        relationships=tuple(read_relationships(view, links).values()),
     )
 
 

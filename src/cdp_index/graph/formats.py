@@ -17,11 +17,6 @@ from cdp_index.records.inert import clean
 
 Drawable = Subgraph | Neighborhood | GraphPaths
 
-SUFFIXES = {
-    ".mmd": "mermaid", ".mermaid": "mermaid", ".dot": "dot", ".gv": "dot",
-    ".graphml": "graphml", ".json": "json",
-}  # fmt: skip
-
 _GRAPHML_KEYS = (
     "label", "kind", "type", "project", "visibility", "provenance", "path", "line", "properties",
 )  # fmt: skip
@@ -88,7 +83,8 @@ def _mermaid(nodes: dict[str, _Node], lines: list[_Line]) -> str:
         coded = re.sub(r"[^\w ,.'/-]|_", lambda found: f"#{ord(found[0])};", clean(text))
         return f'"{coded or " "}"'
 
-    names = {key: f"n{at}" for at, key in enumerate(nodes)}
+    # The ids keep diffs small, and let `forget` find a file that holds a record.
+    names = {key: "n" + re.sub(r"[^a-z0-9]", lambda c: f"_{ord(c[0])}_", key) for key in nodes}
     rows = ["flowchart LR"]
     for key, node in nodes.items():
         left, right = ("{{", "}}") if isinstance(node.record, Relationship) else ("[", "]")

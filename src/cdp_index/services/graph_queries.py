@@ -1,16 +1,22 @@
 """The queries of `kb.graph`: neighbours, paths, property filters and export."""
 
+import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import apsw
 
 from cdp_index.graph import finding, formats, paths, traversal
-from cdp_index.graph.finding import EXPORT_LIMIT, Query, Subgraph
+from cdp_index.graph.finding import Query, Subgraph
 from cdp_index.graph.paths import GraphPaths
 from cdp_index.graph.steps import TIMEOUT_SECONDS, Walk
 from cdp_index.graph.traversal import Neighborhood
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
+
+if TYPE_CHECKING:
+    from cdp_index.publishing.export import Exported
 
 Texts = str | Iterable[str]
 
@@ -114,13 +120,21 @@ class GraphQueries:
         query = Query.of(types, where, limit, offset, timeout)
         return self._find(lambda view: finding.find_relationships(view, query, entity))
 
-    def subgraph(
-        self, audience: str = "internal", *, types: Texts = (), limit: int = EXPORT_LIMIT
-    ) -> Subgraph:
-        """Return the entities that `audience` may see, and the relationships among them."""
-        return self._access.narrowed(audience).read(
-            lambda view: finding.whole_graph(view, types, limit)
-        )
+    def export(
+        self,
+        file: str | os.PathLike[str],
+        audience: str,
+        *,
+        format: str | None = None,
+        types: Texts = (),
+        limit: int = finding.EXPORT_LIMIT,
+        force: bool = False,
+    ) -> "Exported":
+        """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
+        from cdp_index.publishing.graph import export_graph
+
+        path = Path(file).expanduser().absolute()
+        return export_graph(self._access, path, audience, format, types, limit=limit, force=force)
 
     def render(self, result: formats.Drawable, format: str) -> str:
         """Return a query's answer as mermaid, dot, graphml or json."""

@@ -1,8 +1,13 @@
 """`graph`: record and walk the knowledge graph."""
 
+from cdp_index.interfaces.cli.commands import graph_queries
 from cdp_index.interfaces.cli.frame import group
 
 
 @group()
 def graph() -> None:
     """Record entities and relationships, and walk them."""
+
+
+for query in graph_queries.COMMANDS:
+    graph.add_command(query)

@@ -1,0 +1,76 @@
+"""`graph export`: one audience's graph, as a file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cdp_index.errors import UsageError
+from cdp_index.graph.finding import Subgraph, whole_graph
+from cdp_index.graph.formats import render
+from cdp_index.graph.model import Source
+from cdp_index.index.access import Access
+from cdp_index.publishing.export import Exported, outward
+from cdp_index.publishing.output import generate
+
+_SUFFIXES = {
+    ".mmd": "mermaid", ".mermaid": "mermaid", ".dot": "dot", ".gv": "dot",
+    ".graphml": "graphml", ".json": "json",
+}  # fmt: skip
+
+
+def export_graph(
+    access: Access,
+    file: Path,
+    audience: str,
+    format: str | None,
+    types: str | Iterable[str],
+    *,
+    limit: int,
+    force: bool,
+) -> Exported:
+    """Write the entities of `types` that `audience` may read, and their relationships."""
+    access, format = outward(access, audience), _format(file, format)
+    graph = access.read(lambda view: whole_graph(view, types, limit))
+    if access.audience == "public":
+        graph = _for_anyone(graph)
+    content = render(graph, format).encode()
+
+    def write(draft: Path) -> None:
+        draft.write_bytes(content)
+
+    counts = {"entity": len(graph.entities), "relationship": len(graph.relationships)}
+    changed = generate(access, file, write, force=force)
+    return Exported(file, format, access.audience, counts, changed)
+
+
+def _for_anyone(graph: Subgraph) -> Subgraph:
+    """Leave out where each part came from, and the fields that were read from files."""
+
+    def bare(source: Source) -> Source:
+        return Source(source.provenance, None, None, None)
+
+    entities = tuple(
+        replace(
+            entity,
+            source=bare(entity.source),
+            properties={} if entity.source.provenance == "derived" else entity.properties,
+            observations=tuple(replace(o, source=bare(o.source)) for o in entity.observations),
+        )
+        for entity in graph.entities
+    )
+    links = tuple(replace(link, source=bare(link.source)) for link in graph.relationships)
+    return replace(graph, entities=entities, relationships=links)
+
+
+def _format(file: Path, given: str | None) -> str:
+    implied = _SUFFIXES.get(file.suffix.lower())
+    format = (given or implied or "").lower()
+    if format not in _SUFFIXES.values():
+        raise UsageError(
+            f"There is no format {given!r}." if given else f"{file.name} names no format.",
+            "Give the format mermaid, dot, graphml or json, or end the file's name with one.",
+        )
+    if implied not in (None, format):
+        raise UsageError(f"{file.name} is no name for {format}.", f"End it with .{format}.")
+    return format
