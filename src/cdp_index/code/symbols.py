@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cdp_index.code.definitions import definitions
 from cdp_index.code.imports import IMPORT_KINDS, Import, imports
-from cdp_index.code.tokens import MARKED_KINDS, TOKEN, Tokens
+from cdp_index.code.tokens import MARKED, TOKEN, Tokens
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -100,9 +100,9 @@ def _read(text: str, language: str) -> tuple[str, "SgNode", str, list[tuple[str,
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     root = SgRoot(text, language).root()
     family = "javascript" if language in ("typescript", "tsx") else language
-    kinds = ["ERROR", *MARKED_KINDS[family], *IMPORT_KINDS[family]]
+    kinds = ["ERROR", *IMPORT_KINDS[family]]
     if language in ("javascript", "tsx"):
         kinds.append("jsx_text")
     # One native search. Visiting every node from Python would cost more than the parse.
-    nodes = root.find_all(any=[{"kind": kind} for kind in kinds])
+    nodes = root.find_all(any=[*MARKED[family], *({"kind": kind} for kind in kinds)])
     return text, root, family, [(node.kind(), node) for node in nodes]

@@ -11,9 +11,10 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+    from ast_grep_py import Rule, SgNode
 
 _GROUP = "parenthesized_expression"
+_JOINED = "concatenated_string"
 _STRINGS = {
     "python": ("string",),
     "javascript": ("string", "template_string", "regex"),
@@ -22,24 +23,40 @@ _STRINGS = {
     "java": ("string_literal", "character_literal"),
 }
 _OTHERS = {
-    "python": ("comment", "line_continuation", "block", "tuple"),
+    "python": ("comment", "block", "tuple", "tuple_pattern", "with_clause", _JOINED),
     "javascript": ("comment", "arrow_function"),
     "go": ("comment",),
     "rust": ("line_comment", "block_comment"),
     "java": ("line_comment", "block_comment"),
 }
-#: The nodes that `Tokens` must be given.
-MARKED_KINDS = {name: (*_STRINGS[name], *_OTHERS[name], _GROUP) for name in _STRINGS}
+_NUMBERS = {
+    "python": ("integer", "float"),
+    "javascript": ("number",),
+    "go": ("int_literal", "float_literal"),
+    "rust": ("integer_literal",),
+    "java": ("hex_integer_literal",),
+}
+# Most numbers have one spelling only, and are not worth a visit.
+_RESPELLED = r"[A-Z+]|^\.|\.([\d_]+0)?($|[ej])"
+#: Rules that find the nodes that `Tokens` must be given.
+MARKED: "dict[str, list[Rule]]" = {
+    name: [
+        *({"kind": kind} for kind in (*_STRINGS[name], *_OTHERS[name], _GROUP)),
+        *({"kind": kind, "regex": _RESPELLED} for kind in _NUMBERS[name]),
+    ]
+    for name in _STRINGS
+}
 
-# A comma before a closing bracket is no token.
+# A comma before a closing bracket is no token, nor is a backslash that continues a line.
 # What is no token matches as "", so that the spaces before it are not scanned again.
-_TOKEN = r'\s*+([^\W\d]\w*+|[^\s\w,"%s]|,(?!\s*+[)\]}>])|\d[\w.]*+|"(?:[^"\\]++|\\.)*+"|)'
+_TOKEN = r'\s*+([^\W\d]\w*+|[^\s\w,"\\%s]|,(?!\s*+[)\]}>])|\d[\w.]*+|"(?:[^"\\]++|\\.)*+"|)'
 TOKEN = re.compile(_TOKEN % "", re.S)
 _WITHOUT_SEMICOLONS = re.compile(_TOKEN % ";", re.S)
 _OPENING = re.compile(r"""(\w*)(#*)("{3}|'{3}|["'`])""")
 _PLAIN_STRING = re.compile(r"""["'][^"'\\]*["']""")
-_ESCAPE = re.compile(r'\\.|"', re.S)
+_ESCAPE = re.compile(r'\\(?:x\w{2}|u\w{4}|U\w{8}|N\{[^}]*\}|.)|"', re.S)
 _QUOTES = {'"': '\\"', "\\'": "'"}
+_DECIMAL = re.compile(r"^([\d_]*)\.([\d_]*)")
 _SUBSTITUTION = re.compile(r"(?<!\{)\{[^{}:]+")
 #: Stands where a Python block ends, since indentation is dropped.
 _DEDENT = "¶"
@@ -63,7 +80,7 @@ _OPERATION = re.compile(
     r"operator|_expression$|^(?:attribute|subscript|call|await|field_access|array_access"
     r"|method_invocation|list_splat|dictionary_splat)$"
 )
-_BARE_TUPLE_PLACES = {"assignment", "return_statement", "for_statement", "yield"}
+_BARE_TUPLE_PLACES = {"assignment", "return_statement", "for_statement", "for_in_clause", "yield"}
 
 _Edit = tuple[int, int, str]
 
@@ -98,22 +115,32 @@ class Tokens:
 
 
 def _edits(text: str, family: str, nodes: list[tuple[str, "SgNode"]]) -> Iterator[_Edit]:
-    strings = _STRINGS[family]
+    strings, joined_to = _STRINGS[family], 0
     for kind, node in nodes:
         span = node.range()
         start, end = span.start.index, span.end.index
+        if start < joined_to:
+            continue
         if kind == "block":
             yield end, end, _DEDENT
+        elif kind == _JOINED:
+            joined_to = end
+            parts = [
+                _string(each.text(), family) for each in node.children() if each.kind() in strings
+            ]
+            yield start, end, "" if _stands_alone(text, start, node) else _joined(parts)
         elif kind in strings:
             is_docstring = family == "python" and _stands_alone(text, start, node)
             yield start, end, "" if is_docstring else _string(text[start:end], family)
-        elif kind.endswith(("comment", "continuation")):
+        elif kind.endswith("comment"):
             yield start, end, ""
+        elif kind in _NUMBERS[family]:
+            yield start, end, _number(text[start:end])
         elif kind == "jsx_text":
             yield start, end, text[start:end].replace('"', "”")
         elif kind == "arrow_function" and (bare := node.field("parameter")):
             yield bare.range().start.index, bare.range().end.index, f"({bare.text()})"
-        elif kind in (_GROUP, "tuple"):
+        elif kind in (_GROUP, "tuple", "tuple_pattern", "with_clause"):
             yield from _brackets(kind, node, start, end)
 
 
@@ -125,11 +152,15 @@ def _brackets(kind: str, node: "SgNode", start: int, end: int) -> Iterator[_Edit
     if kind == _GROUP:
         if _is_needless(node, inner[0], parent):
             yield from ((start, start + 1, ""), (end - 1, end, ""))
+    elif kind == "with_clause":
+        if node.children()[0].kind() == "(":
+            yield from ((start, start + 1, ""), (inner[-1].range().end.index, end, ""))
+    elif parent.kind() in _BARE_TUPLE_PLACES:
+        closing = end - 1 if len(inner) == 1 else inner[-1].range().end.index
+        yield from ((start, start + 1, ""), (closing, end, ""))
     elif len(inner) == 1:
         # The comma of `(1,)` is what makes it a tuple, so it must not look like a trailing one.
         yield end - 1, end, "…)"
-    elif parent.kind() in _BARE_TUPLE_PLACES:
-        yield from ((start, start + 1, ""), (inner[-1].range().end.index, end, ""))
 
 
 def _is_needless(group: "SgNode", inner: "SgNode", parent: "SgNode") -> bool:
@@ -181,6 +212,30 @@ def _string(literal: str, family: str) -> str:
         body = _SUBSTITUTION.sub(lambda part: "".join(part[0].replace("'", '"').split()), body)
     if "r" in prefix:
         body = body.replace("\\", "\\\\")
-    if '"' in body or "\\'" in body:
-        body = _ESCAPE.sub(lambda found: _QUOTES.get(found[0], found[0]), body)
+    if '"' in body or "\\" in body:
+        body = _ESCAPE.sub(_escape, body)
     return f'{prefix}"{body}"'
+
+
+def _escape(found: re.Match[str]) -> str:
+    return _QUOTES.get(found[0]) or found[0][:2] + found[0][2:].lower()
+
+
+def _joined(parts: list[str]) -> str:
+    """Return adjacent literals, as `_string` gives them, as the one that they amount to."""
+    split = [part[:-1].split('"', 1) for part in parts]
+    prefixes = {prefix for prefix, _ in split}
+    if prefixes == {"", "f"}:
+        braces = str.maketrans({"{": "{{", "}": "}}"})
+        split = [["f", body if prefix else body.translate(braces)] for prefix, body in split]
+    elif len(prefixes) > 1:
+        return " ".join(parts)
+    return f'{split[0][0]}"{"".join(body for _, body in split)}"'
+
+
+def _number(literal: str) -> str:
+    literal = literal.lower()
+    if literal.startswith("0x"):
+        return literal
+    decimal = _DECIMAL.sub(lambda part: f"{part[1] or 0}.{part[2].rstrip('0') or 0}", literal)
+    return decimal.replace("e+", "e")
