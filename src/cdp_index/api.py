@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -36,7 +36,6 @@ from cdp_index.vectors.service import Vectors
 if TYPE_CHECKING:
     from cdp_index.analytics.service import Analytics
     from cdp_index.code.service import Code
-    from cdp_index.connect.entries import HookEvent
     from cdp_index.connect.setup import Connected
     from cdp_index.context.pack import Pack
     from cdp_index.context.why import Why
@@ -359,7 +358,7 @@ class KnowledgeBase:
         return self._access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
 
     def forget(self, id: str) -> "Forgotten":
-        """Remove an atom's or a response's text for good, and say who still holds it."""
+        """Remove a record's text for good, and say who still holds it."""
         from cdp_index.privacy.forget import forget
         from cdp_index.publishing.generated import remove_holding
 
@@ -445,18 +444,11 @@ class KnowledgeBase:
 
         return doctor(self._index, self._vectors(), self.trust, fix=fix)
 
-    def connect(
-        self,
-        host: str,
-        hooks: "Mapping[str, Sequence[HookEvent]]",
-        *,
-        remove: bool = False,
-        dry_run: bool = False,
-    ) -> "Connected":
-        """Set up an agent host, or undo that. `hooks` has the events to register, by host."""
+    def connect(self, host: str, *, remove: bool = False, dry_run: bool = False) -> "Connected":
+        """Set up an agent host, or undo that."""
         from cdp_index.connect.setup import connect
 
-        return connect(self._repo, host, hooks, remove=remove, dry_run=dry_run)
+        return connect(self._repo, self.skills, host, remove=remove, dry_run=dry_run)
 
     def backup(self, destination: str | os.PathLike[str] | None = None) -> "Backup":
         """Copy the index and the local folder to a new folder, with checksums."""

@@ -6,7 +6,6 @@ from cdp_index.checks.inspectors.inspection import Inspection
 from cdp_index.code.indexing import CodeReport
 from cdp_index.code.lookup import CodeSymbol, SymbolList
 from cdp_index.collections.items import Diagnostic
-from cdp_index.connect.entries import HookEvent
 from cdp_index.connect.setup import Connected, HostFile
 from cdp_index.context.pack import Pack
 from cdp_index.context.why import Place, Why, WhyItem
@@ -126,7 +125,6 @@ __all__ = [
     "HashEmbedder",
     "History",
     "Hit",
-    "HookEvent",
     "HostFile",
     "Imported",
     "Initialized",

@@ -9,13 +9,15 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cdp_index import HostFile
 from cdp_index.connect import jsonc
+from cdp_index.connect.profiles import PROFILES
 from cdp_index.interfaces.cli.commands.connect import connect as command
 from cdp_index.interfaces.cli.frame import Invocation
-from cdp_index.interfaces.hooks.profiles import PROFILES
 from cdp_index.work.failures import log_failure
 
 HOSTS = ["claude-code", "codex", "cursor", "gemini"]
+SKILL = "---\nname: deploy\ndescription: Ship a release.\n---\n\nTag it.\n"
 SETTINGS = ".gemini/settings.json"
 
 
@@ -221,3 +223,33 @@ def test_doctor_shows_failed_hooks_until_they_are_cleared(repo, kb):
     log_failure(repo.path / ".git" / "cdp-index", "codex", "Stop", "The disk is full.")
     assert "disk is full" in kb.doctor().findings[-1].message and not kb.doctor().ok
     assert kb.doctor(fix=True).ok and kb.doctor().ok
+
+
+@pytest.mark.parametrize(
+    ("host", "kept_in", "read_in"),
+    [("claude-code", ".agents", ".claude"), ("codex", ".claude", ".agents")],
+)
+def test_skills_come_and_go_with_the_host(repo, kb, host, kept_in, read_in):
+    repo.write(f"{kept_in}/skills/deploy/SKILL.md", SKILL)
+    pointer = f"{read_in}/skills/deploy/SKILL.md"
+    kb.skills.list()
+    before = tree(repo)
+
+    assert kb.connect(host, dry_run=True).files[-1] == HostFile(pointer, "created")
+    assert not (repo.path / pointer).exists()
+    kb.connect(host)
+    assert f"{kept_in}/skills/deploy/SKILL.md" in (repo.path / pointer).read_text()
+    assert {file.action for file in kb.connect(host).files} == {"unchanged"}
+    kb.connect(host, remove=True)
+    assert tree(repo).keys() == before.keys()
+
+
+def test_a_pointer_stays_while_another_host_reads_it(repo, kb):
+    repo.write(".claude/skills/deploy/SKILL.md", SKILL)
+    kb.connect("codex")
+    kb.connect("gemini")
+
+    assert "gemini" in kb.connect("codex", remove=True).files[-1].note
+    assert (repo.path / ".agents/skills/deploy/SKILL.md").exists()
+    kb.connect("gemini", remove=True)
+    assert not (repo.path / ".agents").exists()

@@ -3,8 +3,8 @@ import pytest
 from hooked import context, prompt, send, touch
 
 import cdp_index
+from cdp_index.connect.profiles import PROFILES
 from cdp_index.context.tokens import count_tokens
-from cdp_index.interfaces.hooks.profiles import PROFILES
 
 RETRIES = "The payment client retries three times."
 QUESTION = "How does the payment client handle retries?"

@@ -11,7 +11,7 @@ from planted import planted as planted
 from serving import BEARER, over_http, over_websocket, serving
 
 import cdp_index
-from cdp_index.interfaces.hooks.profiles import PROFILES
+from cdp_index.connect.profiles import PROFILES
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 

@@ -78,9 +78,9 @@ def test_copies_are_listed_once_however_they_were_saved(kb, repo, keys):
 
 
 def test_install_is_idempotent_portable_and_found_once(kb, repo, keys):
-    assert actions(kb.skills.install(dry_run=True)) == [(POINTER, "written")]
+    assert actions(kb.skills.install(dry_run=True)) == [(POINTER, "created")]
     assert not (repo.path / ".claude").exists()
-    assert actions(kb.skills.install()) == [(POINTER, "written")]
+    assert actions(kb.skills.install()) == [(POINTER, "created")]
     pointer = (repo.path / POINTER).read_text()
     assert str(repo.path) not in pointer and f"{FOLDER}/SKILL.md" in pointer
     repo.write(POINTER, pointer.replace("\n", "\r\n"))
@@ -90,15 +90,15 @@ def test_install_is_idempotent_portable_and_found_once(kb, repo, keys):
         (f"{FOLDER}/SKILL.md", "skill", "keys")
     ]
     shutil.rmtree(keys)
-    assert actions(kb.skills.install()) == [(POINTER, "removed")]
+    assert actions(kb.skills.install()) == [(POINTER, "deleted")]
 
 
 def test_a_pointer_for_one_host_survives_installing_another(kb, repo):
     repo.write(POINTER, TEXT)
-    assert actions(kb.skills.install()) == [(f"{FOLDER}/SKILL.md", "written")]
+    assert actions(kb.skills.install()) == [(f"{FOLDER}/SKILL.md", "created")]
     assert kb.skills.install(["cursor"]) == []
     assert kb.skills.show("keys").path == POINTER
-    assert actions(kb.skills.install(remove=True)) == [(f"{FOLDER}/SKILL.md", "removed")]
+    assert actions(kb.skills.install(remove=True)) == [(f"{FOLDER}/SKILL.md", "deleted")]
 
 
 def test_install_spares_the_users_files_and_follows_no_link(kb, repo, keys, tmp_path):

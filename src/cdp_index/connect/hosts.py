@@ -5,10 +5,10 @@ import os
 import re
 import shutil
 import sysconfig
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from cdp_index.connect.entries import Entry, HookEvent, Hooks, Instructions, JsonServer, TomlServer
+from cdp_index.connect.entries import Entry, Hooks, Instructions, JsonServer, TomlServer
+from cdp_index.connect.profiles import PROFILES
 from cdp_index.errors import UsageError
 from cdp_index.repo.root import APP, Repository
 
@@ -78,7 +78,7 @@ def server_entry(repo: Repository, name: str) -> JsonServer | TomlServer:
     return (TomlServer if file.suffix == ".toml" else JsonServer)(file, APP, entry)
 
 
-def host_entries(repo: Repository, name: str, events: Sequence[HookEvent] = ()) -> list[Entry]:
+def host_entries(repo: Repository, name: str) -> list[Entry]:
     """Return everything that connects a host."""
     host = HOSTS[name]
     if name == DESKTOP:
@@ -87,7 +87,7 @@ def host_entries(repo: Repository, name: str, events: Sequence[HookEvent] = ()) 
     command = f"{APP} hook {name}" + ("; exit 0" if name == "gemini" else "")
     return [
         server_entry(repo, name),
-        Hooks(repo.root / host.hooks, command, events, flat=name == "cursor"),
+        Hooks(repo.root / host.hooks, command, PROFILES[name]),
         Instructions(repo.root / host.instructions),
     ]
 

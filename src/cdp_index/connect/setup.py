@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -10,10 +10,13 @@ from typing import Literal
 import msgspec
 
 from cdp_index.connect import hosts
-from cdp_index.connect.entries import Entry, HookEvent, Instructions, JsonServer, TomlServer
+from cdp_index.connect.entries import Entry, Instructions, JsonServer, TomlServer
 from cdp_index.connect.files import FAULTS, keep_undo, read_text, reason, restored
+from cdp_index.errors import CdpIndexError
 from cdp_index.records.files import replace_file
 from cdp_index.repo.root import Repository
+from cdp_index.work.skills import Skills
+from cdp_index.work.skills_install import HOST_FOLDERS
 
 Action = Literal["created", "changed", "deleted", "unchanged", "skipped"]
 
@@ -39,17 +42,12 @@ class Connected(msgspec.Struct, frozen=True):
 
 
 def connect(
-    repo: Repository,
-    host: str,
-    hooks: Mapping[str, Sequence[HookEvent]],
-    *,
-    remove: bool,
-    dry_run: bool,
+    repo: Repository, skills: Skills, host: str, *, remove: bool, dry_run: bool
 ) -> Connected:
     """Connect or disconnect a host. A file that cannot be used never stops the others."""
     name = hosts.host_named(host)
     by_file: dict[Path, list[Entry]] = {}
-    for entry in hosts.host_entries(repo, name, hooks.get(name, ())):
+    for entry in hosts.host_entries(repo, name):
         by_file.setdefault(entry.file, []).append(entry)
     files = []
     for file, entries in by_file.items():
@@ -62,6 +60,7 @@ def connect(
         except FAULTS as error:
             note = f"Left untouched: {reason(error)}. Mend it and run this again."
             files.append(HostFile(path, "skipped", note=note))
+    files += _point_to_skills(repo, skills, name, remove=remove, dry_run=dry_run)
     ok = all(file.action != "skipped" for file in files)
     return Connected(name, files, [] if remove else _steps(repo, name), ok, dry_run)
 
@@ -102,6 +101,27 @@ def _edit(repo: Repository, entries: Sequence[Entry], *, remove: bool, dry_run: 
         _write(repo, real, after)
     action: Action = "created" if before is None else "deleted" if after is None else "changed"
     return HostFile(path, action, _diff(path, before or "", after or ""), note)
+
+
+def _point_to_skills(
+    repo: Repository, skills: Skills, name: str, *, remove: bool, dry_run: bool
+) -> Iterator[HostFile]:
+    folder = HOST_FOLDERS[name][:1]
+    sharers = [
+        other for other in HOST_FOLDERS if other != name and HOST_FOLDERS[other][:1] == folder
+    ]
+    try:
+        if remove and (other := next((each for each in sharers if is_connected(repo, each)), None)):
+            for change in skills.install([name], remove=True, dry_run=True):
+                yield HostFile(change.path, "unchanged", note=f"{other} reads this folder too.")
+            return
+        for change in skills.install([name], remove=remove, dry_run=dry_run):
+            if change.action == "kept":
+                yield HostFile(change.path, "unchanged", note="It is your own, so it was kept.")
+            else:
+                yield HostFile(change.path, change.action)
+    except CdpIndexError as error:
+        yield HostFile(folder[0], "skipped", note=str(error))
 
 
 def _stripped(entries: Sequence[Entry], text: str) -> str:

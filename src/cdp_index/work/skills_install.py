@@ -25,7 +25,7 @@ This skill is kept in `{folder}/`, from the repository's root.
 Read `{folder}/SKILL.md` and follow it. The files that it names are in that folder.
 
 """
-Action = Literal["written", "unchanged", "removed", "kept"]
+Action = Literal["created", "changed", "deleted", "unchanged", "kept"]
 
 
 class SkillChange(msgspec.Struct, frozen=True):
@@ -53,12 +53,14 @@ def install(
     for path in sorted(present | wanted.keys()):
         if action := _action(root, path, wanted.get(path), remove):
             changes.append(SkillChange(path, action))
-        if action == "written" and not dry_run:
+        if action in ("created", "changed") and not dry_run:
             replace_file(root / path, wanted[path].encode())
-        elif action == "removed" and not dry_run:
+        elif action == "deleted" and not dry_run:
             (root / path).unlink()
             with suppress(OSError):
-                (root / path).parent.rmdir()
+                # Only empty folders go.
+                for folder in Path(path).parents[:-1]:
+                    (root / folder).rmdir()
     return changes
 
 
@@ -71,10 +73,10 @@ def _action(root: Path, path: str, wanted: str | None, remove: bool) -> Action |
             f"`{place}`" in ours and os.path.isfile(root / place)
             for place in (f"{folder}/{file.parent.name}/SKILL.md" for folder in FOLDERS)
         )
-        return "removed" if ours and (remove or is_stale) else None
+        return "deleted" if ours and (remove or is_stale) else None
     if ours is None and (is_linked(root, path) or os.path.lexists(file)):
         return "kept"
-    return "unchanged" if ours == wanted else "written"
+    return "unchanged" if ours == wanted else "changed" if ours else "created"
 
 
 def _pointer_at(file: Path, path: str) -> str | None:

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from cdp_index.connect.profiles import PROFILES, Hook, Profile
 from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.interfaces.hooks.payloads import Payload, read_payload
-from cdp_index.interfaces.hooks.profiles import PROFILES, Hook, Profile
 
 if TYPE_CHECKING:
     from cdp_index.index.loader import Loader

@@ -16,22 +16,12 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Print a diff, and change nothing.")
 @click.option("--remove", is_flag=True, help="Take out what connect put in.")
 def connect(run: Invocation, host: str, dry_run: bool, remove: bool) -> int:
-    """Set up an agent host: MCP server, hooks and instructions.
+    """Set up an agent host: MCP server, hooks, instructions and skills.
 
     HOST is claude-code, codex, cursor, gemini or claude-desktop. The rest of each file stays as
     it is. Exits with 1 if a file had to be skipped.
     """
-    from cdp_index.connect.entries import HookEvent
-    from cdp_index.interfaces.hooks.profiles import PROFILES
-
-    hooks = {
-        name: [
-            HookEvent(hook.name, hook.matcher, hook.timeout_seconds * profile.timeout_scale)
-            for hook in profile.hooks
-        ]
-        for name, profile in PROFILES.items()
-    }
-    connected = run.open().connect(host, hooks, remove=remove, dry_run=dry_run)
+    connected = run.open().connect(host, remove=remove, dry_run=dry_run)
     run.emit(connected, lambda _: _render(run, connected))
     return 0 if connected.ok else 1
 

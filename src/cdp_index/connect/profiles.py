@@ -1,4 +1,7 @@
-"""Each agent host as a table: its events, its tools, its limit and the shape of its replies."""
+"""Each agent host as a table: its events, its tools, its limit and the shape of its replies.
+
+Hooks import this, so it imports nothing of ours.
+"""
 
 from typing import Literal, NamedTuple
 
