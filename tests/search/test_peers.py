@@ -70,10 +70,12 @@ def test_the_better_fit_leads_whoever_owns_it(kb, billing):
 
 
 def test_a_peer_is_found_by_meaning(model, kb, billing):
+    before = stamps(billing)
     kb.memory.remember("The office closes at six.")
     kb.workspace.add(billing.path)
     assert owners(kb, "precision of billed amounts")[0] == ("billing", FACT)
     assert owners(kb, "when does the workplace shut")[0][0] is None
+    assert stamps(billing) == before
 
 
 def test_a_peer_is_never_written_to_and_is_fresh_after_a_pull(kb, billing, tmp_path):
@@ -82,6 +84,10 @@ def test_a_peer_is_never_written_to_and_is_fresh_after_a_pull(kb, billing, tmp_p
     before = stamps(clone)
     kb.workspace.add(clone.path, "Billing")
     assert owners(kb) == [("billing", FACT)]
+    assert kb.show(billing.atom).owner == "billing"
+    assert FACT in kb.context(QUERY).text
+    kb.build(embed=False)
+    kb.workspace.list()
     kb.close()
     assert stamps(clone) == before
 
