@@ -3,32 +3,49 @@ import signal
 import subprocess
 import sys
 
-HOST = """
-import json, subprocess, sys
-server = subprocess.Popen([sys.executable, "-m", "cdp_index", "serve"], stdin=-1, stdout=-1)
-if sys.argv[1] == "greet":
-    client = {"name": "host", "version": "1"}
-    params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
-    server.stdin.write(json.dumps(request).encode() + b"\\n")
-    server.stdin.flush()
-    assert b"serverInfo" in server.stdout.readline()
-print(server.pid, flush=True)
-server.wait()
+import pytest
+
+# Hosts and servers are forked, since importing the MCP library is most of a server's start.
+HOSTS = """
+import json, os, runpy, signal, sys
+import cdp_index.api, cdp_index.interfaces.mcp.server
+
+client = {"name": "host", "version": "1"}
+params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
+
+for number in range(20):
+    if host := os.fork():
+        assert os.waitpid(host, 0)[1] == signal.SIGKILL
+        continue
+    (stdin, requests), (replies, stdout) = os.pipe(), os.pipe()
+    if not os.fork():
+        os.dup2(stdin, 0)
+        os.dup2(stdout, 1)
+        for end in (stdin, requests, replies, stdout):
+            os.close(end)
+        sys.argv = ["cdp-index", "serve"]
+        runpy.run_module("cdp_index", run_name="__main__")
+        sys.exit()
+    os.close(stdout)
+    if number % 2:
+        os.write(requests, json.dumps(request).encode() + b"\\n")
+        assert b"serverInfo" in open(replies, "rb", closefd=False).readline()
+    os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_host_that_is_killed_twenty_times_leaves_no_process(repo):
     repo.write("a.md", "# A\n")
-    for number in range(20):
-        command = [sys.executable, "-c", HOST, "greet" if number % 2 else "start"]
-        with subprocess.Popen(command, cwd=repo.path, stdout=-1, stderr=-1) as host:
-            server = int(host.stdout.readline())
-            host.kill()
-            try:
-                # The server and any child of it hold the host's stderr, which ends when all have.
-                errors = host.communicate(timeout=60)[1]
-            except subprocess.TimeoutExpired:
-                os.kill(server, signal.SIGTERM)
-                raise
-        assert b"Traceback" not in errors
+    command = [sys.executable, "-c", HOSTS]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, cwd=repo.path, **pipes, start_new_session=True) as hosts:
+        try:
+            # Every server and any child of one holds this stderr, which ends when all have.
+            errors = hosts.communicate(timeout=120)[1]
+        except subprocess.TimeoutExpired:
+            os.killpg(hosts.pid, signal.SIGKILL)
+            raise
+    assert "Traceback" not in errors.decode()
+    assert hosts.returncode == 0
