@@ -2,6 +2,12 @@
 
 from cdp_index.analytics.trends import Point, Slice, Trend
 from cdp_index.api import KnowledgeBase, open, open_database
+from cdp_index.assist.answers import Answer, AnswerCitation
+from cdp_index.assist.documents import DocumentStatus, Extraction
+from cdp_index.assist.extraction import FoundEntity, FoundRelationship
+from cdp_index.assist.notes import IngestedText, NoteAtom
+from cdp_index.assist.storing import ExtractedText
+from cdp_index.assist.verdicts import Verdict
 from cdp_index.checks.inspectors.inspection import Inspection
 from cdp_index.code.indexing import CodeReport
 from cdp_index.code.lookup import CodeSymbol, SymbolList
@@ -19,6 +25,7 @@ from cdp_index.errors import (
     InputError,
     LimitError,
     ModelError,
+    ModelOutageError,
     NotFoundError,
     RefusedError,
     ServiceError,
@@ -68,10 +75,11 @@ from cdp_index.services.katalyst.convert import Converted
 from cdp_index.services.workspace import Links, Peer
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
+from cdp_index.upkeep.metrics import Metrics, Timing
 from cdp_index.upkeep.status import ProjectStatus, Status
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.hashing import HashEmbedder
-from cdp_index.vectors.service import VectorHealth
+from cdp_index.vectors.health import DeadLetter, VectorHealth
 from cdp_index.work.candidates import Candidate
 from cdp_index.work.handoffs import Handoff
 from cdp_index.work.service import TaskList
@@ -84,6 +92,8 @@ from cdp_index.work.transcripts.service import TranscriptStatus
 
 __all__ = [
     "AmbiguousError",
+    "Answer",
+    "AnswerCitation",
     "Atom",
     "Backup",
     "BuildReport",
@@ -100,15 +110,19 @@ __all__ = [
     "Conflict",
     "Connected",
     "Converted",
+    "DeadLetter",
     "Diagnosis",
     "Diagnostic",
     "Diff",
     "Dispute",
+    "DocumentStatus",
     "Draft",
     "Drift",
     "Embedder",
     "Evidence",
     "Exported",
+    "ExtractedText",
+    "Extraction",
     "FeedbackAnswer",
     "FeedbackAttachment",
     "FeedbackDetail",
@@ -119,6 +133,8 @@ __all__ = [
     "Fix",
     "FixReport",
     "Forgotten",
+    "FoundEntity",
+    "FoundRelationship",
     "GraphPath",
     "GraphPaths",
     "Handoff",
@@ -127,6 +143,7 @@ __all__ = [
     "Hit",
     "HostFile",
     "Imported",
+    "IngestedText",
     "Initialized",
     "InputError",
     "Inspection",
@@ -136,10 +153,13 @@ __all__ = [
     "KnowledgeBase",
     "LimitError",
     "Links",
+    "Metrics",
     "ModelError",
+    "ModelOutageError",
     "Neighbor",
     "Neighborhood",
     "NotFoundError",
+    "NoteAtom",
     "Pack",
     "Peer",
     "Place",
@@ -176,6 +196,7 @@ __all__ = [
     "TaskList",
     "Theme",
     "Themes",
+    "Timing",
     "TooNewError",
     "TranscriptMessage",
     "TranscriptMessages",
@@ -184,6 +205,7 @@ __all__ = [
     "UntrustedError",
     "UsageError",
     "VectorHealth",
+    "Verdict",
     "Via",
     "Waiting",
     "Why",
