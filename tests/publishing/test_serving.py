@@ -42,7 +42,7 @@ def test_a_server_follows_its_file_with_no_repository_or_git(kb, file, home):
                 return (await client.call_tool("search", {"query": "tea"})).structured_content
 
             tools = [tool.name for tool in (await client.list_tools()).tools]
-            assert tools == ["search", "show", "context", "feedback", "analytics"]
+            assert tools == ["search", "show", "context", "why", "feedback", "analytics"]
             assert (await search())["hits"] == []
             kb.memory.remember("Tea is at four.", visibility="public")
             content = kb.export(file, "public").path.read_bytes()
