@@ -84,30 +84,30 @@ class _Side:
     """One end's half of the search for a shortest path."""
 
     def __init__(self, walk: Walk, end: int) -> None:
-        self.walk, self.levels, self.seen = walk, [{end}], {end}
+        self.walk, self.front, self.seen = walk, {end}, {end}
+        # Each batch that was expanded, with the entities that it was the first to reach.
+        self.reached: list[tuple[list[int], set[int]]] = []
 
     def advance(self, others: set[int]) -> Trail:
-        """Return a step from the front into `others`. If there is none, add a level."""
-        level: set[int] = set()
-        for batch in _batches(self.walk.view, self.levels[-1]):
+        """Return a step from the front into `others`. If there is none, move the front on."""
+        front: set[int] = set()
+        for batch in _batches(self.walk.view, self.front):
             found = self.walk.beyond(batch)
             if met := found & others:
                 return list(self.walk.between(batch, met)[0])
-            level |= found
-        level -= self.seen
-        self.levels.append(level)
-        self.seen |= level
+            found -= self.seen
+            self.reached.append((batch, found))
+            self.seen |= found
+            front |= found
+        self.front = front
         return []
 
     def home(self, node: int) -> Trail:
-        """Return the trail from `node`, which is on the front, back to this side's end."""
-        trail, back = [node], self.walk.backwards()
-        for level in reversed(self.levels[:-1]):
-            if len(level) > 1:
-                level = level & back.beyond(trail[-1:])
-                trail += back.between(trail[-1:], level)[0][1:]
-            else:
-                nearer, number, _ = self.walk.between(level, trail[-1:])[0]
+        """Return the trail from `node` back to this side's end."""
+        trail = [node]
+        for batch, found in reversed(self.reached):
+            if trail[-1] in found:
+                nearer, number, _ = self.walk.between(batch, trail[-1:])[0]
                 trail += [number, nearer]
         return trail
 
@@ -118,11 +118,11 @@ def _shortest(walk: Walk, start: int, goal: int, depth: int) -> tuple[Trail, Cut
         return [start], None
     ahead, behind = _Side(walk, start), _Side(walk.backwards(), goal)
     for _ in range(depth):
-        near, far = sorted((ahead, behind), key=lambda side: len(side.levels[-1]))
-        if step := near.advance(far.levels[-1]):
+        near, far = sorted((ahead, behind), key=lambda side: len(side.front))
+        if step := near.advance(far.front):
             trail = [*reversed(near.home(step[0])), step[1], *far.home(step[2])]
             return trail if near is ahead else trail[::-1], None
-        if not near.levels[-1]:
+        if not near.front:
             return [], None
         if len(ahead.seen) + len(behind.seen) > MAX_REACH:
             return [], "size"
@@ -135,7 +135,7 @@ def _batches(view: View, nodes: set[int]) -> Iterator[list[int]]:
     So the search can stop at the first meeting and still give the same path everywhere.
     """
     ordered = list(nodes)
-    size = 16
+    size = 1
     if len(ordered) > size:
         rows = view.db.execute(
             "SELECT entities.id FROM json_each(:nodes) CROSS JOIN entities ON entities.id = value"

@@ -45,7 +45,7 @@ def export_graph(
 
 
 def _for_anyone(graph: Subgraph) -> Subgraph:
-    """Leave out where each part came from, and the fields that were read from files."""
+    """Leave out where each part came from, and the aliases that frontmatter gave."""
 
     def bare(source: Source) -> Source:
         return Source(source.provenance, None, None, None)
@@ -54,7 +54,7 @@ def _for_anyone(graph: Subgraph) -> Subgraph:
         replace(
             entity,
             source=bare(entity.source),
-            properties={} if entity.source.provenance == "derived" else entity.properties,
+            aliases=() if entity.source.provenance == "derived" else entity.aliases,
             observations=tuple(replace(o, source=bare(o.source)) for o in entity.observations),
         )
         for entity in graph.entities
