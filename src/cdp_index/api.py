@@ -3,16 +3,18 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import msgspec
 
 from cdp_index.analytics.observations import OBSERVATIONS
+from cdp_index.assist.readings import LOADER as READINGS
 from cdp_index.documents.loader import DocumentLoader
-from cdp_index.errors import CdpIndexError
+from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.feedback.fold import RESPONSES, TRIAGE
+from cdp_index.graph.derived.freshness import for_any_read, with_code, with_graph
 from cdp_index.graph.fold import LOADER as GRAPH_LOADER
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
@@ -21,19 +23,21 @@ from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
 from cdp_index.index.loader import Loader, Problem
 from cdp_index.index.runs import LOADER as RUNS
 from cdp_index.memory.fold import LOADER as MEMORY_LOADER
-from cdp_index.memory.freshness import refresh_evidence
-from cdp_index.providers.embedders import embedder_requests, make_embedder
+from cdp_index.providers.embedders import embedder_requests, make_embedder, own_usage
 from cdp_index.records.audiences import parse_level
 from cdp_index.records.moments import Moment, read_moment
+from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.repo.projects import root_settings
 from cdp_index.repo.root import Repository, find_repository
-from cdp_index.repo.settings import EmbeddingSettings
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.search.results import Filters, Mode, SearchResult
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from cdp_index.analytics.service import Analytics
     from cdp_index.code.service import Code
     from cdp_index.connect.setup import Connected
@@ -47,6 +51,7 @@ if TYPE_CHECKING:
     from cdp_index.repo.init import Initialized
     from cdp_index.search.peers import Peers
     from cdp_index.search.show import Shown
+    from cdp_index.services.ai import Ai
     from cdp_index.services.collections import Collections
     from cdp_index.services.feedback import Feedback
     from cdp_index.services.graph import Graph
@@ -54,6 +59,7 @@ if TYPE_CHECKING:
     from cdp_index.services.workspace import Workspace
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
+    from cdp_index.upkeep.metrics import Metrics
     from cdp_index.upkeep.status import Status
     from cdp_index.work.service import Work
     from cdp_index.work.skills import Skills
@@ -69,6 +75,7 @@ _LOADERS: tuple[Loader, ...] = (
     TRIAGE,
     OBSERVATIONS,
     RUNS,
+    READINGS,
 )
 
 
@@ -102,7 +109,7 @@ def open(
         project=project,
         all_projects=all_projects,
         patience=patience,
-        derive=refresh_evidence,
+        derive=for_any_read,
     )
     return KnowledgeBase(access, _Models(access.index, embedder))
 
@@ -143,9 +150,12 @@ class _Models:
         with self._guard, explained(repo.root):
             trusted = all(map(trust.allows, embedder_requests(repo, settings)))
             if self._current is None or self._current[0] != (settings, trusted):
-                embedder = self._embedder or make_embedder(repo, settings, trusted=trusted)
+                if self._embedder is None:
+                    embedder, usage = make_embedder(repo, settings, trusted=trusted)
+                else:
+                    embedder, usage = self._embedder, own_usage(self._embedder, settings)
                 cache = store.cache_folder / "vectors.sqlite"
-                self._current = (settings, trusted), Vectors(embedder, cache, store.folder)
+                self._current = (settings, trusted), Vectors(embedder, cache, store.folder, usage)
             return self._current[1]
 
     def close(self) -> None:
@@ -272,7 +282,18 @@ class KnowledgeBase:
         """Entities and relationships, recorded and derived."""
         from cdp_index.services.graph import Graph
 
-        return Graph(self._access, self._vectors)
+        access = msgspec.structs.replace(self._access, derive=partial(with_code, self._index))
+        return Graph(access, self._vectors)
+
+    @cached_property
+    def ai(self) -> "Ai":
+        """Answers, extraction and proposals from a language model, once one is configured."""
+        from cdp_index.services.ai import Ai
+
+        def search(access: Access, query: str) -> SearchResult:
+            return KnowledgeBase(access, self._models).search(query)
+
+        return Ai(self._access, self.trust, search)
 
     def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""
@@ -341,7 +362,8 @@ class KnowledgeBase:
 
         with explained(self.root):
             subjects = read_subjects(self._access, reference)
-        return self._access.read(lambda view: why(view, subjects, limit))
+        access = msgspec.structs.replace(self._access, derive=with_graph)
+        return access.read(lambda view: why(view, subjects, limit))
 
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
         """Return an item, or some of its lines, by id, id prefix or path."""
@@ -355,7 +377,8 @@ class KnowledgeBase:
         from cdp_index.index.sql import run_sql
 
         path = self._index.store.path
-        return self._access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
+        access = msgspec.structs.replace(self._access, derive=with_graph)
+        return access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
 
     def forget(self, id: str) -> "Forgotten":
         """Remove a record's text for good, and say who still holds it."""
@@ -411,12 +434,28 @@ class KnowledgeBase:
             return initialize(self._repo, projects, self._access.project)
 
     def build(
-        self, full: bool = False, embed: bool = True, progress: Progress | None = None
+        self,
+        full: bool = False,
+        embed: bool = True,
+        progress: Progress | None = None,
+        *,
+        retry: bool = False,
     ) -> "BuildReport":
-        """Index and embed everything now. `progress` is called with (stage, done, total)."""
+        """Index and embed everything now. `progress` is called with (stage, done, total).
+
+        With `retry`, passages that failed are tried again now, dead letters too.
+        """
         from cdp_index.upkeep.build import build
 
-        return build(self._index, self._vectors(), full=full, embed=embed, progress=progress)
+        vectors = self._vectors()
+        return build(self._index, vectors, full=full, embed=embed, retry=retry, progress=progress)
+
+    def embed(self, texts: str | Sequence[str], *, query: bool = False) -> "NDArray[np.float32]":
+        """Return a row of unit length for each text, as a passage or a query. Nothing is stored."""
+        given = [texts] if isinstance(texts, str) else list(texts)
+        if not given:
+            raise UsageError("There is no text to embed.", "Give at least one.")
+        return self._vectors().embed(given, query=query)
 
     def fetch_model(self) -> str | None:
         """Download the embedding model if it is missing. Return why not, if that fails."""
@@ -437,6 +476,12 @@ class KnowledgeBase:
         from cdp_index.upkeep.status import status
 
         return status(self._access, self._vectors(), self.trust)
+
+    def metrics(self) -> "Metrics":
+        """Return the figures that a monitor polls, without the slower parts of `status`."""
+        from cdp_index.upkeep.metrics import metrics
+
+        return metrics(self._access, self._vectors())
 
     def doctor(self, fix: bool = False) -> "Diagnosis":
         """Check the index, the vectors and the set-up; with `fix`, repair them."""
@@ -493,6 +538,7 @@ class KnowledgeBase:
         return self._models.vectors(self.trust)
 
     def _requests(self) -> list[Request]:
+        from cdp_index.providers.chat import chat_request
         from cdp_index.providers.posthog.hosts import posthog_requests
         from cdp_index.providers.typeform.hosts import typeform_requests
 
@@ -500,6 +546,8 @@ class KnowledgeBase:
         for project in self._access.projects().all:
             requests += typeform_requests(project.settings.sources.typeform)
             requests += posthog_requests(project.settings.sources.posthog)
+        if ai := root_settings(self._repo).ai:
+            requests.append(chat_request(ai))
         requests += self.skills.requests()
         return list(dict.fromkeys(requests))
 

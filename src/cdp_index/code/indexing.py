@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterable
 
 import apsw
 import msgspec
@@ -87,7 +88,7 @@ def _reconcile(db: apsw.Connection, paths: list[str], layout: str, resolver: Res
         " FROM code_imports JOIN code_files ON num = file_num"
     )
     changed = [
-        {"target": new, "num": num, "ordinal": ordinal}
+        {"target": new, "num": num, "ordinal": ordinal, "path": path}
         for path, module, name, old, num, ordinal in rows
         if (new := resolver.target(path, module, name)) != old
     ]
@@ -98,6 +99,7 @@ def _reconcile(db: apsw.Connection, paths: list[str], layout: str, resolver: Res
             changed,
         )
         db.executemany("DELETE FROM code_files WHERE path = ?", [(path,) for path in gone])
+        _tell_graph(db, gone.union(each["path"] for each in changed))
         if not is_current:
             db.execute("DELETE FROM code_files")
         set_meta(db, "code_revision", REVISION)
@@ -110,6 +112,7 @@ def _store(db: apsw.Connection, file: FileRows, resolver: Resolver) -> None:
     if not file.is_parsed and not file.skipped:
         db.execute("UPDATE code_files SET stamp = :stamp WHERE path = :path", row)
         return
+    _tell_graph(db, [file.path])
     num = db.execute(
         """
         DELETE FROM code_files WHERE path = :path;
@@ -129,6 +132,10 @@ def _store(db: apsw.Connection, file: FileRows, resolver: Resolver) -> None:
             for n, (module, name, line) in enumerate(file.imports)
         ],
     )
+
+
+def _tell_graph(db: apsw.Connection, paths: Iterable[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO graph_due VALUES ('code:' || ?)", [(p,) for p in paths])
 
 
 def _report(db: apsw.Connection, parsed: int, removed: int) -> CodeReport:

@@ -59,6 +59,7 @@ class WhyItem(msgspec.Struct, frozen=True, kw_only=True):
     # Why it was included.
     reasons: tuple[str, ...]
     freshness: str = "fresh"
+    drift: tuple[str, ...] = ()
     provenance: str | None = None
     reasoning: str | None = None
     alternatives: tuple[str, ...] = ()
@@ -161,7 +162,8 @@ def _leads(view: View, subject: Subject) -> Iterator[_Lead]:
             is_unique = subject.has_unique_path and path == place.path
             mentions = path_mentions(view, path, is_folder=subject.is_folder, is_unique=is_unique)
             links = list(_links(view, path))
-            linked = {lead.id for lead in links}
+            links += _tied(view, path, {lead.id for lead in links})
+            linked = {lead.id for lead in links if lead.distance == _Distance.NAMED}
             leads += [*links, *(lead for lead in _named(mentions, path) if lead.id not in linked)]
         if path == place.path:
             given.update(leads)
@@ -242,6 +244,24 @@ def _links(view: View, path: str) -> Iterator[_Lead]:
         if any(f"{key}/".startswith(f"file:{path}/") for key in keys):
             text = "".join(passage.split("\n")[line - first :][:1]).strip() if passage else ""
             yield _Lead(item_id, _Distance.NAMED, f"links to {path}", Mention(item_id, line, text))
+
+
+def _tied(view: View, path: str, linked: set[str]) -> Iterator[_Lead]:
+    """Yield what the graph ties to a file, beyond the plain links of the items in `linked`."""
+    from cdp_index.graph.derived.leads import ties
+
+    for item_id, reason, is_direct, line in ties(view, path):
+        if item_id in linked and reason.startswith(("links to", "embeds")):
+            continue
+        lines = view.db.execute(
+            "SELECT header || body FROM documents JOIN knowledge_items ON id = item_id"
+            " WHERE item_id = :id",
+            {"id": item_id},
+        ).get
+        mention = None
+        if lines and line:
+            mention = Mention(item_id, line, "".join(lines.split("\n")[line - 1 : line]).strip())
+        yield _Lead(item_id, _Distance.NAMED if is_direct else _Distance.INDIRECT, reason, mention)
 
 
 def _with_history(view: View, leads: list[_Lead]) -> list[_Lead]:

@@ -99,6 +99,20 @@ def html_links(body: str, first_line: int) -> Iterator[Link]:
                     yield Link("image" if found[1] else "link", target, "", line, *found.span())
 
 
+def code_lines(body: str, first_line: int) -> set[int]:
+    """Return the numbers of the lines in code blocks and HTML blocks."""
+    starts = _line_starts(body.encode())
+    events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
+    return {
+        first_line + line - 1
+        for event, span in events
+        if "Start" in event and ("CodeBlock" in event["Start"] or event["Start"] == "HtmlBlock")
+        for line in range(
+            bisect_right(starts, span["start"]), bisect_right(starts, span["end"] - 1) + 1
+        )
+    }
+
+
 def as_html(body: str) -> str:
     """Return `body` as unsanitized HTML, to be searched. It is many times quicker than events."""
     return _PARSER.html(body)

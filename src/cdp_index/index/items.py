@@ -125,6 +125,8 @@ def drop_items(db: apsw.Connection, ids: Iterable[str], kind: str | None = None)
                 (knowledge_items_fts, rowid, title, body, keywords, terms)
             SELECT 'delete', num, title, body, keywords, terms FROM knowledge_items
             WHERE num IN (SELECT value FROM json_each(:nums));
+            INSERT OR IGNORE INTO dropped_items
+            SELECT id FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));
             DELETE FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));
             """,
             {"nums": as_json(nums)},

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import apsw
 
+from cdp_index.graph.derived.freshness import refresh_graph
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
 from cdp_index.index.meta import set_meta
@@ -43,6 +44,8 @@ def scrub(writer: Writer, paths: Sequence[str], ids: Iterable[str]) -> list[str]
         {"paths": as_json(paths)},
     )
     writer.index.add(db, dict(roles))
+    # An atom's or a response's entity is named by its first words.
+    refresh_graph(db)
     return _scrub_index(db, ids)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from cdp_index.graph.derived.leads import reached_from
 from cdp_index.index.view import View
 from cdp_index.memory.disputes import sides
 from cdp_index.search.highlight import stems
@@ -90,10 +91,11 @@ def _follow(
             steps.append(step)
         if not step.open or (step.via and step.via.hops == MAX_HOPS):
             continue
-        for name, holders in _introduced(scope, step, asked, followed):
+        leads = [(name, name, each) for name, each in _introduced(scope, step, asked, followed)]
+        for name, route, holders in [*leads, *_known(view, scope, step, asked, followed)]:
             waiting += [
                 each
-                for each in _steps(view, step, name, holders, as_of)
+                for each in _steps(view, step, name, route, holders, as_of)
                 if each.id not in reached and each.score >= least
             ]
     return steps
@@ -124,12 +126,36 @@ def _introduced(
                 break
 
 
+def _known(
+    view: View, scope: Scope, step: Step, asked: frozenset[str], followed: set[str]
+) -> Iterator[tuple[str, str, list[Any]]]:
+    """Yield each name that the graph leads to from a step, the way there, and its atoms.
+
+    Words alone find neither an entity's other names nor the entities related to it.
+    """
+    for entity, name, route in reached_from(view, step.id):
+        if name.lower() in followed or stems(name) <= asked:
+            continue
+        followed.add(name.lower())
+        holders = scope.db.execute(
+            f"""
+            SELECT item.id, item.body FROM edges
+            CROSS JOIN knowledge_items AS item ON item.id = edges.item_id
+            WHERE target_id = :entity AND relation_type = 'mentions' AND item.kind = 'memory'
+              AND item.id != :own AND {scope.where} LIMIT {_MOST_HOLDERS + 1}
+            """,
+            {**scope.params, "entity": entity, "own": step.id},
+        ).fetchall()
+        if 0 < len(holders) <= _MOST_HOLDERS:
+            yield name, route, holders
+
+
 def _steps(
-    view: View, parent: Step, name: str, holders: list[Any], as_of: str | None
+    view: View, parent: Step, name: str, route: str, holders: list[Any], as_of: str | None
 ) -> Iterator[Step]:
     """Yield the best steps that `name` leads to, each as the side that leads its dispute."""
     pattern = literal_pattern(name)
-    via = Via(parent.id, name, parent.via.hops + 1 if parent.via else 1)
+    via = Via(parent.id, route, parent.via.hops + 1 if parent.via else 1)
 
     def weigh(atom_id: str, text: str) -> Step | None:
         found = pattern.search(text, 0, _READ_CHARS)
