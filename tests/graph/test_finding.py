@@ -9,8 +9,8 @@ import cdp_index
 from cdp_index.collections.filters import parse_filter
 
 VALUES = [
-    1, 2, 2.0, 2.5, -3, 0, 10**30, 2**63, True, False, [None], "2", "1.10", "a", "B", "é", "a,b", "",
-    "true", "[x", "it's", "a\nb", ["a", 2], [], {"k": 1}, "2024-05-01",
+    1, 2, 2.0, 2.5, -3, 0, 10**30, 2**63, True, False, [None], "2", "1.10", "a", "B", "é", "a,b",
+    "", "true", "[x", "it's", "a\nb", ["a", 2], [], {"k": 1}, "2024-05-01",
 ]  # fmt: skip
 FILTERS = [
     "v", "!v", "v=2", "v==2.0", "v=1,a", "v='2'", 'v="a,b"', "v=1.10", "v=true", "v=null", "v=",

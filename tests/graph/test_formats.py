@@ -11,7 +11,7 @@ import cdp_index
 
 NAMES = [
     'a"]; click n0 "x"', "<img src=x onerror=alert(1)>", "back\\", "\\N &amp; #35;", "end",
-    "%%{init: {}}%%", "`**b**` fa:fa-car $$x$$", "東京 é 🙂", "]]> |x|",
+    "%%{init: {}}%%", "`**b**` fa:fa-car $$x$$", "東京 é 🙂", "]]> |x|", "direction TB",
 ]  # fmt: skip
 TYPE, ROLE = 'uses" | <b>', "lead}}"
 
@@ -43,7 +43,7 @@ def test_mermaid_holds_names_only_as_coded_text(kb, odd):
         re.fullmatch(shapes, row.strip()) for row in kb.graph.render(odd, "mermaid").split("\n")
     ]
 
-    assert all(rows[1:-1])
+    assert all(row and "direction TB" not in row[0] for row in rows[1:-1])
     texts = {re.sub(r"#(\d+);", lambda n: chr(int(n[1])), row[row.lastindex]) for row in rows[1:-1]}
     assert texts == {*NAMES, TYPE, ROLE, "team"}
 
@@ -64,7 +64,7 @@ def test_graphml_reads_back_in_networkx(kb, odd):
     assert {each["label"]: json.loads(each["properties"]) for each in entities} == {
         name: {"note": name} for name in NAMES
     }
-    assert sorted(label for *_, label in graph.edges(data="label")) == [ROLE] * 2 + [TYPE] * 8
+    assert sorted(label for *_, label in graph.edges(data="label")) == [ROLE] * 2 + [TYPE] * 9
 
 
 def test_no_format_carries_a_control_character(repo, kb):

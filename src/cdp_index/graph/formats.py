@@ -20,6 +20,8 @@ Drawable = Subgraph | Neighborhood | GraphPaths
 _GRAPHML_KEYS = (
     "label", "kind", "type", "project", "visibility", "provenance", "path", "line", "properties",
 )  # fmt: skip
+# Mermaid reads HTML, Markdown, icons, directives and `direction TB` even between quotes.
+_MERMAID_SYNTAX = re.compile(r"[^\w ,.'/-]|_|(?<=direction) ")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -79,8 +81,7 @@ def _drawing(
 
 def _mermaid(nodes: dict[str, _Node], lines: list[_Line]) -> str:
     def quoted(text: str) -> str:
-        # Mermaid reads HTML, Markdown, icons and directives even between quotes.
-        coded = re.sub(r"[^\w ,.'/-]|_", lambda found: f"#{ord(found[0])};", clean(text))
+        coded = _MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", clean(text))
         return f'"{coded or " "}"'
 
     # The ids keep diffs small, and let `forget` find a file that holds a record.
