@@ -56,6 +56,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a set, or a folder of sets")
     parser.add_argument("--no-embed", action="store_true", help="measure lexical search only")
     parser.add_argument("--keep", type=Path, help="work here, so that a later run reuses vectors")
+    parser.add_argument("--embedding", type=json.loads, help="that section of the settings")
     options = parser.parse_args()
     sets = sorted(path.parent for path in options.data.glob("**/qrels.tsv"))
     if not sets:
@@ -67,12 +68,16 @@ def main() -> None:
             # In a repository the vector cache stays inside the folder, and goes with it.
             subprocess.run(["git", "init", "--quiet", str(folder)], check=True)
             questions = read_questions(data, write_corpus(data, folder))
+            if options.embedding:
+                (folder / "knowledge.json").write_text(json.dumps({"embedding": options.embedding}))
             with cdp_index.open(folder) as kb:
+                kb.trust.approve(kb.trust.pending())
                 kb.build(embed=False)
                 print(data.name, measure(kb, questions, "lexical"), flush=True)
                 if not options.no_embed:
                     kb.build(embed=True)
                     print(data.name, measure(kb, questions, "auto"), flush=True)
+                kb.trust.revoke()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ import numpy as np
 from cdp_index.index import database
 from cdp_index.index.items import Item, put_items
 from cdp_index.providers.onnx import MAX_TOKENS, OnnxEmbedder
-from cdp_index.repo.settings import EmbeddingSettings
+from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.vectors.service import Vectors
 
 MODEL = EmbeddingSettings().model

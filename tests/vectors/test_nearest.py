@@ -5,7 +5,9 @@ import pytest
 
 from cdp_index.index.database import transaction
 from cdp_index.index.items import drop_items
+from cdp_index.repo.models import EmbeddingSettings, HnswSettings
 from cdp_index.vectors import faiss_file
+from cdp_index.vectors.embedder import Usage
 
 FILTERS = ["TRUE", "item.id LIKE '%7'", "item.id LIKE '%77'", "item.id = 'd0005'", "FALSE"]
 
@@ -28,11 +30,11 @@ def brute_force(store, text, where):
 
 
 @pytest.fixture(params=["memory", "exact", "hnsw"])
-def layout(request, monkeypatch):
+def layout(request, monkeypatch, store):
     if request.param != "memory":
         monkeypatch.setattr(faiss_file, "FILE_FROM", 100)
     if request.param == "hnsw":
-        monkeypatch.setattr(faiss_file, "EXACT_UP_TO", 100)
+        store.vectors.usage = Usage(EmbeddingSettings(hnsw=HnswSettings(above=100)))
     return request.param
 
 

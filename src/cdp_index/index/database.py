@@ -3,22 +3,29 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import apsw
 
 from cdp_index.errors import BusyError, StorageError, TooNewError
+from cdp_index.index.timings import LOCK_WAIT, TRANSACTION, Stopwatch
 from cdp_index.records.times import timestamp
 
 BUSY_MS = 5000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
 
-def connect(path: Path, *, durable: bool = False) -> apsw.Connection:
+class Connection(apsw.Connection):
+    """A connection whose write transactions are timed, if it is given a stopwatch."""
+
+    stopwatch: Stopwatch | None = None
+
+
+def connect(path: Path, *, durable: bool = False) -> Connection:
     """Open or create a database in WAL mode. `durable` syncs each commit to the disk."""
     flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE
-    db = apsw.Connection(str(path), flags=flags)
+    db = Connection(str(path), flags=flags)
     db.set_busy_timeout(BUSY_MS)
     db.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
     try:
@@ -40,10 +47,13 @@ def connect(path: Path, *, durable: bool = False) -> apsw.Connection:
 @contextmanager
 def transaction(db: apsw.Connection, *, write: bool = True) -> Iterator[apsw.Connection]:
     """Run a block in one transaction. A writer takes the lock at once, so it cannot deadlock."""
-    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    watch = db.stopwatch if write and isinstance(db, Connection) else None
+    with watch.timing(LOCK_WAIT) if watch else nullcontext():
+        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     try:
-        yield db
-        db.execute("COMMIT")
+        with watch.timing(TRANSACTION) if watch else nullcontext():
+            yield db
+            db.execute("COMMIT")
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")

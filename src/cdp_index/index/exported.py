@@ -90,6 +90,9 @@ class _ExportedStore(Store):
     def lock(self, seconds: float) -> AbstractContextManager[None]:
         raise read_only(self.path)
 
+    def recent_seconds(self, name: str) -> list[float]:
+        return []
+
     def first_time(self, key: str) -> bool:
         return False
 

@@ -4,16 +4,17 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 import apsw
 
 from cdp_index.errors import RefusedError
-from cdp_index.index.database import connect, migrate, reset, transaction
+from cdp_index.index.database import Connection, connect, migrate, reset, transaction
 from cdp_index.index.lock import file_lock
 from cdp_index.index.meta import get_meta, set_meta
+from cdp_index.index.timings import LOCK_WAIT, Stopwatch, recent_seconds
 from cdp_index.repo.git import tracks_index_folder
 from cdp_index.repo.root import INDEX_FOLDER, Repository, private_folder
 
@@ -26,7 +27,7 @@ class Store:
 
     def __init__(self, repo: Repository, folder: Path | None = None) -> None:
         self._repo, self._given_folder = repo, folder
-        self._idle: list[apsw.Connection] = []
+        self._idle: list[Connection] = []
         self._guard = threading.Lock()
         self._identity: tuple[int, int] | None = None
 
@@ -63,7 +64,11 @@ class Store:
     def lock(self, seconds: float) -> AbstractContextManager[None]:
         """Hold the catch-up lock, waiting at most `seconds` for it."""
         self._make_folder()
-        return file_lock(self.folder / "catch-up.lock", seconds)
+        return self._timed_lock(seconds)
+
+    def recent_seconds(self, name: str) -> list[float]:
+        """Return the newest timings called `name`, from every process that used this index."""
+        return recent_seconds(self.folder, name)
 
     @contextmanager
     def connection(self) -> Iterator[apsw.Connection]:
@@ -76,9 +81,11 @@ class Store:
                 self._identity = _identity(self.path)
             identity = self._identity
             db = self._idle.pop() if self._idle else connect(self.path)
+        watch = db.stopwatch = db.stopwatch or Stopwatch()
         try:
             yield db
         finally:
+            watch.save(self.folder)
             with self._guard:
                 if identity == self._identity and len(self._idle) < _IDLE_CONNECTIONS:
                     self._idle.append(db)
@@ -105,6 +112,15 @@ class Store:
             self._close_idle()
             self._identity = None
 
+    @contextmanager
+    def _timed_lock(self, seconds: float) -> Iterator[None]:
+        watch = Stopwatch()
+        with ExitStack() as held:
+            held.callback(watch.save, self.folder)
+            with watch.timing(LOCK_WAIT):
+                held.enter_context(file_lock(self.folder / "catch-up.lock", seconds))
+            yield
+
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().close()
@@ -114,7 +130,7 @@ class Store:
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_bytes(b"*\n")
 
-    def _open(self) -> apsw.Connection:
+    def _open(self) -> Connection:
         self._make_folder()
         if not self.path.exists():
             with file_lock(self.folder / "create.lock", 30):

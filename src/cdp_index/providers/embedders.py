@@ -1,17 +1,24 @@
 """Choosing the embedder that a repository's settings ask for."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
 
 from cdp_index.errors import ModelError
 from cdp_index.providers.onnx import OnnxEmbedder
+from cdp_index.records.audiences import parse_level
+from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.repo.root import Repository
-from cdp_index.repo.settings import EmbeddingSettings
 from cdp_index.repo.trust import Request
-from cdp_index.vectors.embedder import Embedder
+from cdp_index.vectors.embedder import Embedder, Usage
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class WithheldEmbedder(msgspec.Struct):
@@ -30,25 +37,70 @@ class WithheldEmbedder(msgspec.Struct):
         raise ModelError(self.reason)
 
 
+class _Prefixed(msgspec.Struct):
+    """A model that was trained to see some words before each text."""
+
+    model: Embedder
+    prefix: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.model.name} with {self.prefix!r}" if self.prefix else self.model.name
+
+    def unavailable(self) -> str | None:
+        return self.model.unavailable()
+
+    def fetch(self) -> None:
+        self.model.fetch()
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self.model.embed([self.prefix + text for text in texts])
+
+
 def embedder_requests(repo: Repository, settings: EmbeddingSettings) -> list[Request]:
     """Return the consent that these settings need."""
+    if settings.enabled and settings.provider != "onnx":
+        from cdp_index.providers.endpoint import Endpoint
+
+        server = Endpoint.of(settings.provider, settings.base_url, settings.api_key_env)
+        return [server.request("embedding", settings.model, settings.audience)]
     folder = _model_folder(repo, settings.model)
     if not settings.enabled or folder is None or repo.holds(folder):
         return []
     return [Request("model folder", folder, f"load an embedding model from {folder}")]
 
 
-def make_embedder(repo: Repository, settings: EmbeddingSettings, *, trusted: bool) -> Embedder:
+def make_embedder(
+    repo: Repository, settings: EmbeddingSettings, *, trusted: bool
+) -> tuple[Embedder, Usage]:
     """Return the configured embedder, or a stand-in if it is turned off or not approved."""
     if not settings.enabled:
         reason = "Search is lexical, since `embedding.enabled` is false in knowledge.json."
-        return WithheldEmbedder(settings.model, reason)
+        return WithheldEmbedder(settings.model, reason), Usage(settings)
     if not trusted:
         reason = (
             "Search is lexical until you approve this repository's model with `cdp-index trust`."
         )
-        return WithheldEmbedder(settings.model, reason)
-    return OnnxEmbedder(_model_folder(repo, settings.model) or settings.model)
+        return WithheldEmbedder(settings.model, reason), Usage(settings)
+    patient: Embedder
+    quick: Embedder
+    if settings.provider == "onnx":
+        patient = quick = OnnxEmbedder(_model_folder(repo, settings.model) or settings.model)
+    else:
+        from cdp_index.providers.remote import RemoteEmbedder
+
+        patient, quick = RemoteEmbedder(settings), RemoteEmbedder(settings, for_reads=True)
+    return _Prefixed(patient, settings.passage_prefix), Usage(
+        settings,
+        audience="restricted" if settings.provider == "onnx" else settings.audience,
+        for_reads=_Prefixed(quick, settings.passage_prefix),
+        for_queries=_Prefixed(quick, settings.query_prefix),
+    )
+
+
+def own_usage(embedder: Embedder, settings: EmbeddingSettings) -> Usage:
+    """Return the usage of a caller's own embedder, which may name an `audience`."""
+    return Usage(settings, parse_level(getattr(embedder, "audience", "restricted")))
 
 
 def _model_folder(repo: Repository, model: str) -> str | None:

@@ -81,3 +81,29 @@ class EmbeddingSettings(Section, frozen=True):
             raise ValueError("A server's settings need `provider` to be openai or ollama")
         if self.provider != "onnx" and self.model == DEFAULT_MODEL:
             raise ValueError("A server needs `model` to name one of its models")
+
+
+_Types = Annotated[
+    tuple[Annotated[str, Meta(pattern=r"^\w[\w -]*$", max_length=60)], ...], Meta(max_length=100)
+]
+
+
+class AiSettings(Section, frozen=True):
+    """The language model behind `ask`, extraction and `--assist`. From the root project only."""
+
+    provider: Annotated[Literal["openai", "ollama"], Meta(description="The server's API.")]
+    model: Annotated[str, Meta(min_length=1, max_length=200, description="The server's model.")]
+    base_url: BaseUrl = None
+    api_key_env: KeyVariable = None
+    audience: Audience = "internal"
+    entity_types: Annotated[_Types, Meta(description="If given, extract only these.")] = ()
+    relationship_types: Annotated[_Types, Meta(description="If given, extract only these.")] = ()
+    input_characters: Annotated[
+        int, Meta(ge=200, le=100_000, description="About how much text goes in one request.")
+    ] = 4000
+    output_tokens: Annotated[
+        int, Meta(ge=16, le=100_000, description="The longest reply, reasoning included.")
+    ] = 4000
+    timeout_seconds: Annotated[
+        float, Meta(gt=0, le=3600, description="How long a request may be silent.")
+    ] = 180

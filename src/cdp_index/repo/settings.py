@@ -9,21 +9,12 @@ from msgspec import Meta
 
 from cdp_index.errors import SettingsError
 from cdp_index.repo.collections import CheckSettings, CollectionSettings, Name, Scope
+from cdp_index.repo.models import AiSettings, EmbeddingSettings
 from cdp_index.repo.sections import Section, Visibility
 from cdp_index.repo.sources import Sources
 
 SETTINGS_NAME = "knowledge.json"
 MAX_SETTINGS_BYTES = 1_000_000
-
-
-class EmbeddingSettings(Section, frozen=True):
-    """The model behind semantic search. Read from the root project only."""
-
-    enabled: Annotated[bool, Meta(description="False keeps search lexical.")] = True
-    model: Annotated[
-        str,
-        Meta(min_length=1, description="An ONNX sentence model: a Hugging Face name or a folder."),
-    ] = "Xenova/all-MiniLM-L6-v2"
 
 
 class GraphSettings(Section, frozen=True):
@@ -64,6 +55,7 @@ class Settings(Section, frozen=True):
     ] = "full"
     embedding: EmbeddingSettings = EmbeddingSettings()
     graph: GraphSettings = GraphSettings()
+    ai: AiSettings | None = None
     sources: Sources = Sources()
     collections: dict[Name, CollectionSettings] = {}
     scopes: dict[Name, Scope] = {}

@@ -51,13 +51,13 @@ def search(
             usable = _usable(vectors)
             # Loading the model is most of a search's time, and is no use without vectors.
             if mode == "semantic" or usable.has_any(view.db):
-                similarities = _Similarities(usable, parsed)
+                similarities = _Similarities(usable, parsed, view)
             else:
                 mode = "lexical"
         except ModelError as error:
             if mode == "semantic":
                 raise
-            mode, notice = "lexical", str(error)
+            mode, notice = "lexical", _why_lexical(vectors, error)
 
     def fill(scope: Scope) -> list[Place]:
         pool = max(limit, _POOL)
@@ -91,6 +91,11 @@ def search(
     )
 
 
+def _why_lexical(vectors: "Vectors | None", error: ModelError) -> str:
+    failed = vectors and not vectors.unavailable()
+    return f"This search was lexical. {error}" if failed else str(error)
+
+
 def _usable(vectors: "Vectors | None") -> "Vectors":
     if vectors is None:
         raise ModelError("No embedding model is set up, so only words can be searched.")
@@ -102,8 +107,8 @@ def _usable(vectors: "Vectors | None") -> "Vectors":
 class _Similarities:
     """A query's vector, and the items' distances from it."""
 
-    def __init__(self, vectors: "Vectors", query: Query) -> None:
-        self._vectors, self._vector = vectors, vectors.embed_query(query.text)
+    def __init__(self, vectors: "Vectors", query: Query, view: View) -> None:
+        self._vectors, self._vector = vectors, vectors.embed_query(query.text, view.db)
 
     def nearest(self, scope: Scope, count: int) -> set[int]:
         found = self._vectors.nearest(

@@ -25,7 +25,6 @@ from cdp_index.search import engine
 from cdp_index.search.query import parse_query
 from cdp_index.search.results import Filters, Hit, Mode, SearchResult
 from cdp_index.search.show import Lines, Shown, show
-from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
 
 T = TypeVar("T")
@@ -56,11 +55,11 @@ class _Peer:
         self.index = Index(checkout, [PEER_LOADER], folder=self._cache)
         self._vectors: Vectors | None = None
 
-    def vectors(self, embedder: Embedder) -> Vectors:
+    def vectors(self, ours: Vectors) -> Vectors:
         """Return their atoms' vectors by our model, whichever model they use."""
-        if self._vectors is None or self._vectors.embedder is not embedder:
+        if self._vectors is None or self._vectors.embedder is not ours.embedder:
             cache = private_folder(self._cache) / "vectors.sqlite"
-            self._vectors = Vectors(embedder, cache, self._cache)
+            self._vectors = Vectors(ours.embedder, cache, self._cache, ours.usage)
         return self._vectors
 
     def close(self) -> None:
@@ -193,7 +192,7 @@ class Peers:
     ) -> SearchResult:
         peer = self._peer(root)
         with explained(root):
-            vectors = peer.vectors(ours.embedder) if ours and mode != "lexical" else None
+            vectors = peer.vectors(ours) if ours and mode != "lexical" else None
 
         def embed(db: apsw.Connection) -> None:
             if vectors and vectors.pending(db):

@@ -1,12 +1,13 @@
 """`kb.feedback`: reading, sorting and reviewing responses."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import apsw
 import msgspec
 
-from cdp_index.errors import UsageError
+from cdp_index.errors import ModelError, UsageError
 from cdp_index.feedback import reading
 from cdp_index.feedback.reading import FeedbackDetail, FeedbackItem, FeedbackList, select
 from cdp_index.feedback.themes import EMBED_AT_MOST, Themes, find_themes
@@ -90,7 +91,8 @@ class Feedback:
         def embed(db: apsw.Connection) -> None:
             vectors.top_up(db)
             if 0 < vectors.pending(db) <= EMBED_AT_MOST:
-                vectors.embed_records(db)
+                with suppress(ModelError):
+                    vectors.embed_records(db)
 
         return self._access.read(
             lambda view: find_themes(view, vectors, selection, limit, STOP_WORDS), prepare=embed

@@ -13,6 +13,7 @@ from cdp_index.memory.atoms import count_drifted
 from cdp_index.memory.branch import uncommitted
 from cdp_index.memory.disputes import open_disputes
 from cdp_index.repo.trust import Request, Trust
+from cdp_index.upkeep.metrics import Timing, timings
 from cdp_index.vectors.service import VectorHealth, Vectors
 
 
@@ -44,6 +45,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     uncommitted: int
     sources: list[SourceStatus]
     embedding: VectorHealth
+    transactions: Timing | None = None
+    lock_waits: Timing | None = None
     problems: list[Problem]
     untrusted: list[Request]
     stale: bool
@@ -86,13 +89,16 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
             drift=count_drifted(view),
             uncommitted=uncommitted(view, index.repo),
             sources=source_states(view),
-            embedding=vectors.health(view.db),
+            embedding=vectors.health(view.db, view.audience),
             problems=stored_problems(view.db),
             untrusted=untrusted,
             stale=view.stale,
         )
 
-    return access.read(describe)
+    found = access.read(describe)
+    # Only now are this read's own timings in the log.
+    transactions, lock_waits = timings(index.store)
+    return msgspec.structs.replace(found, transactions=transactions, lock_waits=lock_waits)
 
 
 def stored_problems(db: apsw.Connection) -> list[Problem]:

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import apsw
+from msgspec.structs import replace
 
+from cdp_index.repo.sections import Visibility
 from cdp_index.vectors.embedder import Embedder
-from cdp_index.vectors.service import Vectors
+from cdp_index.vectors.service import VectorHealth, Vectors
 
 
 class AbsentVectors(Vectors):
@@ -18,3 +20,7 @@ class AbsentVectors(Vectors):
     def pending(self, db: apsw.Connection) -> int:
         """Return 0."""
         return 0
+
+    def health(self, db: apsw.Connection, audience: Visibility = "restricted") -> VectorHealth:
+        """Describe an empty outbox."""
+        return replace(super().health(db, audience), pending=0, oldest_pending_at=None)

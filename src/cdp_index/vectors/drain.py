@@ -1,17 +1,18 @@
 """Working through the outbox: from the cache where possible, else from the model."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import apsw
 import msgspec
 
-from cdp_index.errors import ModelError
+from cdp_index.errors import ModelError, ModelOutageError
 from cdp_index.index.database import transaction
+from cdp_index.repo.sections import Visibility
 from cdp_index.vectors import outbox
 from cdp_index.vectors.cache import Cache
-from cdp_index.vectors.embedder import STORED, Embedder, embed_checked
+from cdp_index.vectors.embedder import STORED, Embedder, embed_checked, resized
 from cdp_index.vectors.outbox import Job
 
 # Enough to keep every core busy, and little to lose to Ctrl-C.
@@ -34,9 +35,12 @@ class EpochEndedError(Exception):
 class Drain:
     """One run over the outbox. It holds the write lock only to store finished work."""
 
-    def __init__(self, db: apsw.Connection, embedder: Embedder, cache: Cache) -> None:
+    def __init__(
+        self, db: apsw.Connection, embedder: Embedder, cache: Cache, audience: Visibility
+    ) -> None:
+        self._audience = audience
         self._db, self._embedder, self._cache = db, embedder, cache
-        self.embedded = self.reused = self.failed = 0
+        self.embedded = self.reused = self.failed = self._size = 0
         epoch = outbox.current_epoch(db)
         if epoch is None or epoch.model != embedder.name:
             with transaction(db):
@@ -49,7 +53,7 @@ class Drain:
             nums = outbox.unchecked(self._db, older_than, limit=LINK_BATCH)
             jobs = outbox.jobs_of(self._db, nums) if nums else []
         if nums:
-            found = self._cache.get(self.epoch.model, {job.text_hash for job in jobs})
+            found = self._cached({job.text_hash for job in jobs})
             with self._writing():
                 self.reused += outbox.link(self._db, jobs, found)
                 outbox.set_checked(self._db, nums, mark)
@@ -61,7 +65,10 @@ class Drain:
         while True:
             with transaction(self._db, write=False):
                 for stage in stages:
-                    if jobs := outbox.due(self._db, stage, start=starts[stage], limit=BATCH):
+                    start = starts[stage]
+                    if jobs := outbox.due(
+                        self._db, stage, self._audience, start=start, limit=BATCH
+                    ):
                         starts[stage] = jobs[-1].item_num
                         break
                     starts[stage] = outbox.last_num(self._db, "knowledge_items") + 1
@@ -72,7 +79,7 @@ class Drain:
     def embed(self, jobs: Sequence[Job]) -> None:
         """Give `jobs` their vectors. Raises `ModelError` if the model fails on any text at all."""
         texts = {job.text_hash: job.text for job in jobs}
-        found = self._cache.get(self.epoch.model, texts)
+        found = self._cached(texts)
         try:
             made, errors = self._run_model({k: text for k, text in texts.items() if k not in found})
         except ModelError as error:
@@ -105,27 +112,38 @@ class Drain:
     def _run_model(self, texts: dict[bytes, str]) -> tuple[dict[bytes, bytes], dict[bytes, str]]:
         try:
             return self._vectors(texts), {}
-        except ModelError:
-            # If a harmless text fails too, the model is at fault and the run should end.
-            embed_checked(self._embedder, ["test"])
+        except ModelError as error:
+            self._blame_text(error)
         made, errors = {}, {}
         for key, text in texts.items():
             try:
                 made.update(self._vectors({key: text}))
             except ModelError as error:
+                self._blame_text(error)
                 errors[key] = error.message
         return made, errors
+
+    def _blame_text(self, error: ModelError) -> None:
+        """Raise if the model itself is at fault, which it is if a harmless text fails too."""
+        if isinstance(error, ModelOutageError):
+            raise error
+        self._vectors({b"": "test"})
+
+    def _cached(self, hashes: Collection[bytes]) -> dict[bytes, bytes]:
+        # On another branch, a server may have given another width under the same name.
+        found = self._cache.get(self.epoch.model, hashes)
+        return {key: vector for key, vector in found.items() if self._fits(len(vector))}
+
+    def _fits(self, size: int) -> bool:
+        self._size = self._size or outbox.stored_size(self._db) or size
+        return size == self._size
 
     def _vectors(self, texts: dict[bytes, str]) -> dict[bytes, bytes]:
         if not texts:
             return {}
         rows = embed_checked(self._embedder, list(texts.values())).astype(STORED)
-        size = self._db.execute("SELECT length(vector) FROM item_vectors LIMIT 1").get
-        if size not in (None, rows[0].nbytes) and outbox.current_epoch(self._db) == self.epoch:
-            raise ModelError(
-                f"The model {self.epoch.model} now gives vectors of another size.",
-                "Give the changed model a new name.",
-            )
+        if not self._fits(rows[0].nbytes) and outbox.current_epoch(self._db) == self.epoch:
+            raise resized(self.epoch.model)
         return {key: row.tobytes() for key, row in zip(texts, rows, strict=True)}
 
     @contextmanager

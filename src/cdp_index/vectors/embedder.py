@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
+import msgspec
+
 from cdp_index.errors import ModelError
+from cdp_index.repo.models import EmbeddingSettings
+from cdp_index.repo.sections import Visibility
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,6 +39,17 @@ class Embedder(Protocol):
         """Return one row of unit length for each text, whatever else is in the batch."""
 
 
+class Usage(msgspec.Struct, frozen=True):
+    """How an embedder is used. The defaults suit one that runs in this process."""
+
+    settings: EmbeddingSettings = EmbeddingSettings()
+    # The most guarded visibility that it is given.
+    audience: Visibility = "restricted"
+    # The same model as a read calls it, for stored text and for queries.
+    for_reads: Embedder | None = None
+    for_queries: Embedder | None = None
+
+
 def embed_checked(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
     """Embed `texts`, turning any failure or unusable answer into a `ModelError`."""
     import numpy as np
@@ -53,6 +68,14 @@ def embed_checked(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float3
     ):
         raise ModelError(f"The model {embedder.name} did not give one unit vector for each text.")
     return vectors
+
+
+def resized(model: str) -> ModelError:
+    """Return the error for a model whose vectors no longer fit the stored ones."""
+    return ModelError(
+        f"The model {model} now gives vectors of another size.",
+        "Give the changed model a new name. If it has not changed, run `cdp-index doctor --fix`.",
+    )
 
 
 def is_sound(blob: bytes) -> bool:

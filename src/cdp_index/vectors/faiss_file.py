@@ -14,6 +14,7 @@ import msgspec
 
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
+from cdp_index.repo.models import HnswSettings
 from cdp_index.vectors import outbox
 from cdp_index.vectors.embedder import unpack
 
@@ -26,11 +27,8 @@ if TYPE_CHECKING:
 
 # Below this many vectors, reading them from SQLite is quicker than importing Faiss.
 FILE_FROM = 10_000
-# Up to this many, a full scan takes a few milliseconds and the file a second to build.
-EXACT_UP_TO = 100_000
 # The share of new or deleted vectors at which the file is built again.
 DRIFT = 0.1
-_LINKS, _BUILD_BREADTH, _SEARCH_BREADTH = 32, 100, 256
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -42,12 +40,14 @@ class Manifest(msgspec.Struct, frozen=True):
     through: int
     # How far a score from the file may be from the true one.
     margin: float
+    # The `m` and `ef_construction` of its graph, if it is one.
+    graph: tuple[int, int] | None = None
 
 
 class FaissFile:
     """An open file. Raises RuntimeError if Faiss cannot read it."""
 
-    def __init__(self, path: Path, margin: float) -> None:
+    def __init__(self, path: Path, margin: float, ef_search: int) -> None:
         import faiss
 
         # The outer index owns the memory of the inner ones.
@@ -58,6 +58,7 @@ class FaissFile:
         self._graph = inner if isinstance(inner, faiss.IndexHNSW) else None
         self._flat = inner if self._graph is None else faiss.downcast_index(inner.storage)
         self.count, self.margin = len(self._nums), margin
+        self._ef_search = ef_search
 
     def best(
         self, query: NDArray[np.float32], count: int, among: NDArray[np.int64] | None
@@ -73,7 +74,7 @@ class FaissFile:
             params.sel = selector
         elif self._graph is not None:
             index, params = self._graph, faiss.SearchParametersHNSW()
-            params.efSearch = max(_SEARCH_BREADTH, 2 * count)
+            params.efSearch = max(self._ef_search, 2 * count)
         # Waking more threads costs a single query more than they save.
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)
@@ -106,18 +107,21 @@ def intact(folder: Path, expected: Manifest) -> bool:
     return checksum == expected.checksum
 
 
-def refresh(db: apsw.Connection, folder: Path, stop: Callable[[], bool]) -> None:
-    """Build the file if it is missing, damaged or far behind; remove it if it is not needed."""
+def refresh(
+    db: apsw.Connection, folder: Path, stop: Callable[[], bool], hnsw: HnswSettings
+) -> None:
+    """Build the file if it is missing, damaged or out of date; remove it if it is not needed."""
     with transaction(db, write=False):
         epoch, current = outbox.current_epoch(db), manifest(db)
         count = db.execute("SELECT count(*) FROM item_vectors").get
-        if count >= FILE_FROM and current is not None:
+        graph = (hnsw.m, hnsw.ef_construction) if count > hnsw.above else None
+        if count >= FILE_FROM and current is not None and current.graph == graph:
             sql = "SELECT count(*) FROM item_vectors WHERE num > :num"
             newer = db.execute(sql, {"num": current.through}).get
             deleted = current.count - (count - newer)
             if newer + deleted <= DRIFT * current.count and intact(folder, current):
                 return
-        built = _build(db, count, stop) if count >= FILE_FROM and not stop() else None
+        built = _build(db, count, graph, stop) if count >= FILE_FROM and not stop() else None
     if stop() or not (built or current or any(folder.glob("vectors-*.faiss"))):
         return
     # Files come and go under the write lock, so builders never remove each other's work.
@@ -137,17 +141,17 @@ def refresh(db: apsw.Connection, folder: Path, stop: Callable[[], bool]) -> None
 
 
 def _build(
-    db: apsw.Connection, count: int, stop: Callable[[], bool]
+    db: apsw.Connection, count: int, graph: tuple[int, int] | None, stop: Callable[[], bool]
 ) -> tuple[Manifest, NDArray[np.uint8]] | None:
     import faiss
     import numpy as np
 
     dimensions = db.execute("SELECT length(vector) / 2 FROM item_vectors LIMIT 1").get
-    layout = "SQ8" if count <= EXACT_UP_TO else f"HNSW{_LINKS},SQ8"
+    layout = f"HNSW{graph[0]},SQ8" if graph else "SQ8"
     index: Any = faiss.index_factory(dimensions, f"IDMap,{layout}", faiss.METRIC_INNER_PRODUCT)
-    if count > EXACT_UP_TO:
-        graph: Any = faiss.downcast_index(index.index)
-        graph.hnsw.efConstruction = _BUILD_BREADTH
+    if graph:
+        inner: Any = faiss.downcast_index(index.index)
+        inner.hnsw.efConstruction = graph[1]
     # Training on every dimension's true extremes means that no value is clipped.
     extremes = np.concatenate(
         [[rows.min(axis=0), rows.max(axis=0)] for _, rows in _pages(db, dimensions)]
@@ -162,7 +166,7 @@ def _build(
     content = faiss.serialize_index(index)
     name = f"vectors-{os.urandom(8).hex()}.faiss"
     through = outbox.last_num(db, "item_vectors")
-    return Manifest(name, zlib.crc32(content.data), count, through, margin), content
+    return Manifest(name, zlib.crc32(content.data), count, through, margin, graph), content
 
 
 def _pages(

@@ -72,8 +72,8 @@ class Pool(msgspec.Struct, frozen=True):
 class PoolKeeper:
     """Keeps a pool between searches, reading only the vectors that were added since."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, ef_search: int) -> None:
+        self._folder, self._ef_search = folder, ef_search
         self._lock = threading.Lock()
         self._key: object = None
         self._room: Pool | None = None
@@ -119,7 +119,7 @@ class PoolKeeper:
         unpack([v for (v,) in db.execute("SELECT vector FROM item_vectors LIMIT 1")], dimensions)
         if manifest is not None and faiss_file.intact(self._folder, manifest):
             with suppress(RuntimeError):
-                file = FaissFile(self._folder / manifest.name, manifest.margin)
+                file = FaissFile(self._folder / manifest.name, manifest.margin, self._ef_search)
                 self._through = manifest.through
         sql = "SELECT count(*) FROM item_vectors WHERE num > :num"
         size = db.execute(sql, {"num": self._through}).get * 3 // 2 + 1024

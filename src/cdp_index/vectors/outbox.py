@@ -9,7 +9,9 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
+from cdp_index.records.audiences import readable_by
 from cdp_index.records.times import timestamp
+from cdp_index.repo.sections import Visibility
 
 # The wait after each failure. One more failure makes a dead letter.
 BACKOFF_SECONDS = (5, 60, 600, 3600)
@@ -63,6 +65,11 @@ class Job(msgspec.Struct, frozen=True):
     text_hash: bytes
 
 
+def within(audience: Visibility) -> str:
+    """Return a SQL condition: `item` is at or below `audience`."""
+    return f"item.visibility IN ({', '.join(map(apsw.format_sql_value, readable_by(audience)))})"
+
+
 def text_hash(text: str) -> bytes:
     """Return the key under which the vector of `text` is kept."""
     return hashlib.sha256(text.encode()).digest()
@@ -88,17 +95,26 @@ def adopt(db: apsw.Connection, model: str) -> Epoch:
         """,
         {"epoch": as_json(epoch)},
     )
+    revive(db)
     requeue(db)
     return epoch
 
 
-def requeue(db: apsw.Connection) -> None:
-    """Make the outbox hold just the unfinished items, each with a clean record."""
+def revive(db: apsw.Connection) -> None:
+    """Give every waiting item a clean record, so that dead letters are tried again."""
     db.execute(
-        f"""
+        """
         DELETE FROM sync_failures WHERE operation = 'embed';
         UPDATE vector_outbox SET state = 'pending', checked = -1
         WHERE state != 'pending' OR checked != -1;
+        """
+    )
+
+
+def requeue(db: apsw.Connection) -> None:
+    """Make the outbox hold just the unfinished items."""
+    db.execute(
+        f"""
         DELETE FROM vector_outbox
         WHERE (SELECT {COMPLETE} FROM knowledge_items AS item WHERE num = vector_outbox.item_num);
         INSERT OR IGNORE INTO vector_outbox (item_num, subject, priority, created_at)
@@ -108,12 +124,15 @@ def requeue(db: apsw.Connection) -> None:
     )
 
 
-def due(db: apsw.Connection, stage: str, *, start: int = 0, limit: int) -> list[Job]:
-    """Return the next jobs of `stage`, from the item num `start` on."""
+def due(
+    db: apsw.Connection, stage: str, audience: Visibility, *, start: int = 0, limit: int
+) -> list[Job]:
+    """Return the next jobs of `stage` that `audience` may see, from the item num `start` on."""
     return _jobs(
         db.execute(
             f"""
             SELECT {_JOB} {_MISSING} AND {stage} AND outbox.item_num >= :start AND {_DUE}
+              AND {within(audience)}
             ORDER BY outbox.item_num, passage.ordinal LIMIT :limit
             """,
             {"start": start, "limit": limit, "now": timestamp()},
@@ -121,9 +140,10 @@ def due(db: apsw.Connection, stage: str, *, start: int = 0, limit: int) -> list[
     )
 
 
-def count_due(db: apsw.Connection, stages: Sequence[str]) -> int:
+def count_due(db: apsw.Connection, stages: Sequence[str], audience: Visibility) -> int:
     """Count the jobs that `stages` hold between them."""
-    sql = f"SELECT count(*) {_MISSING} AND ({' OR '.join(stages)}) AND {_DUE}"
+    wanted = f"({' OR '.join(stages)}) AND {within(audience)}"
+    sql = f"SELECT count(*) {_MISSING} AND {wanted} AND {_DUE}"
     return int(db.execute(sql, {"now": timestamp()}).get)
 
 
@@ -227,6 +247,12 @@ def stored_after(db: apsw.Connection, num: int) -> Iterator[list[tuple[int, byte
     ):
         yield page
         num = page[-1][0]
+
+
+def stored_size(db: apsw.Connection) -> int | None:
+    """Return the bytes in each of the index's vectors, or None if it has none."""
+    size: int | None = db.execute("SELECT length(vector) FROM item_vectors LIMIT 1").get
+    return size
 
 
 def last_num(db: apsw.Connection, table: str) -> int:

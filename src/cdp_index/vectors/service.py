@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import apsw
-import msgspec
 
 from cdp_index.errors import ModelError, StorageError
 from cdp_index.index.database import BUSY_MS, transaction
+from cdp_index.repo.sections import Visibility
 from cdp_index.vectors import audit, faiss_file, outbox
 from cdp_index.vectors.cache import Cache
 from cdp_index.vectors.drain import Drain, Drained, EpochEndedError
-from cdp_index.vectors.embedder import Embedder, embed_checked
+from cdp_index.vectors.embedder import STORED, Embedder, Usage, embed_checked, resized
+from cdp_index.vectors.health import VectorHealth, health
 from cdp_index.vectors.nearest import Neighbour, PoolKeeper, nearest, similarities
 
 if TYPE_CHECKING:
@@ -34,17 +35,6 @@ _OBSTACLES = (
 )  # fmt: skip
 
 
-class VectorHealth(msgspec.Struct, frozen=True):
-    """The state of embedding, in items. `dead` are those of `pending` with a dead letter."""
-
-    model: str
-    unavailable: str | None
-    embedded: int
-    pending: int
-    dead: int
-    oldest_pending_at: str | None
-
-
 class Vectors:
     """One model's vectors for one index. Threads may share it, each with its own connection.
 
@@ -52,14 +42,16 @@ class Vectors:
     and `reconcile` take one outside any.
     """
 
-    def __init__(self, embedder: Embedder, cache_path: Path, index_dir: Path) -> None:
-        self.embedder = embedder
+    def __init__(
+        self, embedder: Embedder, cache_path: Path, index_dir: Path, usage: Usage | None = None
+    ) -> None:
+        self.embedder, self.usage = embedder, usage or Usage()
         self._index_dir = index_dir
         self._cache = Cache(cache_path, busy_ms=BUSY_MS)
         # Searches have their own connection, so as never to queue behind a waiting drain.
         self._search_cache = Cache(cache_path, busy_ms=0)
         self._topping_up = threading.Lock()
-        self._pools = PoolKeeper(index_dir)
+        self._pools = PoolKeeper(index_dir, self.usage.settings.hnsw.ef_search)
 
     def close(self) -> None:
         """Let go of the cache and the Faiss file."""
@@ -72,17 +64,28 @@ class Vectors:
         return self.embedder.unavailable()
 
     def pending(self, db: apsw.Connection) -> int:
-        """Count the items that this model has not fully embedded."""
-        table = "vector_outbox" if self._ours(db) else "knowledge_items"
-        return int(db.execute(f"SELECT count(*) FROM {table}").get)
+        """Count the items that this model may be given and has not fully embedded."""
+        ours = self._ours(db)
+        rows = "vector_outbox" if ours else "knowledge_items AS item"
+        if self.usage.audience != "restricted":
+            rows += " CROSS JOIN knowledge_items AS item ON item.num = item_num" if ours else ""
+            rows += f" WHERE {outbox.within(self.usage.audience)}"
+        return int(db.execute(f"SELECT count(*) FROM {rows}").get)
 
     def has_any(self, db: apsw.Connection) -> bool:
         """Say whether this model has embedded anything in this index."""
         return self._ours(db) and bool(db.execute("SELECT 1 FROM item_vectors LIMIT 1").get)
 
-    def embed_query(self, text: str) -> NDArray[np.float32]:
-        """Return the vector of a query, or raise `ModelError`."""
-        vector: NDArray[np.float32] = embed_checked(self.embedder, [text])[0]
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        """Return a vector for each text, storing nothing, or raise `ModelError`."""
+        return embed_checked((query and self.usage.for_queries) or self.embedder, texts)
+
+    def embed_query(self, text: str, db: apsw.Connection | None = None) -> NDArray[np.float32]:
+        """Return the vector of a query, or raise `ModelError`, as when it does not fit `db`'s."""
+        vector: NDArray[np.float32] = self.embed([text], query=True)[0]
+        size = outbox.stored_size(db) if db and self._ours(db) else None
+        if size not in (None, vector.astype(STORED).nbytes):
+            raise resized(self.embedder.name)
         return vector
 
     def nearest(
@@ -124,13 +127,13 @@ class Vectors:
         """
         stop = stop or (lambda: False)
         stages = [outbox.SHORT, outbox.LEADS] + ([] if leads_only else [outbox.EVERYTHING])
-        run = Drain(db, self.embedder, self._cache)
+        run = Drain(db, self.embedder, self._cache, self.usage.audience)
         with suppress(EpochEndedError):
             mark = self._cache.mark(run.epoch.model, run.epoch.id)
             while mark is not None and not stop() and run.link_cached(mark, older_than=mark):
                 pass
             if self.unavailable() is None:
-                done, total = 0, outbox.count_due(db, stages)
+                done, total = 0, outbox.count_due(db, stages, self.usage.audience)
                 if progress and total:
                     progress(done, total)
                 for jobs in run.batches(stages):
@@ -141,14 +144,14 @@ class Vectors:
                     if progress:
                         progress(done, max(done, total))
             run.refill_cache(stop)
-            faiss_file.refresh(db, self._index_dir, stop)
+            faiss_file.refresh(db, self._index_dir, stop, self.usage.settings.hnsw)
         return Drained(run.embedded, run.reused, run.failed)
 
     def embed_records(self, db: apsw.Connection) -> None:
         """Embed every waiting short record, for a caller that compares them all."""
         if self.unavailable() is None:
             with suppress(EpochEndedError):
-                run = Drain(db, self.embedder, self._cache)
+                run = self._read_drain(db, self._cache)
                 for jobs in run.batches([outbox.SHORT]):
                     run.embed(jobs)
 
@@ -165,19 +168,9 @@ class Vectors:
             self._topping_up.release()
             db.set_busy_timeout(patience)
 
-    def health(self, db: apsw.Connection) -> VectorHealth:
-        """Summarise the backlog."""
-        sql = "SELECT count(*) FILTER (WHERE state = 'dead'), min(created_at) FROM vector_outbox"
-        if not self._ours(db):
-            sql = "SELECT 0, min(ingested_at) FROM knowledge_items"
-        with db:
-            dead, oldest = db.execute(sql).get
-            items, pending = (
-                db.execute("SELECT count(*) FROM knowledge_items").get,
-                self.pending(db),
-            )
-        name, unavailable = self.embedder.name, self.unavailable()
-        return VectorHealth(name, unavailable, items - pending, pending, dead, oldest)
+    def health(self, db: apsw.Connection, audience: Visibility = "restricted") -> VectorHealth:
+        """Summarise the backlog of what `audience` may read."""
+        return health(db, self.embedder, sent=self.usage.audience, shown=audience)
 
     def reconcile(self, db: apsw.Connection, *, fix: bool) -> list[str]:
         """Say what is out of step. `fix` also repairs it, leaving any embedding to `drain`."""
@@ -191,16 +184,21 @@ class Vectors:
             elif not damaged:
                 findings += audit.cache_findings(db, self._cache, self.embedder.name)
         if fix:
-            if damaged:
-                self._cache.clear()
-            run = Drain(db, self.embedder, self._cache)
-            with transaction(db):
-                nums = [(num,) for num in audit.damaged_nums(db)]
-                db.executemany("DELETE FROM item_vectors WHERE num = ?", nums)
-                outbox.requeue(db)
-            run.refill_cache(lambda: False, everything=True)
-            faiss_file.refresh(db, self._index_dir, lambda: False)
+            self.retry(db)
+            self._repair(db, lambda: False)
         return findings
+
+    def retry(self, db: apsw.Connection) -> None:
+        """Make every failed passage due now, dead letters too."""
+        with transaction(db):
+            outbox.revive(db)
+
+    def tend(self, db: apsw.Connection, stop: Callable[[], bool]) -> None:
+        """Repair what is out of step, as a server does from time to time. Dead letters rest."""
+        if self.reconcile(db, fix=False):
+            self._repair(db, stop)
+        else:
+            faiss_file.refresh(db, self._index_dir, stop, self.usage.settings.hnsw)
 
     def erase(self, db: apsw.Connection, texts: Iterable[tuple[str, str]] | None) -> list[str]:
         """Destroy the vectors of records that left the index, given their titles and texts.
@@ -225,12 +223,26 @@ class Vectors:
                     held.append(path)
         return [str(path) for path in held]
 
+    def _repair(self, db: apsw.Connection, stop: Callable[[], bool]) -> None:
+        if self._cache.damaged():
+            self._cache.clear()
+        run = Drain(db, self.embedder, self._cache, self.usage.audience)
+        with transaction(db):
+            nums = [(num,) for num in audit.damaged_nums(db)]
+            db.executemany("DELETE FROM item_vectors WHERE num = ?", nums)
+            outbox.requeue(db)
+        run.refill_cache(stop, everything=True)
+        faiss_file.refresh(db, self._index_dir, stop, self.usage.settings.hnsw)
+
+    def _read_drain(self, db: apsw.Connection, cache: Cache) -> Drain:
+        return Drain(db, self.usage.for_reads or self.embedder, cache, self.usage.audience)
+
     def _top_up(self, db: apsw.Connection) -> None:
         epoch = outbox.current_epoch(db)
         mark = self._search_cache.mark(self.embedder.name, epoch.id if epoch else "")
         if epoch is None and mark is None and not self._short_records(db):
             return
-        run = Drain(db, self.embedder, self._search_cache)
+        run = self._read_drain(db, self._search_cache)
         if run.epoch != epoch:
             mark = self._search_cache.mark(run.epoch.model, run.epoch.id)
         if mark is not None:
@@ -242,7 +254,7 @@ class Vectors:
             run.embed(jobs)
 
     def _short_records(self, db: apsw.Connection) -> list[outbox.Job]:
-        jobs = outbox.due(db, outbox.SHORT, limit=TOP_UP)
+        jobs = outbox.due(db, outbox.SHORT, self.usage.audience, limit=TOP_UP)
         return jobs if jobs and self.unavailable() is None else []
 
     def _ours(self, db: apsw.Connection) -> bool:

@@ -18,6 +18,7 @@ from cdp_index.api import KnowledgeBase
 from cdp_index.interfaces.mcp.background import Background
 from cdp_index.interfaces.mcp.gate import Gate, has_token
 from cdp_index.interfaces.mcp.listening import PATH
+from cdp_index.interfaces.mcp.monitoring import monitoring_routes
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tool import Tool
 from cdp_index.interfaces.mcp.tools import reading_tools
@@ -38,6 +39,7 @@ def create_http_server(
     routes: list[BaseRoute] = [
         Route(PATH, mcp),
         WebSocketRoute(PATH, mcp),
+        *monitoring_routes(kb),
     ]
     middleware = [
         Middleware(Gate, hosts, token),

@@ -15,14 +15,15 @@ if TYPE_CHECKING:
 @command()
 @click.option("--full", is_flag=True, help="Read every file again. Embeddings are reused.")
 @click.option("--no-embed", is_flag=True, help="Index words only, and fetch no model.")
-def build(run: Invocation, full: bool, no_embed: bool) -> int:
+@click.option("--retry", is_flag=True, help="Embed again what failed, dead letters too.")
+def build(run: Invocation, full: bool, no_embed: bool, retry: bool) -> int:
     """Index what changed, and embed it for semantic search.
 
     Every read indexes changed files by itself, but leaves the embedding to this command and
     to `serve`. Ctrl-C keeps what is done. Exits with 1 if a passage could not be embedded.
     """
     with progress_bars() as progress:
-        report = run.open().build(full=full, embed=not no_embed, progress=progress)
+        report = run.open().build(full=full, embed=not no_embed, retry=retry, progress=progress)
     run.emit(report, _render)
     return 1 if report.failed else 0
 
@@ -38,6 +39,6 @@ def _render(report: "BuildReport") -> None:
     waiting = f", {report.pending:,} not yet embedded" if report.pending else ""
     say(f"{summary} The index holds {count(report.items, 'item')}{waiting}.")
     if report.failed:
-        warn(f"{count(report.failed, 'passage')} failed to embed. See `cdp-index doctor`.")
+        warn(f"{count(report.failed, 'passage')} failed to embed. See `cdp-index status`.")
     if report.notice:
         note(report.notice)

@@ -1,12 +1,13 @@
 """`status`."""
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import Part, count, say, say_table, styled, warn
 
 if TYPE_CHECKING:
-    from cdp_index import SourceStatus, Status, VectorHealth
+    from cdp_index import SourceStatus, Status, Timing, VectorHealth
 
 
 @command(reads=True)
@@ -28,7 +29,7 @@ def _render(run: Invocation, found: "Status") -> None:
         "Index": run.place(found.index_path),
         "Items": items or "none yet: Markdown files are indexed as you add them",
         "Embeddings": _embedding(found.embedding),
-    }
+    } | _monitoring(found)
     if found.conflicts:
         facts["Conflicts"] = f"{found.conflicts:,}, which `cdp-index memory conflicts` lists"
     if found.drift:
@@ -53,6 +54,7 @@ def _render(run: Invocation, found: "Status") -> None:
         say()
         say(styled("Sources", "strong"))
     say_table(map(_source, found.sources), indent="  ")
+    _dead_letters(run, found.embedding)
     if found.problems:
         say()
         say(styled("Problems", "strong"))
@@ -82,8 +84,46 @@ def _source(state: "SourceStatus") -> list[Part]:
 def _embedding(health: "VectorHealth") -> str:
     if health.unavailable:
         return health.unavailable
-    total = count(health.embedded + health.pending, "item")
+    total = count(health.embedded + health.pending + health.withheld, "item")
     text = f"{health.embedded:,} of {total}, by {health.model}"
-    if health.dead:
-        return f"{text}; {health.dead:,} failed (see `cdp-index doctor`)"
-    return f"{text}; `cdp-index build` does the rest" if health.pending else text
+    if health.withheld:
+        text += f"; {health.withheld:,} above `embedding.audience`, and so not sent"
+    return f"{text}; `cdp-index build` does the rest" if health.pending > health.dead else text
+
+
+def _monitoring(found: "Status") -> dict[str, str]:
+    health, facts = found.embedding, {}
+    if health.oldest_pending_at and not health.unavailable:
+        age = _age(health.oldest_pending_at)
+        facts["Outbox"] = f"{count(health.pending, 'item')}, the oldest for {age}"
+    if health.last_error:
+        facts["Last failure"] = health.last_error
+    if found.transactions:
+        facts["Transactions"] = _timing(found.transactions)
+    if found.lock_waits:
+        facts["Lock waits"] = _timing(found.lock_waits)
+    return facts
+
+
+def _age(since: str) -> str:
+    seconds = max(0, int((datetime.now(UTC) - datetime.fromisoformat(since)).total_seconds()))
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return count(seconds // size, unit)
+    return count(seconds, "second")
+
+
+def _timing(timing: "Timing") -> str:
+    median, p95, longest = (f"{s * 1e3:,.1f} ms" for s in (timing.median, timing.p95, timing.max))
+    return f"median {median}, p95 {p95}, max {longest}, of the last {timing.count:,}"
+
+
+def _dead_letters(run: Invocation, health: "VectorHealth") -> None:
+    if not health.dead:
+        return
+    say()
+    say(styled("Dead letters", "strong"))
+    for letter in health.dead_letters:
+        place = f" {run.place(letter.path)}" if letter.path else ""
+        say(f"  {letter.id}", styled(place, "place"), ": ", styled(letter.error, "bad"))
+    say(f"  {count(health.dead, 'item')} in all. `cdp-index build --retry` tries again.")

@@ -1,0 +1,83 @@
+"""The outbox's depth, age and failures, counted over what one audience may read."""
+
+import apsw
+import msgspec
+
+from cdp_index.repo.sections import Visibility
+from cdp_index.vectors import outbox
+from cdp_index.vectors.embedder import Embedder
+
+LISTED = 10
+
+
+class DeadLetter(msgspec.Struct, frozen=True):
+    """An item with a passage that failed too often to be tried again unasked."""
+
+    id: str
+    path: str | None
+    error: str
+    failed_at: str
+
+
+class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
+    """The state of embedding, in items. `dead` are those of `pending` with a dead letter."""
+
+    model: str
+    unavailable: str | None
+    embedded: int
+    pending: int
+    # Above the audience that the model may be sent, and so found by their words alone.
+    withheld: int
+    dead: int
+    oldest_pending_at: str | None
+    # The newest failure that will be tried again.
+    last_error: str | None
+    # The newest ten.
+    dead_letters: list[DeadLetter]
+
+
+def health(
+    db: apsw.Connection, embedder: Embedder, *, sent: Visibility, shown: Visibility
+) -> VectorHealth:
+    """Describe the items within `shown`, for a model that is given those within `sent`."""
+    epoch = outbox.current_epoch(db)
+    params = {"ours": epoch is not None and epoch.model == embedder.name, "limit": LISTED}
+    embedded, pending, withheld, dead, oldest = db.execute(
+        f"""
+        SELECT count(*) FILTER (WHERE NOT waits),
+               count(*) FILTER (WHERE waits AND sent),
+               count(*) FILTER (WHERE waits AND NOT sent),
+               count(*) FILTER (WHERE dead AND sent),
+               min(since) FILTER (WHERE waits AND sent)
+        FROM (
+            SELECT NOT :ours OR outbox.item_num IS NOT NULL AS waits,
+                   :ours AND outbox.state = 'dead' AS dead,
+                   {outbox.within(sent)} AS sent,
+                   coalesce(outbox.created_at, item.ingested_at) AS since
+            FROM knowledge_items AS item
+            LEFT JOIN vector_outbox AS outbox ON outbox.item_num = item.num
+            WHERE {outbox.within(shown)}
+        )
+        """,
+        params,
+    ).get
+    failures = f"""
+        SELECT item.id, item.path, failure.error, max(failure.failed_at)
+        FROM sync_failures AS failure
+        CROSS JOIN knowledge_items AS item ON item.num = failure.item_num
+        WHERE :ours AND failure.operation = 'embed' AND failure.state = :state
+          AND {outbox.within(sent)} AND {outbox.within(shown)}
+        GROUP BY item.num ORDER BY 4 DESC, item.id LIMIT :limit
+    """
+    passing = db.execute(failures, params | {"state": "pending"}).fetchall()
+    return VectorHealth(
+        model=embedder.name,
+        unavailable=embedder.unavailable(),
+        embedded=embedded,
+        pending=pending,
+        withheld=withheld,
+        dead=dead,
+        oldest_pending_at=oldest,
+        last_error=str(passing[0][2]) if passing else None,
+        dead_letters=[DeadLetter(*row) for row in db.execute(failures, params | {"state": "dead"})],
+    )
