@@ -1,5 +1,6 @@
 """Keeping memory short: summaries of a tag, and archiving state that has gone stale."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -16,6 +17,7 @@ from cdp_index.memory.history import list_atoms
 from cdp_index.memory.remember import Remembered, remember, store
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.times import timestamp
+from cdp_index.repo.sections import Visibility
 
 MAX_SOURCES = 30
 _QUOTE_CHARS = 400
@@ -29,16 +31,36 @@ class Collected(msgspec.Struct, frozen=True):
     applied: bool
 
 
+class Basis(msgspec.Struct, frozen=True):
+    """The atoms that a tag's summary rests on, in the order that it gives them."""
+
+    tag: str
+    atoms: list[Atom]
+    disputed: set[str]
+    left_out: int
+    level: Visibility
+
+
 def synthesize(writer: Writer, access: Access, tag: str) -> Remembered:
     """Write an atom that quotes and cites what holds under `tag`, replacing an earlier summary."""
+    basis, lines = summary_basis(writer.view, tag), []
+    for atom in basis.atoms:
+        text = " ".join(atom.text.split())
+        lines.append((text if len(text) <= _QUOTE_CHARS else f"{text[:_QUOTE_CHARS]}…", atom))
+    # Every line passed the checks, or was let through by a person, when it was first written.
+    return remember(writer, access, summary_draft(basis, lines), allow_sensitive=True)
+
+
+def summary_basis(view: View, tag: str) -> Basis:
+    """Choose the lasting atoms with `tag` that lead their disputes."""
     tag = tag.strip().lstrip("#").lower()
-    tagged = list_atoms(writer.view, tags=[tag])
+    tagged = list_atoms(view, tags=[tag])
     usable = [atom for atom in tagged if atom.type != "state" and not atom.sources]
     # A summary is as guarded as its inputs, so private ones are used only when there are no others.
     shared = [atom for atom in usable if is_tracked(atom.visibility)]
     usable = shared if len(shared) > 1 else usable
     level = strictest("public", *(atom.visibility for atom in usable))
-    view = msgspec.structs.replace(writer.view, audience=level)
+    view = msgspec.structs.replace(view, audience=level)
     disputes = {atom.id: sides(view, atom.id) for atom in usable}
     leading = [atom for atom in usable if disputes[atom.id][0].id == atom.id]
     if len(leading) < 2:
@@ -47,24 +69,26 @@ def synthesize(writer: Writer, access: Access, tag: str) -> Remembered:
             "There is nothing to summarise.",
         )
     sources = sorted(leading[:MAX_SOURCES], key=lambda atom: (_ORDER.index(atom.type), atom.at))
-    lines = [f"Summary of {tag}:"]
-    for atom in sources:
-        text = " ".join(atom.text.split())
-        quote = text if len(text) <= _QUOTE_CHARS else f"{text[:_QUOTE_CHARS]}…"
-        lines.append(f"- {quote} [{atom.id}]" + " (disputed)" * (len(disputes[atom.id]) > 1))
-    if left_out := len(leading) - len(sources):
-        lines.append(f"Older atoms left out: {left_out}.")
-    draft = Draft(
+    disputed = {atom.id for atom in sources if len(disputes[atom.id]) > 1}
+    return Basis(tag, sources, disputed, len(leading) - len(sources), level)
+
+
+def summary_draft(basis: Basis, statements: Sequence[tuple[str, Atom]]) -> Draft:
+    """Return the summary that makes each statement and cites its atom."""
+    lines = [f"Summary of {basis.tag}:"]
+    for text, atom in statements:
+        lines.append(f"- {text} [{atom.id}]" + " (disputed)" * (atom.id in basis.disputed))
+    if basis.left_out:
+        lines.append(f"Older atoms left out: {basis.left_out}.")
+    return Draft(
         text="\n".join(lines),
         type="architecture",
-        key=f"summary:{tag}",
-        tags=(tag,),
+        key=f"summary:{basis.tag}",
+        tags=(basis.tag,),
         provenance="inferred",
-        visibility=level,
-        sources=tuple(atom.id for atom in sources),
+        visibility=basis.level,
+        sources=tuple(atom.id for atom in basis.atoms),
     )
-    # Every line passed the checks, or was let through by a person, when it was first written.
-    return remember(writer, access, draft, allow_sensitive=True)
 
 
 def stale_state(view: View, days: int) -> list[Atom]:

@@ -10,6 +10,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "show": "show",
         "context": "context",
         "why": "why",
+        "ask": "ai",
         "code": "code",
         "graph": "graph",
         "sql": "sql",

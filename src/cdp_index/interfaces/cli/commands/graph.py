@@ -1,12 +1,16 @@
 """`graph`: record and walk the knowledge graph."""
 
 from cdp_index.interfaces.cli.commands import graph_queries
+from cdp_index.interfaces.cli.commands.ai import extract
 from cdp_index.interfaces.cli.frame import group
 
 
 @group()
 def graph() -> None:
     """Record entities and relationships, and walk them."""
+
+
+graph.add_command(extract)
 
 
 for query in graph_queries.COMMANDS:

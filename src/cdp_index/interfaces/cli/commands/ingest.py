@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cdp_index.interfaces.cli.commands.ai import text
 from cdp_index.interfaces.cli.frame import Invocation, group
 from cdp_index.interfaces.cli.terminal import note, say, styled, tell, warn
 
@@ -16,7 +17,10 @@ _IDS_SHOWN = 10
 
 @group()
 def ingest() -> None:
-    """Sync feedback and metrics from a service, or read a downloaded file."""
+    """Sync feedback and metrics from a service, or read a file of them or of notes."""
+
+
+ingest.add_command(text)
 
 
 @ingest.command(reads=True)

@@ -8,6 +8,7 @@ import msgspec
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.atoms import emit_write, moment, one_line, say_atoms
+from cdp_index.interfaces.cli.commands.ai import say_verdicts
 from cdp_index.interfaces.cli.commands.remember import (
     allow_sensitive_option,
     field_options,
@@ -81,10 +82,12 @@ def confirm(run: Invocation, id: str) -> None:
 @memory.command(reads=True)
 @click.option("--check", is_flag=True, help="Exit with 1 if there are any, for CI.")
 @click.option("--suggest", is_flag=True, help="Add pairs that are close in meaning, to judge.")
-def conflicts(run: Invocation, check: bool, suggest: bool) -> int:
+@click.option("--assist", is_flag=True, help="Have the configured model propose verdicts.")
+def conflicts(run: Invocation, check: bool, suggest: bool, assist: bool) -> int:
     """List the atoms that dispute one another."""
     found = run.open().memory.conflicts()
     suggestions = run.open().memory.suggest_conflicts() if suggest else []
+    verdicts = run.open().ai.verdicts() if assist else []
 
     def render(_: object) -> None:
         say_disputes(found)
@@ -92,8 +95,14 @@ def conflicts(run: Invocation, check: bool, suggest: bool) -> int:
             say("No conflicts.")
         if suggest:
             _say_suggestions(suggestions)
+        say_verdicts(verdicts)
 
-    run.emit({"conflicts": found, **({"suggestions": suggestions} if suggest else {})}, render)
+    result: dict[str, object] = {"conflicts": found}
+    if suggest:
+        result["suggestions"] = suggestions
+    if assist:
+        result["verdicts"] = verdicts
+    run.emit(result, render)
     return int(check and bool(found))
 
 
@@ -173,9 +182,11 @@ def export(run: Invocation, output: str | None) -> None:
 
 @memory.command()
 @click.argument("tag")
-def synthesize(run: Invocation, tag: str) -> None:
+@click.option("--assist", is_flag=True, help="Have the configured model word it.")
+def synthesize(run: Invocation, tag: str, assist: bool) -> None:
     """Write a cited summary of the atoms that have a tag."""
-    emit_write(run, run.open().memory.synthesize(tag))
+    kb = run.open()
+    emit_write(run, kb.ai.synthesize(tag) if assist else kb.memory.synthesize(tag))
 
 
 @memory.command()

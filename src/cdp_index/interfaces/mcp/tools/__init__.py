@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.mcp.tool import Tool
 from cdp_index.interfaces.mcp.tools import (
+    ai,
     analytics,
     collections,
     feedback,
@@ -39,6 +40,7 @@ TOOL_SETS: dict[str, tuple[Tool, ...]] = {
     ),
     "skills": (skills.skills, skills.create_skill, skills.run_skill),
     "transcripts": (transcripts.transcripts,),
+    "ai": (ai.ask, ai.extract, ai.extract_text, ai.ingest_text, ai.verdicts, ai.synthesize),
 }
 _FOR_DATA = ("feedback", "analytics")
 
@@ -66,5 +68,10 @@ def reading_tools(sets: Iterable[str] = ()) -> list[Tool]:
         raise UsageError(
             "The collections, skills and transcripts tools read a working tree, not an export.",
             "Serve the repository, or leave that set out.",
+        )
+    if ai.ask in tools:
+        raise UsageError(
+            "The ai tools call your model, so they are not served from an export or to the public.",
+            "Leave that set out.",
         )
     return [tool for tool in tools if not tool.writes]

@@ -1,0 +1,1 @@
+"""Optional AI: a model proposes, and what it says is checked against its source."""
