@@ -43,7 +43,12 @@ from cdp_index.feedback.reading import (
     FeedbackList,
 )
 from cdp_index.feedback.themes import Quote, Theme, Themes
+from cdp_index.graph.batch import Recorded
+from cdp_index.graph.changes import Written
+from cdp_index.graph.drafts import NewEntity, NewMember, NewObservation, NewRelationship
+from cdp_index.graph.events import Citation
 from cdp_index.graph.finding import Subgraph
+from cdp_index.graph.model import Entity, Member, Observation, Relationship, Source
 from cdp_index.graph.paths import GraphPath, GraphPaths
 from cdp_index.graph.traversal import Neighbor, Neighborhood
 from cdp_index.index.backup import Backup, Restored
@@ -68,6 +73,7 @@ from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
 from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
+from cdp_index.search.similar import Similar, SimilarMatch
 from cdp_index.services.checking import Checked
 from cdp_index.services.drafting import Draft
 from cdp_index.services.feedback import FeedbackMatches
@@ -102,6 +108,7 @@ __all__ = [
     "CdpIndexError",
     "Change",
     "Checked",
+    "Citation",
     "CodeReport",
     "CodeSymbol",
     "Collected",
@@ -119,6 +126,7 @@ __all__ = [
     "Draft",
     "Drift",
     "Embedder",
+    "Entity",
     "Evidence",
     "Exported",
     "ExtractedText",
@@ -153,13 +161,19 @@ __all__ = [
     "KnowledgeBase",
     "LimitError",
     "Links",
+    "Member",
     "Metrics",
     "ModelError",
     "ModelOutageError",
     "Neighbor",
     "Neighborhood",
+    "NewEntity",
+    "NewMember",
+    "NewObservation",
+    "NewRelationship",
     "NotFoundError",
     "NoteAtom",
+    "Observation",
     "Pack",
     "Peer",
     "Place",
@@ -168,8 +182,10 @@ __all__ = [
     "Problem",
     "ProjectStatus",
     "Quote",
+    "Recorded",
     "RefusedError",
     "Related",
+    "Relationship",
     "Remembered",
     "Request",
     "Resolved",
@@ -179,11 +195,14 @@ __all__ = [
     "ServiceError",
     "SettingsError",
     "Shown",
+    "Similar",
+    "SimilarMatch",
     "Skill",
     "SkillChange",
     "SkillList",
     "SkillRun",
     "Slice",
+    "Source",
     "SourceStatus",
     "Status",
     "StorageError",
@@ -210,6 +229,7 @@ __all__ = [
     "Waiting",
     "Why",
     "WhyItem",
+    "Written",
     "open",
     "open_database",
 ]

@@ -65,6 +65,17 @@ def edge_members(source: str, target: str) -> tuple[NewMember, ...]:
     return tuple(map(NewMember, (source, target), EDGE_ROLES))
 
 
+def with_ends(given: NewRelationship | Mapping[str, Any]) -> NewRelationship | Mapping[str, Any]:
+    """Read a mapping's `source` and `target`, where they name entities, as members."""
+    if not isinstance(given, Mapping):
+        return given
+    fields = {key: value for key, value in given.items() if value is not None}
+    # A `source` that is not text is a citation.
+    ends = [NewMember(fields.pop(r), r) for r in EDGE_ROLES if isinstance(fields.get(r), str)]
+    members = fields.get("members", ())
+    return fields | {"members": [*ends, *members] if isinstance(members, list | tuple) else members}
+
+
 def read_drafts(given: Iterable[D | Mapping[str, Any]], kind: type[D]) -> list[D]:
     """Return drafts from drafts or mappings, with every field's type checked."""
     try:

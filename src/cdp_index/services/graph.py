@@ -17,8 +17,8 @@ from cdp_index.graph.drafts import (
     NewObservation,
     NewRelationship,
     read_drafts,
+    with_ends,
 )
-from cdp_index.graph.events import EDGE_ROLES
 from cdp_index.graph.model import (
     Entity,
     Relationship,
@@ -59,7 +59,7 @@ class Graph(GraphQueries):
         """Record all of these in one file, or none. Members may name the batch's own entities."""
         drafts = (
             read_drafts(entities, NewEntity),
-            read_drafts(relationships, NewRelationship),
+            read_drafts(map(with_ends, relationships), NewRelationship),
             read_drafts(observations, NewObservation),
         )
         return self._write(lambda commit: record(commit, *drafts), allow_sensitive)
@@ -141,10 +141,11 @@ class Graph(GraphQueries):
         allow_sensitive: bool = False,
     ) -> Written:
         """Record an edge from `source` to `target`, or a hyperedge of `members` with roles."""
-        ends = zip((source, target), EDGE_ROLES, strict=True)
         draft = {
             "type": type,
-            "members": [*(NewMember(end, role) for end, role in ends if end is not None), *members],
+            "source": source,
+            "target": target,
+            "members": list(members),
             "properties": properties or {},
             "visibility": _level(visibility),
         }

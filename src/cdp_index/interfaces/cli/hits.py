@@ -34,7 +34,7 @@ def badges(*labels: str) -> list[Part]:
 
 def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     """Print a hit, what disputes it, and how it was found if that was asked for."""
-    if hit.kind in ("memory", "feedback"):
+    if hit.kind in ("memory", "feedback", "entity", "relationship"):
         _say_atom(hit, query)
     else:
         _say_passage(run, hit, query)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from cdp_index.errors import UsageError
+from cdp_index.interfaces.cli.entities import sentence
 from cdp_index.interfaces.cli.frame import Command, Handler, Invocation, command
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, say_text, styled
 from cdp_index.interfaces.encoding import to_json
@@ -209,7 +210,7 @@ def _say_neighbors(found: "Neighborhood") -> None:
             styled(each.depth, "faint"),
             styled(_name(each.entity), "strong"),
             each.entity.type,
-            _sentence(links[each.via[0]])
+            sentence(links[each.via[0]])
             + (f" (and {each.via_total - 1:,} more)" if each.via_total > 1 else ""),
         )
         for each in found.neighbors
@@ -234,7 +235,7 @@ def _say_subgraph(found: "Subgraph") -> None:
         for each in found.entities
     )
     say_table(
-        (styled(each.id[:12], "faint"), _sentence(each), properties(each))
+        (styled(each.id[:12], "faint"), sentence(each), properties(each))
         for each in found.relationships
     )
 
@@ -249,13 +250,3 @@ def _arrow(link: "Relationship", origin: str) -> str:
     if not is_edge(link):
         return f"-{{{link.type}}}-"
     return f"-{link.type}->" if link.members[0].entity == origin else f"<-{link.type}-"
-
-
-def _sentence(link: "Relationship") -> str:
-    from cdp_index.graph.formats import is_edge
-
-    names = [member.name or member.entity for member in link.members]
-    if is_edge(link):
-        return f"{names[0]} -{link.type}-> {names[1]}"
-    roles = [f"{member.role}: {name}" for member, name in zip(link.members, names, strict=True)]
-    return f"{link.type} {{{', '.join(roles[:5])}{', …' if roles[5:] else ''}}}"

@@ -113,10 +113,11 @@ def update(
     fields["properties"] = dict.fromkeys(unset) | _properties(values)
     if isinstance(found, Entity):
         _emit(run, graph.update_entity(found.id, **fields))
-    elif any([fields.pop(name) for name in ("name", "aliases", "remove_aliases")]):
+    elif fields["name"] is not None or fields["aliases"] or fields["remove_aliases"]:
         raise UsageError("A relationship has no name or alias.", "Use --type, --set or --unset.")
     else:
-        _emit(run, graph.update_relationship(found.id, **fields))
+        kept = {name: fields[name] for name in ("type", "properties", "allow_sensitive")}
+        _emit(run, graph.update_relationship(found.id, **kept))
 
 
 @command(reads=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cdp_index.interfaces.cli.atoms import say_atom
+from cdp_index.interfaces.cli.entities import say_entity, say_relationship
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.responses import say_response
@@ -33,6 +34,12 @@ def show(run: Invocation, reference: str) -> None:
         run.emit(shown, lambda _: say_atom(run, run.open().memory.get(shown.id)))
     elif shown.kind == "feedback":
         run.emit(shown, lambda _: say_response(run.open().feedback.show(shown.id)))
+    elif shown.kind == "entity":
+        run.emit(shown, lambda _: say_entity(run, run.open().graph.get_entity(shown.id)))
+    elif shown.kind == "relationship":
+        run.emit(
+            shown, lambda _: say_relationship(run, run.open().graph.get_relationship(shown.id))
+        )
     else:
         run.emit(shown, lambda _: _render(run, shown))
 

@@ -186,7 +186,7 @@ def delete_relationship(kb: KnowledgeBase, given: OneRelationship) -> object:
 
 
 @tool(Batch, writes=True)
-def create_batch(kb: KnowledgeBase, given: Batch) -> object:
+def batch(kb: KnowledgeBase, given: Batch) -> object:
     """Record entities and the relationships among them at once, all or nothing."""
     require_writable(kb, given.visibility)
     level = {"visibility": given.visibility}
@@ -260,7 +260,7 @@ TOOLS: tuple[Tool, ...] = (
     get_relationship,
     update_relationship,
     delete_relationship,
-    create_batch,
+    batch,
     add_observations,
     remove_observations,
     search_similar_nodes,

@@ -56,7 +56,7 @@ def remember(kb: KnowledgeBase, given: Remember) -> object:
     """Record one lasting fact or decision. Reusing a key replaces its atom. evidence: paths,
     commits, URLs.
     """
-    _require_writable(kb, given.visibility or "internal")
+    require_writable(kb, given.visibility or "internal")
     fields = msgspec.structs.asdict(given)
     del fields["project"]
     return _with_settling_call(kb.memory.remember(**fields))
@@ -93,10 +93,11 @@ def context(kb: KnowledgeBase, given: Context) -> object:
     return content
 
 
-def _require_writable(kb: KnowledgeBase, visibility: str) -> None:
+def require_writable(kb: KnowledgeBase, visibility: str) -> None:
+    """Refuse a write that this server could not read back."""
     if parse_level(visibility) not in (levels := readable_by(parse_level(kb.audience))):
         raise RefusedError(
-            f"This server cannot write {parse_level(visibility)} atoms.",
+            f"This server cannot write {parse_level(visibility)} records.",
             f"Set `visibility` to {' or '.join(levels)}, or ask the user to record it.",
         )
 
