@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cdp_index.code.definitions import definitions
 from cdp_index.code.imports import IMPORT_KINDS, Import, imports
-from cdp_index.code.tokens import MARKED, TOKEN, Tokens
+from cdp_index.code.tokens import TOKEN, Tokens, marked
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -103,6 +103,8 @@ def _read(text: str, language: str) -> tuple[str, "SgNode", str, list[tuple[str,
     kinds = ["ERROR", *IMPORT_KINDS[family]]
     if language in ("javascript", "tsx"):
         kinds.append("jsx_text")
+    rules = marked(family)
+    rules.extend({"kind": kind} for kind in kinds)
     # One native search. Visiting every node from Python would cost more than the parse.
-    nodes = root.find_all(any=[*MARKED[family], *({"kind": kind} for kind in kinds)])
+    nodes = root.find_all(any=rules)
     return text, root, family, [(node.kind(), node) for node in nodes]

@@ -38,14 +38,6 @@ _NUMBERS = {
 }
 # Most numbers have one spelling only, and are not worth a visit.
 _RESPELLED = r"[A-Z+]|^\.|\.([\d_]+0)?($|[ej])"
-#: Rules that find the nodes that `Tokens` must be given.
-MARKED: "dict[str, list[Rule]]" = {
-    name: [
-        *({"kind": kind} for kind in (*_STRINGS[name], *_OTHERS[name], _GROUP)),
-        *({"kind": kind, "regex": _RESPELLED} for kind in _NUMBERS[name]),
-    ]
-    for name in _STRINGS
-}
 
 # A comma before a closing bracket is no token, nor is a backslash that continues a line.
 # What is no token matches as "", so that the spaces before it are not scanned again.
@@ -83,6 +75,13 @@ _OPERATION = re.compile(
 _BARE_TUPLE_PLACES = {"assignment", "return_statement", "for_statement", "for_in_clause", "yield"}
 
 _Edit = tuple[int, int, str]
+
+
+def marked(family: str) -> list["Rule"]:
+    """Return the rules that find the nodes that `Tokens` must be given."""
+    rules: list[Rule] = [{"kind": kind} for kind in (*_STRINGS[family], *_OTHERS[family], _GROUP)]
+    rules.extend({"kind": kind, "regex": _RESPELLED} for kind in _NUMBERS[family])
+    return rules
 
 
 class Tokens:
