@@ -108,3 +108,11 @@ def test_the_tool_works_and_keeps_the_default_list_small(kb):
     assert taken.structured_content["handoff"]["goal"] == "Add an export"
     assert {"why", "work", "feedback", "analytics"} <= {tool.name for tool in listing.tools}
     assert len(listing.model_dump_json(by_alias=True, exclude_none=True)) <= 6000
+
+
+def test_a_handoff_moves_its_own_task_on_and_no_other(kb):
+    kb.work.start("Add a CSV export", next="Write the header")
+    kb.work.handoff(next="Quote commas")
+    kb.work.handoff("Review the import", next="Read the parser")
+
+    assert [task.next for task in kb.work.list().tasks] == ["Quote commas"]

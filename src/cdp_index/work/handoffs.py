@@ -7,7 +7,7 @@ import msgspec
 
 from cdp_index.errors import UsageError
 from cdp_index.work.journal import Journal
-from cdp_index.work.tasks import Notes, active_tasks
+from cdp_index.work.tasks import Notes, active_tasks, update_task
 
 Reason = Literal["stated", "failed", "abandoned"]
 
@@ -27,12 +27,15 @@ class Handoff(msgspec.Struct, frozen=True):
 
 
 def state_handoff(journal: Journal, notes: Notes) -> Handoff:
-    """Leave a handoff in place of the open one. The active task fills in what is not given."""
+    """Leave a handoff in place of the open one. It is a checkpoint of the active task too."""
     fields = notes.checked()
     handoff = _from_task(journal, journal.branch, "stated")
     if fields.get("goal", handoff.goal) != handoff.goal:
         # It is about other work than the task's.
         handoff = Handoff(journal.branch, "stated", journal.now)
+    elif handoff.goal:
+        # A handoff is delivered once, so only the task can outlast a compaction.
+        update_task(journal, None, notes, None)
     handoff = msgspec.structs.replace(handoff, **fields)
     if not (handoff.goal or handoff.done or handoff.next or handoff.blocker):
         raise UsageError("There is nothing to hand off.", "Give a goal, or start a task first.")
