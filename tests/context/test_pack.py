@@ -146,3 +146,17 @@ def test_the_builder_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert not {"numpy", "click", "rich", "onnxruntime", "tokenizers", "mcp"} & set(loaded)
+
+
+def test_a_decision_found_by_its_title_gives_what_was_decided(repo, kb):
+    repo.write(
+        "docs/adr/0001-queues.md",
+        "# Queue jobs in Postgres\n\nDate: 2024-01-02\n\n## Status\n\nAccepted\n\n"
+        "## Context\n\nOur broker lost messages in two outages last winter, and no one on the "
+        "team knows how to run it well.\n\n"
+        "## Decision\n\nWorkers will claim rows with SKIP LOCKED, and every worker that dies "
+        "will give its rows back at once.\n",
+    )
+
+    assert "SKIP LOCKED" in kb.context("queue jobs in postgres").text
+    assert "two outages" in kb.context("broker lost messages").text

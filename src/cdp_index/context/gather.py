@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _MATCHES = 30
 _OUTDATED = ("superseded", "deprecated")
 _LEAST_PASSAGE_TOKENS = 60
+# As Nygard's template and MADR have them.
+_OUTCOME_HEADINGS = ("decision", "decision outcome")
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -81,7 +83,7 @@ class Gatherer:
             elif hit.kind == "memory":
                 entries += self._atoms({hit.id: hit.score})
             else:
-                entries.append(passage_entry(self._trimmed(hit, task)))
+                entries.append(passage_entry(self._trimmed(self._at_decision(hit), task)))
         return Section(heading, entries, notice=found.notice)
 
     def _search(self, task: str, filters: Filters) -> Sequence[Hit]:
@@ -99,6 +101,24 @@ class Gatherer:
             [atom] = read_atoms(self._view, [place.id])
             entries.append(atom_entry(hit, "stated" if atom.confirmed_at else atom.provenance))
         return entries
+
+    def _at_decision(self, hit: Hit) -> Hit:
+        """Give a decision record's outcome in place of its lead, which is a title and a status."""
+        if hit.kind != "document" or hit.type != "decision":
+            return hit
+        passages = self._view.db.execute(
+            """
+            SELECT heading, line, end_line, text FROM passages
+            WHERE item_num = (SELECT num FROM knowledge_items WHERE id = :id) ORDER BY ordinal
+            """,
+            {"id": hit.id},
+        )
+        for number, (heading, line, end_line, text) in enumerate(passages):
+            if number == 0 and (hit.line or 0) > end_line:
+                break
+            if heading.rpartition(" > ")[2].lower() in _OUTCOME_HEADINGS:
+                return msgspec.structs.replace(hit, line=line, text=text)
+        return hit
 
     def _trimmed(self, hit: Hit, task: str) -> Hit:
         """Cut a long passage down, from its best line on. An atom cut short could mislead."""
