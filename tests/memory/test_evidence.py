@@ -32,7 +32,12 @@ def test_what_can_be_cited(repo, kb, given, kind, target, symbol):
 
 
 @pytest.mark.parametrize(
-    ("given", "nearest"), [("src/net.py#TIMEOT", "src/net.py#TIMEOUT"), ("nett.py", "src/net.py")]
+    ("given", "nearest"),
+    [
+        ("src/net.py#TIMEOT", "src/net.py#TIMEOUT"),
+        ("nett.py", "src/net.py"),
+        ("TIMEOUT", "src/net.py#TIMEOUT"),
+    ],
 )
 def test_a_missing_citation_is_warned_of_with_the_nearest_names(repo, kb, given, nearest):
     repo.write("src/net.py", NET)
@@ -95,3 +100,14 @@ def test_a_value_is_known_in_any_spelling(statement, path, before, same, differe
 
     assert absent([value], read(same)) == []
     assert absent([value], read(different)) == [value.text]
+
+
+def test_a_commit_cited_by_name_is_pinned(repo, kb):
+    repo.write("net.py", NET)
+    repo.commit()
+    kb.memory.remember("It waits", evidence="commit:HEAD")
+    head = (repo.path / ".git/refs/heads/main").read_text().strip()
+
+    assert kb.sql("SELECT target FROM atom_evidence").rows == [[head]]
+    with pytest.raises(cdp_index.RefusedError, match="not a commit"):
+        kb.memory.remember("It retries", evidence="commit:nowhere")

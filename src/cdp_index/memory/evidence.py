@@ -11,6 +11,7 @@ from cdp_index.index.writer import Writer
 from cdp_index.memory.atoms import Atom
 from cdp_index.memory.events import Evidence, merged
 from cdp_index.records.audiences import is_tracked
+from cdp_index.repo.git import GitError, run_git
 from cdp_index.repo.root import Repository
 
 
@@ -78,7 +79,7 @@ def _classify(view: View, repo: Repository, folder: str, target: str) -> Evidenc
     if re.match(r"[a-z][a-z0-9+.-]+://", target, re.I):
         return Evidence("url", target)
     if target.startswith("commit:"):
-        return Evidence("commit", target.removeprefix("commit:").strip())
+        return Evidence("commit", _commit(repo, target.removeprefix("commit:").strip()))
     if (
         re.fullmatch(r"[0-9a-f]{6,64}", target.lower())
         and not (repo.root / folder / target).exists()
@@ -98,6 +99,19 @@ def _classify(view: View, repo: Repository, folder: str, target: str) -> Evidenc
     if target.startswith("test:") or rest[:1] == ["::"]:
         return Evidence("test", whole)
     return Evidence("symbol" if rest[:1] == ["#"] else "file", whole)
+
+
+def _commit(repo: Repository, name: str) -> str:
+    """Return a hash as it is, and the hash of a name such as HEAD, whose meaning will move."""
+    if re.fullmatch(r"[0-9a-fA-F]{4,64}", name):
+        return name
+    try:
+        found = run_git(repo, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    except (GitError, ValueError):
+        raise RefusedError(
+            f"The evidence {name[:200]!r} is not a commit here.", "Give a hash, a branch or a tag."
+        ) from None
+    return found.decode().strip()
 
 
 def _inside(repo: Repository, folder: str, name: str) -> str:

@@ -68,6 +68,8 @@ def not_found(checkout: Checkout, evidence: Evidence) -> str:
     if symbol and checkout.exists(path):
         wanted = symbol.rpartition(".")[2]
         names = {f"{path}#{q}": each.name for q, each in checkout.definitions(path).items()}
+    elif names := _defined_as(checkout, posixpath.basename(path)):
+        wanted = path.rpartition("/")[2].rpartition(".")[2]
     else:
         wanted = posixpath.basename(path)
         names = {each: posixpath.basename(each) for each in checkout.files}
@@ -75,6 +77,20 @@ def not_found(checkout: Checkout, evidence: Evidence) -> str:
     nearest = [whole for each in close for whole, name in names.items() if name.lower() == each]
     hint = f" Nearest: {', '.join(nearest[:3])}." if nearest else ""
     return f"The evidence {evidence.target} was not found, so the atom needs review.{hint}"
+
+
+def _defined_as(checkout: Checkout, name: str) -> dict[str, str]:
+    """Return the definitions that `name` means, if it is a symbol cited without its file."""
+    last = name.rpartition(".")[2]
+    if language_of(name) or not last.isidentifier():
+        return {}
+    sources = islice(filter(language_of, checkout.files), _SEARCHED_FILES)
+    return {
+        f"{path}#{qualified}": last
+        for path in islice((each for each in sources if last in checkout.text(each)), _TWIN_FILES)
+        for qualified in checkout.definitions(path)
+        if f".{qualified}".endswith(f".{name}")
+    }
 
 
 def examine(checkout: Checkout, evidence: Evidence, among: Sequence[str] | None = None) -> Finding:
