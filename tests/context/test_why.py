@@ -131,3 +131,10 @@ def test_a_fact_follows_its_symbol(repo, kb, files, now):
         assert (item.id, item.reasons) == (atom, (f"cites src/net.py#TIMEOUT, now {now}",))
     [entry] = kb._access.read(lambda view: file_entries(view, [path]))
     assert entry.hit.id == atom
+
+
+def test_drift_comes_with_its_reason(repo, kb):
+    note(kb, "Requests wait 30 seconds.", "src/net.py#TIMEOUT")
+    repo.write("src/net.py", NET.replace("30", "600"))
+
+    assert "needs review: src/net.py#TIMEOUT no longer has 30" in repo.run("why", "TIMEOUT").stdout

@@ -1,6 +1,7 @@
 """Reading a host's file safely, and remembering what removing our entries would not restore."""
 
 import hashlib
+import json
 from pathlib import Path
 
 import msgspec
@@ -44,6 +45,8 @@ def reason(error: BaseException) -> str:
     """Word one of `FAULTS`."""
     if isinstance(error, UnicodeError):
         return "it is not UTF-8 text"
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
     if isinstance(error, RecursionError):
         return "it is nested too deeply"
     return (error.strerror if isinstance(error, OSError) else None) or str(error)

@@ -161,9 +161,9 @@ def _check_permissions(index: Index, fix: bool) -> Finding:
 def _check_hook_log(index: Index, fix: bool) -> Iterator[Finding]:
     if failures := read_failures(index.repo.local_dir):
         last = failures[-1]
+        hook = f"{last.host} {last.event}".strip()
         message = (
-            f"Hooks that failed: {len(failures)}."
-            f" The last was {last.host} {last.event}, at {last.at}: {last.message}"
+            f"Hooks that failed: {len(failures)}. The last was {hook}, at {last.at}: {last.message}"
         )
         if fix:
             clear_failures(index.repo.local_dir)

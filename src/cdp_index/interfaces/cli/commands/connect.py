@@ -1,5 +1,6 @@
 """`connect`."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -28,9 +29,11 @@ def connect(run: Invocation, host: str, dry_run: bool, remove: bool) -> int:
 
 def _render(run: Invocation, connected: "Connected") -> None:
     for file in connected.files:
-        action = f"would be {file.action}" if connected.dry_run else file.action
+        is_planned = connected.dry_run and file.action not in ("unchanged", "skipped")
+        action = f"would be {file.action}" if is_planned else file.action
+        place = file.path if os.path.isabs(file.path) else run.place(file.path)
         verdict = styled(action, "bad" if file.action == "skipped" else "strong")
-        say(styled(run.place(file.path), "place"), ": ", verdict, f". {file.note or ''}".rstrip())
+        say(styled(place, "place"), ": ", verdict, f". {file.note or ''}".rstrip())
         if connected.dry_run and file.diff:
             say_text(file.diff)
     if connected.steps and not connected.dry_run:

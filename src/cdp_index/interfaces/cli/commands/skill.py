@@ -23,10 +23,9 @@ def list_skills(run: Invocation) -> int:
     found = run.open().skills.list()
 
     def render(_: object) -> None:
-        say_table(
-            [styled(each.name, "strong"), " ".join(each.description.split()), _approval(each)]
-            for each in found.skills
-        )
+        for each in found.skills:
+            say(styled(each.name, "strong"), styled(f"  {_approval(each)}".rstrip(), "faint"))
+            say("    ", " ".join(each.description.split()))
         if not found.skills:
             note("There are no skills here. `cdp-index skill create` starts one.")
         _warn(run, found.problems + [problem for each in found.skills for problem in each.problems])
@@ -43,7 +42,7 @@ def show(run: Invocation, name: str) -> None:
 
     def render(_: object) -> None:
         say(styled(found.name, "strong"), "  ", styled(run.place(found.path), "place"))
-        say_text(f"{found.description}\n\n{(found.text or '').strip()}")
+        say_text("\n\n".join(dict.fromkeys([found.description, (found.text or "").strip()])))
         if found.scripts:
             say()
             say(f"{_approval(found)}: {', '.join(found.scripts)}")
@@ -89,7 +88,10 @@ def run_script(
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 def install(run: Invocation, hosts: tuple[str, ...], remove: bool, dry_run: bool) -> None:
     """Put a pointer to each skill where HOSTS look; by default, every host."""
-    changes = run.open().skills.install(hosts, remove=remove, dry_run=dry_run)
+    from cdp_index.connect.hosts import host_named
+
+    names = [host_named(host) for host in hosts]
+    changes = run.open().skills.install(names, remove=remove, dry_run=dry_run)
 
     def render(_: object) -> None:
         say_table([each.action, styled(run.place(each.path), "place")] for each in changes)

@@ -64,6 +64,8 @@ def _say_item(run: Invocation, item: "WhyItem") -> None:
     )
     if item.text:
         say(_INDENT, one_line(item.text))
+    for reason in item.drift:
+        say(_INDENT, styled(f"needs review: {reason}", "warning"))
     if item.reasoning:
         say(_INDENT, f"Because: {one_line(item.reasoning)}")
     for alternative in item.alternatives:

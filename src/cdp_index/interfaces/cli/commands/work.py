@@ -78,7 +78,7 @@ def list_(run: Invocation, everything: bool) -> None:
 def handoff(
     run: Invocation, words: tuple[str, ...], goal: str | None, take: bool, **notes: Any
 ) -> None:
-    """Leave word for the next session on this branch, which gets it once.
+    """Leave word for the next session on this branch.
 
     The active task fills in what you leave out.
     """
@@ -97,7 +97,10 @@ def handoff(
 @_goal_option
 @_note_options
 def park(run: Invocation, key: str | None, **notes: Any) -> None:
-    """Set a task aside under its key: this branch's latest, or a new one with --goal."""
+    """Set a task aside, and print its key.
+
+    By default it is this branch's latest; --goal without a KEY parks a new one.
+    """
     parked = run.open().work.park(key, **notes)
     run.emit(parked, _say_task)
     if not run.json:
@@ -113,7 +116,7 @@ def resume(run: Invocation, key: str) -> None:
 
 @work.command()
 def candidates(run: Invocation) -> None:
-    """List what the hooks propose to remember: commits' reasons, and fixes."""
+    """List what the hooks propose to remember."""
     waiting = run.open().work.candidates()
     run.emit({"candidates": waiting}, lambda _: _say_candidates(waiting))
 
