@@ -78,6 +78,8 @@ def path_keys(path: str) -> list[str]:
 
 def document_keys(path: str, metadata: Mapping[str, Any], title: str | None = None) -> list[str]:
     """Return every key that a document answers to. `title` is its first heading."""
+    if not metadata:
+        return [*path_keys(path), f"title:{_folded(title)}"] if title else path_keys(path)
     names = [*_texts(metadata, "title", "aliases", "alias", "id", "slug"), title]
     addresses = [*_addresses(path, metadata), *_texts(metadata, "aliases", "redirect_from")]
     keys = path_keys(path)
@@ -156,7 +158,8 @@ def _addresses(path: str, metadata: Mapping[str, Any]) -> list[str]:
 
 def _texts(metadata: Mapping[str, Any], *fields: str) -> Iterator[str]:
     for field in fields:
-        value = metadata.get(field)
+        if (value := metadata.get(field)) is None:
+            continue
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, str | int) and each != "":
                 yield str(each)

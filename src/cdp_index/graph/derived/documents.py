@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cdp_index.documents.outline import code_lines
@@ -25,7 +26,7 @@ _OWN = frozenset({
 _WRITTEN_LINK = re.compile(r"\[\[([^\[\]|]+)(?:\|([^\[\]]*))?\]\]|\]\(([^()\s]+)\)")
 _FILE_NAME = re.compile(r"[^/]\.(?!html?\Z)[a-z][a-z0-9]{0,9}\Z", re.I)
 _PATH = re.compile(r"[^\s:]*(?:/[^\s:]*\.[a-z]\w*|\.(?:mdx?|markdown))(?:#\S*)?", re.I)
-_OBSERVATION = re.compile(r" \[(?<=[-*+] \[)([^\W\d_][\w /-]{1,39})\] +(\S.*)")
+_OBSERVATION = re.compile(r"\[(?<=[-*+] \[)([^\W\d_][\w /-]{1,39})\] +(\S.*)")
 _RELATION = re.compile(
     r'\s*[-*+] +(?:"([\w -]{1,60})"|([^\W\d][\w-]{0,59}(?: [\w-]+){0,3}))'
     r" +\[\[[^\[\]]+\]\](?: +\(.*\))?\s*"
@@ -62,8 +63,14 @@ def read_page(facts: Facts, page: Page, documents: Documents) -> None:
             _read_field(facts, page, documents, key, value)
     has_wikilinks = any(link.kind == "wikilink" for link in page.links)
     relations = _relations(page) if has_wikilinks else {}
+    folder = posixpath.dirname(page.path)
     for kind, written, label, line in page.links:
-        keys = [each.key for each in candidates(page.path, kind, written, label, page.metadata)]
+        if kind == "wikilink":
+            keys = _keys_from(folder, kind, written, label)
+        elif written.partition("#")[0].endswith(MARKDOWN):
+            keys = _keys_from(folder, kind, written.partition("#")[0], "")
+        else:
+            keys = [each.key for each in candidates(page.path, kind, written, "", page.metadata)]
         target = documents.resolve(facts, keys)
         if not target and kind != "wikilink":
             target = _file(facts, keys, line)
@@ -89,6 +96,15 @@ def field_line(header: str, key: str) -> int:
     """Return the line of the frontmatter that sets a key, which is a pattern."""
     found = re.search(rf"""(?im)^\s*?["']?{key}["']? *[:=]""", header)
     return header.count("\n", 0, found.end()) + 1 if found else 1
+
+
+@lru_cache(maxsize=10_000)
+def _keys_from(folder: str, kind: str, target: str, label: str) -> list[str]:
+    """Return the keys of a link that means the same in every document of a folder."""
+    source = posixpath.join(folder, "\0")
+    keys = [each.key for each in candidates(source, kind, target, label)]
+    # A link to one of the document's own headings leads to no other.
+    return keys[: keys.index(f"file:{source}")] if f"file:{source}" in keys else keys
 
 
 def _read_field(facts: Facts, page: Page, documents: Documents, key: str, value: object) -> None:
@@ -141,6 +157,7 @@ def _file(facts: Facts, keys: list[str], line: int) -> Target | None:
     return facts.shared("file", path, line)
 
 
+@lru_cache(maxsize=1000)
 def _type(text: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))
 
@@ -150,7 +167,7 @@ def _relations(page: Page) -> dict[int, str]:
     lines, types = page.body.split("\n"), {}
     for link in page.links:
         at = link.line - page.line
-        if link.kind == "wikilink" and (found := _RELATION.fullmatch(lines[at][:1000])):
+        if link.kind == "wikilink" and (found := _RELATION.fullmatch(lines[at], 0, 1000)):
             quoted, plain = found.groups()
             # Elsewhere, several words or a capital before a link are a sentence.
             is_word = plain and plain.islower() and " " not in plain
@@ -171,7 +188,7 @@ def _observations(page: Page) -> Iterator[tuple[str, str, int]]:
     for found in _OBSERVATION.finditer(body):
         line += body.count("\n", offset, found.start())
         offset = found.start()
-        if body[body.rfind("\n", 0, offset) + 1 : offset - 1].strip():
+        if body[body.rfind("\n", 0, offset) + 1 : offset - 2].strip():
             continue
         if code is None:
             code, defined = code_lines(body, page.line), body.lower()
