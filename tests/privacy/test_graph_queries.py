@@ -1,10 +1,15 @@
 """No private marker leaves by a query of the graph, or by its export."""
 
+import asyncio
+
 import pytest
+from mcp import Client
 from planted import INTERNAL, PRIVATE, PUBLIC, found_in
 from planted import planted as planted
 
 import cdp_index
+from cdp_index.interfaces.mcp.server import create_server
+from cdp_index.interfaces.mcp.tools import reading_tools
 
 MARKERS = {"public": PUBLIC, "internal": INTERNAL, "private": PRIVATE}
 SUFFIXES = ("mmd", "dot", "graphml", "json")
@@ -54,3 +59,42 @@ def test_queries_and_exports_hold_their_audiences_markers_and_no_others(woven, t
         assert found_in(anyone, woven.internal) == set()
         assert "internal atom" in found_in(team, INTERNAL)
         assert "public atom" in found_in(anyone, PUBLIC)
+
+
+def served(kb, owner):
+    """Return what the reading tools say about every entity and relationship that `owner` sees."""
+    calls = [("find_entities", {"limit": 100}), ("find_relationships", {"limit": 100})]
+    calls += [("find_paths", {"source": "start", "target": "end"}), ("context", {"task": "start"})]
+    for tool in ("search", "search_similar_nodes", "search_similar_relationships"):
+        calls.append((tool, {"query": "start end", "limit": 50}))
+    for entity in owner.find_entities(types="entity").entities:
+        calls += [("show", {"reference": entity.id}), ("get_neighbors", {"entity": entity.id})]
+        calls += [("get_entity", {"entity": entity.id, "history": True})]
+        calls += [("search_similar_nodes", {"like": entity.id})]
+    for link in owner.find_relationships("start").relationships:
+        calls += [("show", {"reference": link.id}), ("get_relationship", {"id": link.id})]
+
+    async def ask():
+        async with Client(create_server(kb, reading_tools(["graph"]))) as client:
+            return [await client.call_tool(*call) for call in calls]
+
+    with kb:
+        said = asyncio.run(ask())
+    codes = {each.structured_content["error"]["code"] for each in said if each.is_error}
+    assert codes <= {"not_found"}
+    return "".join(each.model_dump_json() for each in said).encode()
+
+
+def test_the_graph_tools_exports_and_git_hold_no_private_marker(woven, tmp_path):
+    kb, path = woven.kb, woven.repo.path
+    file = kb.export(tmp_path / "team.sqlite", "internal").path
+    team = served(cdp_index.open(path, audience="internal"), kb.graph)
+    with cdp_index.open(path, audience="public") as public:
+        anyone = served(public.projected(), kb.graph) + served(public, kb.graph)
+    exported = file.read_bytes() + served(cdp_index.open_database(file), kb.graph)
+    tracked = b"".join(each.read_bytes() for each in path.glob(".knowledge/graph/*/*"))
+
+    mine = {"id": kb.graph.get_entity(PRIVATE["private atom"]).id}
+    assert found_in(team + anyone + exported + tracked, woven.private) == set()
+    assert found_in(exported + tracked, mine) == set()
+    assert "internal atom" in found_in(team, INTERNAL) - found_in(anyone, INTERNAL)

@@ -22,6 +22,8 @@ class Filters(msgspec.Struct, frozen=True):
     as_of: str | None = None
     # If given, only these items.
     ids: tuple[str, ...] | None = None
+    # The id of an item to leave out.
+    without: str | None = None
     # Tests of a document's frontmatter and sidecar fields, such as year>=1966. All must hold.
     fields: tuple[str, ...] = ()
 

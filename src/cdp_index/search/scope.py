@@ -14,6 +14,7 @@ _MATCHING = "SELECT rowid FROM knowledge_items_fts WHERE knowledge_items_fts MAT
 _CONDITIONS = {
     "kinds": "item.kind IN (SELECT value FROM json_each(:kinds))",
     "ids": "item.id IN (SELECT value FROM json_each(:ids))",
+    "without": "item.id != :without",
     "types": "lower(item.type) IN (SELECT lower(value) FROM json_each(:types))",
     "statuses": "item.status IN (SELECT value FROM json_each(:statuses))",
     "tags": """item.num IN (
@@ -53,6 +54,7 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     texts = {
         "path": "" if path == "." else path,
         "as_of": filters.as_of,
+        "without": filters.without,
         "ids": None if filters.ids is None else as_json(filters.ids),
         "fitting": as_json(_fitting(view, filters.fields)) if filters.fields else None,
         "required": " AND ".join(query.required),

@@ -15,7 +15,7 @@ from cdp_index.graph.model import (
     read_relationships,
 )
 from cdp_index.index.view import View
-from cdp_index.search.engine import MAX_LIMIT, search
+from cdp_index.search.engine import search
 from cdp_index.search.results import Filters, Mode
 
 if TYPE_CHECKING:
@@ -57,20 +57,10 @@ def similar(
     """Search one kind of record for `query`, or for the words of the record `like`."""
     if (query is None) == (like is None):
         raise UsageError("Give a query or `like`, and not both.", f"`like` names one {kind}.")
-    if not 1 <= limit < MAX_LIMIT:
-        raise UsageError(f"The limit cannot be {limit}.", f"Give 1 to {MAX_LIMIT - 1}.")
     own, text = (None, query or "") if like is None else _words_of(view, kind, like)
-    found = search(view, vectors, text, limit=limit + 1, filters=Filters((kind,), types))
-    hits = [hit for hit in found.hits if hit.id != own][:limit]
-    return Similar(
-        [_match(view, kind, hit.id, hit.score) for hit in hits],
-        found.mode,
-        found.pending,
-        # A record always fits itself, which says nothing of the rest.
-        found.confident and like is None,
-        found.stale,
-        found.notice,
-    )
+    found = search(view, vectors, text, limit=limit, filters=Filters((kind,), types, without=own))
+    matches = [_match(view, kind, hit.id, hit.score) for hit in found.hits]
+    return Similar(matches, found.mode, found.pending, found.confident, found.stale, found.notice)
 
 
 def _match(view: View, kind: Kind, reference: str, score: float = 0) -> SimilarMatch:
