@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 from hooked import send
+from loopback.models import Models
 from mcp import Client
 from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
 from planted import planted as planted
@@ -161,6 +162,32 @@ def test_hooks_give_an_agent_no_private_marker(planted, host):
 
     assert found_in(said, planted.private) == set()
     assert "internal atom" in found_in(said, INTERNAL)
+
+
+@pytest.mark.parametrize("audience", ["public", "internal"])
+def test_a_chat_model_is_sent_nothing_above_its_audience(planted, audience):
+    for level in ("public", "internal", "private"):
+        marker = (PUBLIC | INTERNAL | PRIVATE)[f"{level} atom"]
+        for text in (f"Vans leave dock {marker}.", f"Drivers greet {marker} politely."):
+            planted.kb.memory.remember(text, tags=["vans"], visibility=level)
+    with Models() as server:
+        server.configure(planted.repo, "ollama", "ai", audience=audience)
+        server.replies = lambda body: {"statements": []}
+        ai = planted.kb.ai
+        ai.extract()
+        ai.verdicts()
+        for word in ("", "carrier", "late", "label"):
+            ai.ask(f"{QUERY} {word}")
+        with pytest.raises(cdp_index.ModelError):
+            ai.synthesize("vans")
+        with pytest.raises(cdp_index.RefusedError):
+            ai.ingest_text(file=planted.repo.path / PRIVATE_DOCUMENT, visibility="public")
+        sent = server.sent().encode()
+
+    assert found_in(sent, planted.private) == set()
+    assert found_in(sent, PUBLIC) >= {"public atom", "public document", "public response"}
+    team = {"internal atom", "internal document", "internal response"}
+    assert found_in(sent, INTERNAL) == (team if audience == "internal" else set())
 
 
 def test_check_tells_the_team_of_no_private_place(planted):

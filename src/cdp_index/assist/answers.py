@@ -12,7 +12,7 @@ _MAX_STATEMENTS = 5
 _TASK = (
     "Answer the question from the sources alone, in as few statements as it needs. "
     "For each statement, give the number of its source, a quote from that source which "
-    "shows it, and its text. If sources disagree, give both sides. "
+    "shows it, and its text as a sentence in the source's language. If sources disagree, give both sides. "
     "If they do not hold the answer, give no statements."
 )
 
@@ -71,7 +71,7 @@ def cited_statements(
     for statement in dict.fromkeys(consult(model, task, data, schema, _Reply).statements):
         index, text = int(statement.source) - 1, " ".join(statement.text.split())
         quote = sources[index].quoted(statement.quote)
-        if text and quote and sources[index].backs(text):
+        if text and quote and sources[index].backs(text, quote):
             kept.append((text, index, quote))
         else:
             rejected += 1
@@ -88,7 +88,7 @@ def answer(model: ChatModel, question: str, found: SearchResult, room: int) -> A
     if not kept:
         reason = "The model found no answer in the sources."
         if rejected:
-            reason = "The model's quotes or numbers are not in the sources."
+            reason = "The sources do not back what the model said."
         return Answer(answered=False, reason=reason, rejected=rejected, model=model.name)
     return Answer(
         answered=True,

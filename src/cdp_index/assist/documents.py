@@ -10,7 +10,7 @@ from cdp_index.assist.extraction import Found, find_graph, joined
 from cdp_index.assist.quotes import Span, masked, parts
 from cdp_index.assist.readings import LOADER, STREAM, Fail, Read
 from cdp_index.assist.storing import delete_stale, stale_records, store_found
-from cdp_index.errors import ModelError, ModelOutageError, NotFoundError
+from cdp_index.errors import LimitError, ModelError, ModelOutageError, NotFoundError, UsageError
 from cdp_index.graph.commit import Commit
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
@@ -18,7 +18,7 @@ from cdp_index.index.items import as_json, stable_id
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.records.audiences import is_tracked, readable_by, strictest
-from cdp_index.records.checks import check_record
+from cdp_index.records.checks import SensitiveError, check_record
 from cdp_index.repo.models import AiSettings
 from cdp_index.repo.sections import Visibility
 
@@ -61,7 +61,7 @@ class _Document(msgspec.Struct):
     # By digest.
     parts: dict[str, Span]
     done: set[str]
-    # What the files say is done, which `--force` does not change.
+    # What the files say is done.
     stored: frozenset[str]
     failure: Fail | None
 
@@ -126,8 +126,6 @@ class Extractor:
             except ModelOutageError as error:
                 self._result.error = str(error)
                 return
-            except NotFoundError:
-                self._result.warnings.append(f"{each.path} went away while it was being read.")
         if progress and queue:
             progress("Extracting", len(queue), len(queue))
 
@@ -151,34 +149,42 @@ class Extractor:
                     failed[digest] = f"From line {part.line}: {error}"
                 if len(found) == _PARTS_AT_ONCE:
                     saving, found = found, {}
-                    self._save(document, saving, {})
+                    self._save(document, saving, failed)
         finally:
             self._save(document, found, failed)
 
     def _save(self, document: _Document, found: dict[str, Found], failed: dict[str, str]) -> None:
-        whole, model = joined(list(found.values())), self._settings.model
-
         def write(writer: Writer) -> None:
-            project = writer.projects.named(document.project)
-            check_record({"model": model}, tracked=True)
+            project, item = writer.projects.named(document.project), document.id
+            check_record({"model": self._settings.model}, tracked=True)
             # Records go first: if the process dies between the two, the parts are read again.
-            store_found(Commit(writer, project), whole, document.level, document.id)
-            document.done |= found.keys()
-            if found or failed.keys() & document.stored:
-                done = tuple(sorted(document.done))
-                read = Read(**writer.header(), item=document.id, model=model, parts=done)
+            if refusal := self._store(Commit(writer, project), document, list(found.values())):
+                failed.update(dict.fromkeys(found, refusal))
+            document.done |= found.keys() - failed.keys()
+            if document.done != document.stored:
+                done, document.stored = tuple(sorted(document.done)), frozenset(document.done)
+                read = Read(**writer.header(), item=item, model=self._settings.model, parts=done)
                 writer.append(STREAM, project, document.level, [read])
             if failed:
                 reason = masked(next(iter(failed.values())))
-                fail = Fail(**writer.header(), item=document.id, parts=tuple(failed), reason=reason)
+                fail = Fail(**writer.header(), item=item, parts=tuple(failed), reason=reason)
                 writer.append(STREAM, project, strictest(document.level, "private"), [fail])
-            self._result.warnings += (w for w in writer.warnings if w not in self._result.warnings)
+            self._result.warnings = list(dict.fromkeys(self._result.warnings + writer.warnings))
 
         if found or failed:
             self._access.write(write)
-            self._result.entity_count += len(whole.entities)
-            self._result.relationship_count += len(whole.relationships)
-            self._result.rejected += whole.rejected
+
+    def _store(self, commit: Commit, document: _Document, found: list[Found]) -> str | None:
+        """Write and count the records, or say why this document's are refused."""
+        whole = joined(found)
+        try:
+            store_found(commit, whole, document.level, document.id)
+        except (SensitiveError, LimitError, UsageError, NotFoundError) as error:
+            return error.message
+        self._result.entity_count += len(whole.entities)
+        self._result.relationship_count += len(whole.relationships)
+        self._result.rejected += whole.rejected
+        return None
 
     def _choose(self, view: View, paths: Sequence[str]) -> list[str]:
         rows = view.db.execute(

@@ -24,7 +24,9 @@ MAX_NOTES_BYTES = 1_000_000
 _TASK = (
     "List the lasting facts, decisions, goals and constraints in these notes. For each, give "
     "a quote that shows it, its text as one sentence that stands alone, and its type. "
-    "Leave out chatter and guesses."
+    'Leave out chatter and guesses. For "ok, so we go with Redis for the queue" it would be: '
+    '{"atoms":[{"quote":"we go with Redis for the queue","text":"The queue uses Redis.",'
+    '"type":"decision"}]}'
 )
 
 
@@ -108,8 +110,8 @@ def ingest_notes(
         schema = record(atoms=several(item, 2 + len(part.text) // 40))
         for proposed in consult(model, _TASK, part.text, schema, _Reply).atoms:
             quote, statement = part.quoted(proposed.quote), " ".join(proposed.text.split())
-            if not (quote and statement and part.backs(statement)):
-                rejected.append("A statement's quote or numbers are not in the notes.")
+            if not (quote and statement and part.backs(statement, quote)):
+                rejected.append("A statement is not backed by a quote from the notes.")
                 continue
             atom = NoteAtom(statement, proposed.type, quote.text, quote.line)
             draft = _draft(atom, level, path, model.name)

@@ -13,6 +13,8 @@ MAX_QUOTE_CHARS = 2000
 _MIN_EXCERPT_CHARS = 400
 # "Port 80" is no quote of "Port 8080". Unspaced scripts have no such edges.
 _WORD_EDGE = "(?!(?<=[A-Za-z0-9])[A-Za-z0-9])"
+# A number, a character of an unspaced script, or the start of a word of four letters or more.
+_STEM = r"\d+|[\u0e00-\u0eff\u3040-\ud7af]|\b[^\W\d]{4}"
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -38,9 +40,15 @@ class Span(msgspec.Struct, frozen=True):
         enough = min(MIN_QUOTE_CHARS, len(self.text.strip()))
         return self.find(quote) if len(quote.strip()) >= enough else None
 
-    def backs(self, statement: str) -> bool:
-        """Say whether every number in `statement` is here. A true quote can carry a false one."""
-        return set(re.findall(r"\d+", statement)) <= set(re.findall(r"\d+", self.text))
+    def backs(self, statement: str, quote: "Span") -> bool:
+        """Say whether `statement` is about `quote`, and has its numbers from this text.
+
+        A true quote can come with a false number, or with words that are about nothing.
+        """
+        if not set(re.findall(r"\d+", statement)) <= set(re.findall(r"\d+", self.text)):
+            return False
+        own, quoted = (set(re.findall(_STEM, each.casefold())) for each in (statement, quote.text))
+        return bool(own & quoted or quote.find(statement.rstrip(".")))
 
 
 def masked(text: str) -> str:

@@ -121,8 +121,10 @@ def stale_records(view: View) -> list[Stale]:
         held = view.db.execute(
             """
             WITH own (id) AS (SELECT id FROM entities WHERE uuid = :id)
-            SELECT uuid FROM edges WHERE source_id IN own OR target_id IN own
-            UNION ALL SELECT uuid FROM observations WHERE entity_id IN own
+            SELECT uuid FROM edges
+            WHERE (source_id IN own OR target_id IN own) AND provenance != 'derived'
+            UNION ALL SELECT uuid FROM observations
+            WHERE entity_id IN own AND provenance != 'derived'
             UNION ALL SELECT role FROM hyperedge_members WHERE entity_id IN own
             """,
             {"id": entity.id},
