@@ -37,7 +37,7 @@ def ties(view: View, path: str) -> Iterator[Tie]:
         f" AND {view.visible('entities')} ORDER BY uuid",
         {"uuids": as_json([stable_id("file", path), stable_id("document", path)])},
     )
-    for (node,) in nodes.fetchall():
+    for (node,) in list(nodes):
         for uuid, type, line in view.db.execute(
             f"""
             SELECT source.uuid, relation_type, edges.line
@@ -67,7 +67,7 @@ def ties(view: View, path: str) -> Iterator[Tie]:
 
 def reached_from(view: View, atom_id: str) -> Iterator[Reached]:
     """Yield the entities that an atom mentions, then those one recorded relationship further."""
-    named = view.db.execute(
+    rows = view.db.execute(
         f"""
         SELECT target.id, target.name FROM entities AS atom
         CROSS JOIN edges ON source_id = atom.id AND relation_type = 'mentions'
@@ -76,7 +76,8 @@ def reached_from(view: View, atom_id: str) -> Iterator[Reached]:
         ORDER BY target.uuid LIMIT {_MOST}
         """,
         {"id": atom_id},
-    ).fetchall()
+    )
+    named: list[tuple[int, str]] = list(rows)
     routes = dict(named)
     for num, name in named:
         for other, _, other_name, type, is_out in _related(view, num):
@@ -86,7 +87,7 @@ def reached_from(view: View, atom_id: str) -> Iterator[Reached]:
         spellings = view.db.execute(
             "SELECT spelling FROM graph_names WHERE entity_id = ? ORDER BY spelling", (num,)
         )
-        yield from (Reached(num, spelling, route) for (spelling,) in spellings.fetchall())
+        yield from (Reached(num, spelling, route) for (spelling,) in list(spellings))
 
 
 def _related(view: View, entity: int) -> list[tuple[int, str, str, str, bool]]:

@@ -39,7 +39,8 @@ def put_nodes(db: apsw.Connection, uuids: Collection[str], nodes: Sequence[Node]
         old_nums,
     )
     last = db.execute("SELECT coalesce(max(id), 0) FROM entities").get
-    numbered, moved, keys = [], [], set()
+    numbered, moved = [], []
+    keys: set[str] = set()
     for node in nodes:
         num, name, level = old.pop(node.uuid, None) or (last := last + 1, None, None)
         numbered.append((num, node))

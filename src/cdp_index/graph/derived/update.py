@@ -58,11 +58,11 @@ def _follow_dropped(db: apsw.Connection) -> int:
 
 
 def _follow_added(db: apsw.Connection) -> int:
-    rows = db.execute(
+    found = db.execute(
         "SELECT num, id, kind FROM knowledge_items WHERE num > ? ORDER BY num LIMIT ?",
         (int(get_meta(db, SEEN) or 0), _BATCH),
-    ).fetchall()
-    if rows:
+    )
+    if rows := list(found):
         set_meta(db, SEEN, str(rows[-1][0]))
         _place(db, [uuid for _, uuid, kind in rows if kind != "relationship"])
     return len(rows)
