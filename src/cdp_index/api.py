@@ -12,7 +12,7 @@ import msgspec
 from cdp_index.analytics.observations import OBSERVATIONS
 from cdp_index.assist.readings import LOADER as READINGS
 from cdp_index.documents.loader import DocumentLoader
-from cdp_index.errors import CdpIndexError, UsageError
+from cdp_index.errors import CdpIndexError, RefusedError, UsageError
 from cdp_index.feedback.fold import RESPONSES, TRIAGE
 from cdp_index.graph.derived.freshness import for_any_read, with_code, with_graph
 from cdp_index.graph.fold import LOADER as GRAPH_LOADER
@@ -282,6 +282,11 @@ class KnowledgeBase:
         """Entities and relationships, recorded and derived."""
         from cdp_index.services.graph import Graph
 
+        if isinstance(self._models, _NoModels):
+            raise RefusedError(
+                "An export, which is what anonymous readers are served, holds no graph.",
+                "Read the repository itself, or share a `cdp-index graph export`.",
+            )
         access = msgspec.structs.replace(self._access, derive=partial(with_code, self._index))
         return Graph(access, self._vectors)
 

@@ -210,6 +210,16 @@ def test_a_change_is_stored_in_the_record_s_project(repo, kb):
     assert kb.graph.update_entity("Shop", aliases="Store").path.startswith("projects/web/")
 
 
+def test_a_document_can_be_a_member_but_is_changed_only_in_its_file(repo, graph):
+    repo.write("design.md", "# Design\n")
+    repo.write("mine.md", "---\nvisibility: private\n---\n# Mine\n")
+
+    assert graph.create_relationship("see", "Billing", "design.md").path.startswith(".knowledge/")
+    assert graph.create_relationship("see", "Billing", "mine.md").path.startswith(".git/")
+    with pytest.raises(RefusedError, match=r"derived from design\.md"):
+        graph.delete_entity("design.md")
+
+
 def test_entities_are_in_the_one_search_and_in_show(kb, graph):
     graph.update_entity("Billing", aliases="Invoicing")
     (hit,) = kb.search("invoicing").hits

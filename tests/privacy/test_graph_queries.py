@@ -80,8 +80,8 @@ def served(kb, owner):
 
     with kb:
         said = asyncio.run(ask())
-    codes = {each.structured_content["error"]["code"] for each in said if each.is_error}
-    assert codes <= {"not_found"}
+    for error in (each.structured_content["error"] for each in said if each.is_error):
+        assert error["code"] == "not_found" or "holds no graph" in error["message"]
     return "".join(each.model_dump_json() for each in said).encode()
 
 
@@ -96,5 +96,5 @@ def test_the_graph_tools_exports_and_git_hold_no_private_marker(woven, tmp_path)
 
     mine = {"id": kb.graph.get_entity(PRIVATE["private atom"]).id}
     assert found_in(team + anyone + exported + tracked, woven.private) == set()
-    assert found_in(exported + tracked, mine) == set()
+    assert found_in(file.read_bytes() + tracked, mine) == set()
     assert "internal atom" in found_in(team, INTERNAL) - found_in(anyone, INTERNAL)
