@@ -184,7 +184,7 @@ def test_a_summary_is_written_only_if_every_statement_is_backed(repo, kb, server
 
     kb.ai.synthesize("jobs")
     summary = kb.memory.list()[0]
-    assert f"- Exports are nightly. [{first.id}]" in summary.text
+    assert f"- Exports are nightly. [{first.id}]\nAtoms not covered: 1." in summary.text
     assert summary.provenance == "inferred"
 
 

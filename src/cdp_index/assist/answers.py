@@ -12,7 +12,8 @@ _MAX_STATEMENTS = 5
 _TASK = (
     "Answer the question from the sources alone, in as few statements as it needs. "
     "For each statement, give the number of its source, a quote from that source which "
-    "shows it, and its text as a sentence in the source's language. If sources disagree, give both sides. "
+    "shows it, and its text as a sentence in the source's language. "
+    "If sources disagree, give both sides. "
     "If they do not hold the answer, give no statements."
 )
 

@@ -30,4 +30,7 @@ def summarise(access: Access, model: ChatModel, tag: str, room: int) -> Remember
     draft = summary_draft(basis, [(text, basis.atoms[index]) for text, index, _ in kept])
     quotes = "".join(f"\n[{basis.atoms[index].id}] {quote.text}" for _, index, quote in kept)
     draft = msgspec.structs.replace(draft, reasoning=f"Inferred by {model.name} from:{quotes}")
+    if unused := len(sources) - len({index for _, index, _ in kept}):
+        # A reader must not take the summary for all that holds.
+        draft = msgspec.structs.replace(draft, text=f"{draft.text}\nAtoms not covered: {unused}.")
     return access.write(lambda writer: remember(writer, access, draft, allow_sensitive=False))
