@@ -272,6 +272,15 @@ def test_reads_fall_back_to_words(server, repo, kb, fault):
         kb.search("cargo", mode="semantic")
 
 
+def test_the_command_mentions_each_fall_back(server, repo, kb):
+    kb.build()
+    server.fault = lambda call: 503
+    for _ in range(2):
+        done = repo.run("search", "cargo")
+        assert (done.returncode, "ships.md" in done.stdout) == (0, True)
+        assert "This search was lexical." in done.stderr
+
+
 def test_a_text_too_long_for_the_model_is_cut_and_its_neighbours_are_not(server, kb):
     server.fault = lambda call: "too large" if max(map(len, call.body["input"])) > 600 else None
     texts = ["short " * 90, "long " * 100 + "tail " * 300, "é" * 9000, ""]

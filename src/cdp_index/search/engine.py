@@ -12,7 +12,7 @@ from cdp_index.search.hits import passage_with, read_hit
 from cdp_index.search.lexical import WordMatch, coverage, match_literal, match_words
 from cdp_index.search.places import Place, places
 from cdp_index.search.query import Query, parse_query
-from cdp_index.search.results import Filters, Hit, Mode, SearchResult
+from cdp_index.search.results import MODEL_FAILED, Filters, Hit, Mode, SearchResult
 from cdp_index.search.scope import Scope, scope_of
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def search(
 
 def _why_lexical(vectors: "Vectors | None", error: ModelError) -> str:
     failed = vectors and not vectors.unavailable()
-    return f"This search was lexical. {error}" if failed else str(error)
+    return f"{MODEL_FAILED} {error}" if failed else str(error)
 
 
 def _usable(vectors: "Vectors | None") -> "Vectors":

@@ -7,6 +7,8 @@ import msgspec
 from cdp_index.repo.sections import Visibility
 
 Mode = Literal["auto", "lexical", "semantic"]
+# How a notice says that a model was there, and failed.
+MODEL_FAILED = "This search was lexical."
 
 
 class Filters(msgspec.Struct, frozen=True):
