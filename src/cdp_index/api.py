@@ -287,7 +287,7 @@ class KnowledgeBase:
                 "An export, which is what anonymous readers are served, holds no graph.",
                 "Read the repository itself, or share a `cdp-index graph export`.",
             )
-        access = msgspec.structs.replace(self._access, derive=partial(with_code, self._index))
+        access = self._access.deriving(partial(with_code, self._index))
         return Graph(access, self._vectors)
 
     @cached_property
@@ -367,7 +367,7 @@ class KnowledgeBase:
 
         with explained(self.root):
             subjects = read_subjects(self._access, reference)
-        access = msgspec.structs.replace(self._access, derive=with_graph)
+        access = self._access.deriving(with_graph)
         return access.read(lambda view: why(view, subjects, limit))
 
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
@@ -382,7 +382,7 @@ class KnowledgeBase:
         from cdp_index.index.sql import run_sql
 
         path = self._index.store.path
-        access = msgspec.structs.replace(self._access, derive=with_graph)
+        access = self._access.deriving(with_graph)
         return access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
 
     def forget(self, id: str) -> "Forgotten":

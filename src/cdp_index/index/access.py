@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cdp_index.index.writer import Writer
 
 T = TypeVar("T")
+Derive = Callable[[Repository, apsw.Connection, float | None], bool]
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,7 +33,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     all_projects: bool = False
     patience: float | None = None
     # Brings up to date what depends on files that no loader reads. False means out of patience.
-    derive: Callable[[Repository, apsw.Connection, float | None], bool] | None = None
+    derive: Derive | None = None
 
     def read(
         self, query: Callable[[View], T], prepare: Callable[[apsw.Connection], None] | None = None
@@ -64,6 +65,10 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
                 return act(Writer(self.index, View(db, self.audience, self._scope(db))))
 
         return self.index.use(work)
+
+    def deriving(self, derive: Derive) -> "Access":
+        """Return this access with another `derive`. An export, which has none, stays as it is."""
+        return msgspec.structs.replace(self, derive=derive) if self.derive else self
 
     def narrowed(self, audience: str) -> "Access":
         """Return this access for a wider public. It never reads more than this one does."""
