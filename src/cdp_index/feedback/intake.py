@@ -1,6 +1,6 @@
 """The one way that responses get into a snapshot, from an API, a webhook or a file."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -63,6 +63,9 @@ class Intake:
             self.seen.add(item_id)
             if item_id in forgotten:
                 self.synced.forgotten += 1
+            elif old and self.synced.mode == "webhook":
+                # A delivery tells of the moment of submission, so whatever is stored is as new.
+                self.synced.unchanged += 1
             elif old and old.record.origin == "api" and submission.origin != "api":
                 # The API's account is the fuller one.
                 self.synced.unchanged += 1
@@ -98,9 +101,15 @@ class Intake:
 
         def write(writer: Writer) -> None:
             level = self._settings.visibility
-            writer.rewrite(RESPONSES, self._project, "private", self._lines[False])
+            lines: dict[bool, Mapping[str, bytes | None]] = dict(self._lines)
+            if self.synced.mode == "webhook":
+                # A sync may have stored the same response since `add` looked.
+                held = RESPONSES.stored(writer.view.db, list(self.seen))
+                for tracked, spool in self._lines.items():
+                    lines[tracked] = {each: spool[each] for each in spool if not held[each]}
+            writer.rewrite(RESPONSES, self._project, "private", lines[False])
             if is_tracked(level):
-                path = writer.rewrite(RESPONSES, self._project, level, self._lines[True])
+                path = writer.rewrite(RESPONSES, self._project, level, lines[True])
                 self.synced.paths += [path] if path else []
             self.synced.warnings += writer.warnings
 

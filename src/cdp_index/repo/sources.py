@@ -42,6 +42,14 @@ class TypeformSettings(Section, frozen=True):
     token_env: Annotated[
         str, Meta(description="The environment variable that holds the token.")
     ] = "TYPEFORM_ACCESS_TOKEN"
+    # Any name would let a tracked file pick a variable whose value can be guessed, such as LANG.
+    webhook_secret_env: Annotated[
+        str,
+        Meta(
+            pattern=r"^\w*WEBHOOK_SECRET\w*$",
+            description="The webhook secret's variable. Its name must hold WEBHOOK_SECRET.",
+        ),
+    ] = "TYPEFORM_WEBHOOK_SECRET"
     requests_per_second: Annotated[
         float, Meta(ge=0.01, description="Typeform allows an account 2, shared by all its tools.")
     ] = 2

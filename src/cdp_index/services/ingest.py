@@ -1,8 +1,10 @@
 """`kb.ingest`: bringing outside data into the repository."""
 
 import os
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cdp_index.errors import UsageError
 from cdp_index.index.access import Access
@@ -10,6 +12,9 @@ from cdp_index.index.runs import Synced
 from cdp_index.records.moments import Moment, read_moment
 from cdp_index.repo.projects import ROOT_SLUG, Project
 from cdp_index.repo.trust import Trust
+
+if TYPE_CHECKING:
+    from cdp_index.providers.typeform.webhooks import Delivered
 
 
 class Ingest:
@@ -43,6 +48,26 @@ class Ingest:
         return sync_forms(
             access, self._trust, projects, form=form, reconcile=reconcile, dry_run=dry_run
         )
+
+    def webhooks(self, payloads: Iterable[bytes], *, dry_run: bool = False) -> "Delivered":
+        """Store the bodies of Typeform webhook deliveries, whose signatures the caller has checked.
+
+        A repeat changes nothing. A body that is unreadable, or of a form that no project lists,
+        is named in `refused`, and the rest go on. If this raises, offer them all again.
+        """
+        from cdp_index.providers.typeform.webhooks import ingest_deliveries
+
+        return ingest_deliveries(self._access, self._projects(), payloads, dry_run=dry_run)
+
+    def signed_webhook(self, payload: bytes, signature: str) -> "Delivered":
+        """Store one delivery, if `signature`, its Typeform-Signature header, fits the secret.
+
+        Raises UntrustedError if it does not, or if no secret is set.
+        """
+        from cdp_index.providers.typeform.webhooks import ingest_deliveries, signed_for
+
+        projects = signed_for(self._projects(), payload, signature)
+        return ingest_deliveries(self._access, projects, [payload], dry_run=False)
 
     def posthog(
         self,

@@ -50,14 +50,15 @@ def ingest_file(
         if form and found.id != form:
             synced.warnings.append(f"These responses name form {found.id}, and stay with it.")
         warnings = []
-        store = partial(_store, access, project, found, iter(submissions), synced)
+        store = partial(store_responses, access, project, found, iter(submissions), synced)
         results.append(recorded(access, synced, store))
     return results
 
 
-def _store(
+def store_responses(
     access: Access, project: Project, form: Form, submissions: Iterator[Submission], synced: Synced
 ) -> None:
+    """Redact and store responses that did not come from the API, and count them in `synced`."""
     settings = project.settings.sources.typeform
     if unsure := _uncheckable(form, settings.fields):
         settings = replace(settings, review=True)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +28,22 @@ def read_saved(
     path: Path, form_id: str, mapping: FieldMapping, warn: Warn
 ) -> list[tuple[Form, list[Submission]]]:
     """Return each form and its completed responses. `form_id` is for those that name none."""
+    return read_items(str(path), _items(path, warn), form_id, mapping, warn)
+
+
+def read_items(
+    name: str,
+    items: Iterable[tuple[str, dict[str, Any]]],
+    form_id: str,
+    mapping: FieldMapping,
+    warn: Warn,
+) -> list[tuple[Form, list[Submission]]]:
+    """Group decoded responses by form. Messages cite `name`, and the place given with each."""
     by_form: dict[str, list[Submission]] = defaultdict(list)
     scaled: set[str] = set()
     skipped = partial = 0
     problem = "holds no Typeform response that can be read"
-    for place, item in _items(path, warn):
+    for place, item in items:
         if "fields" in item and "answers" not in item:
             problem = "holds a form's questions, and no response"
         try:
@@ -44,7 +55,7 @@ def read_saved(
             raw = mended(json.dumps(item).encode())
             submission = read_submission(raw, form, "webhook" if form.questions else "file")
         except (ValueError, TypeError, msgspec.DecodeError) as error:
-            warn(f"{path}, {place} was skipped: {error}.")
+            warn(f"{name}, {place} was skipped: {error}.")
             skipped += 1
             continue
         if submission and not item.get("is_partial"):
@@ -53,7 +64,7 @@ def read_saved(
             partial += 1
     if skipped and not by_form:
         raise InputError(
-            f"{path} {problem}.", "Give a saved listing of responses, or webhook deliveries."
+            f"{name} {problem}.", "Give a saved listing of responses, or webhook deliveries."
         )
     if partial:
         warn(f"Responses never submitted were skipped: {partial}.")

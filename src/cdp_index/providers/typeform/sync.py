@@ -143,7 +143,7 @@ class _FormSync:
 
     def _reconcile(self, since: datetime) -> None:
         self._take(self._client.pages(self._synced.source, since=timestamp(since)[:19]))
-        held = self._held(since, until=self._now - LAG)
+        held = self._held(since, until=self._now - LAG, delivered=True)
         missing = [each for each in held if each not in self._listed]
         if missing and not self._listed:
             self._intake.warn("Typeform listed no responses, so none was marked as deleted.")
@@ -182,17 +182,26 @@ class _FormSync:
             self._intake.warn(f"An upload was not downloaded. {error}")
             return None
 
-    def _held(self, since: datetime, until: datetime | None = None) -> dict[str, str]:
-        """Return our id, by Typeform's, of each synced response of this period that it had."""
+    def _held(
+        self, since: datetime, until: datetime | None = None, *, delivered: bool = False
+    ) -> dict[str, str]:
+        """Return our id, by Typeform's, of each synced response of this period that it had.
+
+        With `delivered`, those that only a webhook has told of count too.
+        """
         sql = """
             SELECT record_json ->> 'external_id', subject FROM snapshot_lines
-            WHERE source_id = :source AND cursor BETWEEN :since AND :until
-                AND record_json ->> 'deleted_at' IS NULL
+            WHERE source_id = :source AND record_json ->> 'deleted_at' IS NULL AND (
+                cursor BETWEEN :since AND :until
+                OR :delivered AND record_json ->> 'origin' = 'webhook'
+                    AND record_json ->> 'at' BETWEEN :since AND :until
+            )
             ORDER BY cursor, subject
         """
         end = timestamp(until or datetime.max)
         period = {"source": self._source, "since": timestamp(since), "until": end}
-        return self._access.read(lambda view: dict(view.db.execute(sql, period)))
+        values = {**period, "delivered": delivered}
+        return self._access.read(lambda view: dict(view.db.execute(sql, values)))
 
 
 def _logged(db: apsw.Connection, source: str) -> tuple[str | None, str | None]:
