@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from cdp_index.services.feedback import Feedback
     from cdp_index.services.graph import Graph
     from cdp_index.services.ingest import Ingest
+    from cdp_index.services.publish import Publish
     from cdp_index.services.workspace import Workspace
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
@@ -241,6 +242,13 @@ class KnowledgeBase:
         from cdp_index.services.collections import Collections
 
         return Collections(self._access)
+
+    @cached_property
+    def publish(self) -> "Publish":
+        """Hosted copies."""
+        from cdp_index.services.publish import Publish
+
+        return Publish(self._access)
 
     @cached_property
     def workspace(self) -> "Workspace":

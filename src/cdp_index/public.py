@@ -68,6 +68,7 @@ from cdp_index.memory.transfer import Imported
 from cdp_index.privacy.forget import Forgotten
 from cdp_index.privacy.review import Preview, Waiting
 from cdp_index.publishing.export import Exported
+from cdp_index.publishing.publish import Published
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
@@ -180,6 +181,7 @@ __all__ = [
     "Point",
     "Preview",
     "Problem",
+    "Published",
     "ProjectStatus",
     "Quote",
     "Recorded",

@@ -20,7 +20,12 @@ from cdp_index.repo.root import Repository
 def generate(access: Access, file: Path, write: Callable[[Path], None], *, force: bool) -> bool:
     """Give `file` what `write` puts at the path that it is handed. Say whether it changed."""
     repo, scratch = access.index.repo, access.index.store.cache_folder
-    _require_safe_place(access, file)
+    require_safe_place(access, file)
+    if os.path.exists(f"{file}-wal"):
+        raise RefusedError(
+            f"{file} has a write-ahead log, so replacing it could damage it.",
+            "Close the programs that have it open, or name another file.",
+        )
     with explained(file), TemporaryDirectory(dir=scratch, prefix=DRAFT_PREFIX) as folder:
         draft = Path(folder, "draft")
         write(draft)
@@ -38,7 +43,8 @@ def generate(access: Access, file: Path, write: Callable[[Path], None], *, force
     return old != digest
 
 
-def _require_safe_place(access: Access, file: Path) -> None:
+def require_safe_place(access: Access, file: Path) -> None:
+    """Refuse what is no file, and the folders where git and cdp-index keep their data."""
     repo = access.index.repo
     if os.path.exists(file) and not file.is_file():
         raise UsageError(f"{file} is not an ordinary file.", "Give the name of a file to write.")
@@ -51,11 +57,6 @@ def _require_safe_place(access: Access, file: Path) -> None:
         raise RefusedError(
             f"{file} is in a folder where git or cdp-index keeps its own data.",
             "Write it somewhere else.",
-        )
-    if os.path.exists(f"{file}-wal"):
-        raise RefusedError(
-            f"{file} has a write-ahead log, so replacing it could damage it.",
-            "Close the programs that have it open, or name another file.",
         )
 
 

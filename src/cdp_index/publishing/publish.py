@@ -49,11 +49,13 @@ class Published(msgspec.Struct, frozen=True):
     removed: int
     unchanged: int
     dry_run: bool
+    warnings: list[str] = []
 
 
 def publish(access: Access, target: Target, audience: str, *, dry_run: bool = False) -> Published:
     """Make `target` hold what `audience` may read. After an interruption, run it again."""
-    access = outward(access, audience)
+    # Every project, or a run from inside one would delete the others.
+    access = msgspec.structs.replace(outward(access, audience), project=None, all_projects=True)
 
     def send(view: View) -> Published:
         def units() -> Iterator[Unit]:

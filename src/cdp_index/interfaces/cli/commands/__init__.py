@@ -35,6 +35,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Share": {
         "export": "export",
         "report": "export",
+        "publish": "publish",
         "workspace": "workspace",
     },
     "Agents": {

@@ -1,0 +1,203 @@
+"""A SQLite file as a hosted copy, changed in place so that Litestream can replicate it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby, islice
+from pathlib import Path
+
+import apsw
+import msgspec
+
+from cdp_index.errors import BusyError, RefusedError, StorageError, UsageError
+from cdp_index.index.access import Access
+from cdp_index.index.database import (
+    BUSY_MS,
+    DAMAGE,
+    connect,
+    explained,
+    migrate,
+    missing_migrations,
+    transaction,
+)
+from cdp_index.index.exported import APPLICATION_ID, AUDIENCE_KEY
+from cdp_index.index.items import as_json, drop_items
+from cdp_index.index.lock import file_lock
+from cdp_index.index.meta import get_meta, set_meta
+from cdp_index.index.store import MIGRATIONS
+from cdp_index.publishing.database import put_units
+from cdp_index.publishing.export import outward
+from cdp_index.publishing.output import require_safe_place
+from cdp_index.publishing.projection import BATCH, Unit
+from cdp_index.publishing.publish import Key, Published, publish
+from cdp_index.publishing.tables import ITEMS, TABLES
+from cdp_index.repo.git import is_ignored
+from cdp_index.repo.root import find_repository
+
+SUFFIXES = (".sqlite", ".sqlite3", ".db")
+# How long one publisher waits for another.
+WAIT_SECONDS = 60.0
+# The last migration when the units were written. An export lacks it.
+_SCHEMA_KEY = "published_schema"
+# Set while the bytes of deleted items may remain, so that a killed run is finished by the next.
+_SCRUB_KEY = "scrub_due"
+
+
+def publish_file(access: Access, file: Path, audience: str, *, dry_run: bool) -> Published:
+    """Bring `file` up to date in one transaction, after any other publisher has finished."""
+    require_destination(access, file)
+    if dry_run:
+        with _explained(file), ExitStack() as held:
+            return publish(access, _File(file, held), audience, dry_run=True)
+    with _explained(file), ExitStack() as turn:
+        # Nothing is created beside a file that will be refused.
+        with _reading(file, outward(access, audience).audience):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            # Before the index is read, so that an older state never overwrites a newer one.
+            turn.enter_context(file_lock(Path(f"{file}-lock"), WAIT_SECONDS))
+        except BusyError:
+            raise BusyError(
+                f"Another process is publishing to {file}.", "Try again when it is done."
+            ) from None
+        with ExitStack() as held:
+            done = publish(access, _File(file, held), audience)
+        return msgspec.structs.replace(done, warnings=_scrub(file))
+
+
+def require_destination(access: Access, file: Path) -> None:
+    """Refuse a place where the copy would be indexed or committed."""
+    if file.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"{file.name} is no name for a database.", "End it with .sqlite.")
+    require_safe_place(access, file)
+    repo = find_repository(next(folder for folder in file.parents if folder.is_dir()))
+    names = (repo.key_of(file) + end for end in ("", "-wal", "-shm", "-lock"))
+    if repo.git_dir and not all(is_ignored(repo, name) for name in names):
+        raise RefusedError(
+            f"git would track {file} or the files beside it, and keep what is later forgotten.",
+            "Publish outside the repository, or into a folder that .gitignore names.",
+        )
+
+
+class _File:
+    """The target. `prepare` begins a transaction, which commits when `held` closes."""
+
+    def __init__(self, file: Path, held: ExitStack) -> None:
+        self._file, self._held = file, held
+
+    @property
+    def name(self) -> str:
+        return str(self._file)
+
+    def digests(self, audience: str) -> dict[Key, str]:
+        with _explained(self._file), _reading(self._file, audience) as db:
+            if db is None:
+                return {}
+            # After a migration every unit is written again, as the index loads every file again.
+            same = get_meta(db, _SCHEMA_KEY) == _schema()
+            rows = db.execute("SELECT table_name, id, digest FROM published_units")
+            return {Key(table, id): digest if same else "" for table, id, digest in rows}
+
+    def prepare(self, audience: str) -> None:
+        with _explained(self._file):
+            db = self._db = self._held.enter_context(closing(connect(self._file, durable=True)))
+            db.pragma("secure_delete", True)
+            if db.pragma("application_id") != APPLICATION_ID:
+                db.pragma("application_id", APPLICATION_ID)
+            migrate(db, MIGRATIONS)
+            self._held.enter_context(transaction(db))
+            if get_meta(db, _SCHEMA_KEY) != _schema():
+                set_meta(db, AUDIENCE_KEY, audience)
+                set_meta(db, _SCHEMA_KEY, _schema())
+
+    def put(self, units: Iterable[Unit]) -> None:
+        remaining = iter(units)
+        while batch := list(islice(remaining, BATCH)):
+            with _explained(self._file):
+                put_units(self._db, batch)
+                self._db.executemany(
+                    "INSERT OR REPLACE INTO published_units VALUES (?, ?, ?)",
+                    ((unit.table, unit.id, unit.digest()) for unit in batch),
+                )
+                self._db.execute("DELETE FROM dropped_items WHERE TRUE")
+
+    def remove(self, keys: Sequence[Key]) -> None:
+        for table, group in groupby(keys, lambda key: key.table):
+            ids = [key.id for key in group]
+            with _explained(self._file):
+                if table == ITEMS.name:
+                    drop_items(self._db, ids)
+                self._db.execute(
+                    f"""
+                    DELETE FROM {TABLES[table].name}
+                    WHERE id IN (SELECT value FROM json_each(:ids));
+                    DELETE FROM published_units
+                    WHERE table_name = :table AND id IN (SELECT value FROM json_each(:ids));
+                    DELETE FROM dropped_items;
+                    """,
+                    {"table": table, "ids": as_json(ids)},
+                )
+                set_meta(self._db, _SCRUB_KEY)
+
+
+@contextmanager
+def _reading(file: Path, audience: str) -> Iterator[apsw.Connection | None]:
+    """Lend the copy, or None if nothing is published there yet. Refuse any other file."""
+    if not file.exists() or not file.stat().st_size:
+        yield None
+        return
+    with closing(apsw.Connection(str(file), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+        db.set_busy_timeout(BUSY_MS)
+        db.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
+        with transaction(db, write=False):
+            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
+            if tables and db.pragma("application_id") != APPLICATION_ID:
+                raise _not_ours(file)
+            missing_migrations(db, MIGRATIONS)
+            held = get_meta(db, AUDIENCE_KEY) if tables else None
+            if held and not get_meta(db, _SCHEMA_KEY):
+                raise RefusedError(
+                    f"{file} is an export, which `publish` cannot update.", "Name another file."
+                )
+            if held not in (None, audience):
+                raise RefusedError(
+                    f"{file} is published for the {held} audience, not the {audience}.",
+                    "Give each audience a file of its own.",
+                )
+            yield db if held else None
+
+
+def _scrub(file: Path) -> list[str]:
+    """Clear deleted text from the full-text index, free space and the log. Say what is left."""
+    with closing(connect(file, durable=True)) as db:
+        if get_meta(db, _SCRUB_KEY) is None:
+            return []
+        db.execute("PRAGMA secure_delete = ON; PRAGMA temp_store = FILE").fetchall()
+        # FTS5 records a deletion by listing the deleted words again.
+        for table in ("knowledge_items_fts", "passages_fts"):
+            db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        db.execute("VACUUM")
+        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
+            return [f"Deleted text may remain in {file} and its log, which another program holds."]
+        db.execute("DELETE FROM meta WHERE key = :key", {"key": _SCRUB_KEY})
+    return []
+
+
+def _schema() -> str:
+    return max(name for name in os.listdir(MIGRATIONS) if name.endswith(".sql"))
+
+
+def _not_ours(file: Path) -> RefusedError:
+    return RefusedError(f"{file} exists, and cdp-index did not publish it.", "Name another file.")
+
+
+@contextmanager
+def _explained(file: Path) -> Iterator[None]:
+    """Name the copy in its own failures. Unexplained, its damage would pass for the index's."""
+    with explained(file):
+        try:
+            yield
+        except apsw.NotADBError:
+            raise _not_ours(file) from None
+        except DAMAGE:
+            raise StorageError(f"{file} is damaged.", "Delete it and publish again.") from None
