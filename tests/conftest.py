@@ -119,3 +119,24 @@ def typeform(repo, monkeypatch):
     with Typeform() as server:
         server.configure(repo)
         yield server
+
+
+@pytest.fixture(scope="session")
+def d1_runtime():
+    from loopback.d1 import D1, missing
+
+    if reason := missing():
+        pytest.skip(reason)
+    with D1() as runtime:
+        yield runtime
+
+
+@pytest.fixture
+def d1(d1_runtime, monkeypatch):
+    """A loopback Cloudflare D1 with empty databases and its token set. See its `configure`."""
+    from loopback.d1 import TOKEN
+
+    monkeypatch.setenv("CLOUDFLARE_API_TOKEN", TOKEN)
+    monkeypatch.setattr("cdp_index.providers.http.Service.backoff", 0.001)
+    d1_runtime.reset()
+    return d1_runtime

@@ -552,6 +552,7 @@ class KnowledgeBase:
 
     def _requests(self) -> list[Request]:
         from cdp_index.providers.chat import chat_request
+        from cdp_index.providers.d1.hosts import d1_requests
         from cdp_index.providers.posthog.hosts import posthog_requests
         from cdp_index.providers.typeform.hosts import typeform_requests
 
@@ -561,6 +562,7 @@ class KnowledgeBase:
             requests += posthog_requests(project.settings.sources.posthog)
         if ai := root_settings(self._repo).ai:
             requests.append(chat_request(ai))
+        requests += d1_requests(root_settings(self._repo).publish.d1)
         requests += self.skills.requests()
         return list(dict.fromkeys(requests))
 

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from cdp_index.errors import SettingsError
 from cdp_index.repo.collections import CheckSettings, CollectionSettings, Name, Scope
+from cdp_index.repo.hosting import PublishSettings
 from cdp_index.repo.models import AiSettings, EmbeddingSettings
 from cdp_index.repo.sections import Section, Visibility
 from cdp_index.repo.sources import Sources
@@ -57,6 +58,7 @@ class Settings(Section, frozen=True):
     graph: GraphSettings = GraphSettings()
     ai: AiSettings | None = None
     sources: Sources = Sources()
+    publish: PublishSettings = PublishSettings()
     collections: dict[Name, CollectionSettings] = {}
     scopes: dict[Name, Scope] = {}
     check: CheckSettings = msgspec.field(default_factory=CheckSettings)

@@ -1,0 +1,1 @@
+"""Cloudflare D1: its REST API, and hosted copies in it."""
