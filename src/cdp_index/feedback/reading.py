@@ -13,7 +13,7 @@ from cdp_index.records.moments import Moment, read_moment
 from cdp_index.repo.sections import Visibility
 
 RESPONSE_ROWS = "feedback_items AS feedback JOIN knowledge_items AS item ON item.id = item_id"
-_CONDITIONS = {
+CONDITIONS = {
     "since": "submitted_at >= :since",
     "until": "submitted_at <= :until",
     "rating": "rating IN (SELECT value FROM json_each(:rating))",
@@ -82,7 +82,7 @@ class Selection(msgspec.Struct, frozen=True):
 
     def where(self, view: View) -> str:
         """Return a SQL condition on `RESPONSE_ROWS`."""
-        conditions = (_CONDITIONS[name] for name in self.params)
+        conditions = (CONDITIONS[name] for name in self.params)
         return " AND ".join([view.in_scope("item"), "item.status = 'active'", *conditions])
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from operator import add
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul (which joins particles to its words).
-_UNSPACED = (
+UNSPACED = (
     "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005\u3041-\u3096"
     "\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
 )
@@ -15,7 +15,7 @@ _SHAPES = bytes(
     for c in map(chr, range(256))
 )
 _HUMP = re.compile(rb"A(?:(?<=aA)|(?<=[A0]A)(?=aa))")
-_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
+NAME_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
 # Anything longer is encoded data, not a name.
 _LONGEST_NAME = 64
 
@@ -41,7 +41,7 @@ def helper_terms(text: str) -> str:
 
 def name_parts(name: str) -> list[str]:
     """Split an ASCII name at its humps: `parseHTTPHeader` gives parse, HTTP and Header."""
-    return _PART.findall(name)
+    return NAME_PART.findall(name)
 
 
 def split_unspaced(text: str) -> list[str]:
@@ -57,7 +57,7 @@ def character_pairs(run: str) -> list[str]:
 @cache
 def _unspaced_run() -> re.Pattern[str]:
     # Compiling these ranges takes milliseconds, which an ASCII query need not pay.
-    return re.compile(f"([{_UNSPACED}]+)")
+    return re.compile(f"([{UNSPACED}]+)")
 
 
 def _camel_names(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from cdp_index.records.times import timestamp
 Moment = str | date
 
 _AGO = re.compile(r"(\d{1,6}) ?([a-z]+?)s?(?: ago)?")
-_HOURS = {
+UNIT_HOURS = {
     **dict.fromkeys(("min", "minute"), 1 / 60),
     **dict.fromkeys(("h", "hr", "hour"), 1),
     **dict.fromkeys(("d", "day"), 24),
@@ -33,9 +33,9 @@ def read_moment(value: Moment, *, end_of_day: bool = False) -> str:
         text = str(now.date() - timedelta(days=lower == "yesterday"))
     try:
         if ago := _AGO.fullmatch(lower[:40]):
-            if ago[2] not in _HOURS:
+            if ago[2] not in UNIT_HOURS:
                 raise ValueError("has no known unit (min, h, d, w, mo or y)")
-            return timestamp(now - timedelta(hours=int(ago[1]) * _HOURS[ago[2]]))
+            return timestamp(now - timedelta(hours=int(ago[1]) * UNIT_HOURS[ago[2]]))
         moment = read_date(text)
     except OverflowError:
         raise UsageError(f"{text[:60]!r} is too long ago.", _HINT) from None

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 MAX_LIMIT = 1000
 # Each method offers at least this many items, so that a small limit does not change the order.
-_POOL = 30
+POOL = 30
 # How many hits decide whether a result is confident.
-_JUDGED = 3
+JUDGED = 3
 _NO_FILTERS = Filters()
 
 _Ranking = list[tuple[Candidate, float]]
@@ -60,10 +60,10 @@ def search(
             mode, notice = "lexical", _why_lexical(vectors, error)
 
     def fill(scope: Scope) -> list[Place]:
-        pool = max(limit, _POOL)
+        pool = max(limit, POOL)
         while True:
             ranking = _rank(scope, parsed, similarities, mode, pool)
-            found = places(view, ranking, max(limit, _JUDGED), filters.as_of)
+            found = places(view, ranking, max(limit, JUDGED), filters.as_of)
             # A dispute takes many candidates for one place.
             if len(found) >= limit or len(ranking) < pool or pool > MAX_LIMIT:
                 return found
@@ -74,13 +74,13 @@ def search(
         notice = " ".join(filter(None, ["Nothing holds the quoted words in a row.", notice]))
         scope = scope_of(view, filters, msgspec.structs.replace(parsed, required=()))
         found = fill(scope)
-    best = [each.candidate for each in found[:_JUDGED] if each.candidate]
+    best = [each.candidate for each in found[:JUDGED] if each.candidate]
     matching = [each for each in best if _really_matches(scope, parsed, each)]
     # The first fact of a long chain holds little of the question, so leading is enough.
     if any(each.kind == "memory" for each in best[:1] + matching):
         from cdp_index.search.chains import with_chains
 
-        found = with_chains(view, parsed, filters, found[:_JUDGED], found[_JUDGED:])
+        found = with_chains(view, parsed, filters, found[:JUDGED], found[JUDGED:])
     return SearchResult(
         hits=[_hit(view, scope, parsed, place, explain) for place in found[:limit]],
         mode=mode,

@@ -7,8 +7,8 @@ import msgspec
 from cdp_index.search.lexical import WordMatch
 
 RETIRED = frozenset({"superseded", "deprecated", "rejected"})
-_RETIRED_FACTOR = 0.7
-_JUST_BELOW = 0.99
+RETIRED_FACTOR = 0.7
+JUST_BELOW = 0.99
 # The vectors' share of the score. A short record is often asked for in other words; a document
 # is long enough to hold the very words.
 _DOCUMENT_VECTORS = 0.4
@@ -19,7 +19,7 @@ _FAIR_SIMILARITY = 0.4
 _LEAST_DOCUMENT_SIMILARITY = 0.2
 _LEAST_RECORD_SIMILARITY = 0.1
 # For a record that holds the identifiers in a longer question, which a model cannot tell apart.
-_LITERAL_BONUS = 0.15
+LITERAL_BONUS = 0.15
 
 
 class Candidate(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,21 +96,21 @@ def rank(
     """Order the candidates that have a `base` score: verbatim ones up, retired ones down."""
     kept = sorted((each for each in candidates if each.num in base), key=lambda each: each.id)
     # When the query is one literal, each step of `verbatim` outweighs any base score.
-    bonus = (2.0 if is_literal else _LITERAL_BONUS) * any(each.verbatim for each in kept)
+    bonus = (2.0 if is_literal else LITERAL_BONUS) * any(each.verbatim for each in kept)
     scores = {each.num: (base[each.num] + bonus * each.verbatim) / (1 + bonus) for each in kept}
     retired = [each for each in kept if each.is_retired]
     current = [each for each in kept if not each.is_retired and each.words]
     for each in retired:
         # Few records name their successor, so none may lead a current item that matches too.
         rivals = [scores[rival.num] for rival in current if rival.verbatim >= each.verbatim]
-        lowered = scores[each.num] - (1 - _RETIRED_FACTOR) * base[each.num] / (1 + bonus)
-        scores[each.num] = min(lowered, max(rivals, default=1.0) * (_JUST_BELOW + lowered / 200))
+        lowered = scores[each.num] - (1 - RETIRED_FACTOR) * base[each.num] / (1 + bonus)
+        scores[each.num] = min(lowered, max(rivals, default=1.0) * (JUST_BELOW + lowered / 200))
     successors = {each.num: each.successor for each in retired if each.successor in scores}
     for first in successors:
         num, seen = first, {first}
         while (successor := successors.get(num)) is not None and successor not in seen:
             scores[successor] = max(scores[successor], scores[num])
-            scores[num] = min(scores[num], scores[successor] * _JUST_BELOW)
+            scores[num] = min(scores[num], scores[successor] * JUST_BELOW)
             seen.add(num := successor)
     return sorted(((each, scores[each.num]) for each in kept), key=lambda pair: -pair[1])
 

@@ -12,8 +12,8 @@ from cdp_index.search.places import Place
 from cdp_index.search.results import Conflict, Hit
 
 MAX_HIT_CHARS = 2000
-_MAX_TITLE_CHARS = 300
-_MAX_TAGS = 20
+MAX_TITLE_CHARS = 300
+MAX_TAGS = 20
 
 
 def read_hit(
@@ -45,7 +45,7 @@ def read_hit(
         kind=kind,
         type=type_,
         project=project,
-        title=title and _cut(title, _MAX_TITLE_CHARS),
+        title=title and _cut(title, MAX_TITLE_CHARS),
         text=_cut(text, longest),
         path=path,
         line=line,
@@ -56,7 +56,7 @@ def read_hit(
         freshness=atom.freshness if atom else "fresh",
         drift=atom.drift if atom else (),
         visibility=visibility,
-        tags=tuple(sorted(msgspec.json.decode(tags))[:_MAX_TAGS]),
+        tags=tuple(sorted(msgspec.json.decode(tags))[:MAX_TAGS]),
         conflicts=tuple(
             Conflict(side.id, _cut(side.text, longest))
             for side in sorted(place.rivals.values(), reverse=True)

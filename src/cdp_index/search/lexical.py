@@ -12,13 +12,13 @@ from cdp_index.search.query import Query, phrase
 from cdp_index.search.scope import Scope
 
 # How much of a document's score comes from its best passage, not from the whole.
-_PASSAGE_SHARE = 0.5
+PASSAGE_SHARE = 0.5
 # What two words side by side earn, against a word as rare as the pair.
-_ITEM_PAIR_WEIGHT = 0.3
-_PASSAGE_PAIR_WEIGHT = 0.5
+ITEM_PAIR_WEIGHT = 0.3
+PASSAGE_PAIR_WEIGHT = 0.5
 # Column weights. Helper terms count for less, as they mostly repeat a word that matched already.
-_ITEM_BM25 = "-bm25(knowledge_items_fts, 5.0, 1.0, 2.0, 0.3)"
-_PASSAGE_BM25 = "-bm25(passages_fts, 2.0, 1.0, 0.3)"
+ITEM_BM25 = "-bm25(knowledge_items_fts, 5.0, 1.0, 2.0, 0.3)"
+PASSAGE_BM25 = "-bm25(passages_fts, 2.0, 1.0, 0.3)"
 
 
 class WordMatch(msgspec.Struct, frozen=True):
@@ -37,7 +37,7 @@ def match_words(
     match = " OR ".join(query.terms)
     rows = scope.db.execute(
         f"""
-        SELECT item.num, {_ITEM_BM25} AS score
+        SELECT item.num, {ITEM_BM25} AS score
         FROM knowledge_items_fts
         CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
         WHERE knowledge_items_fts MATCH :match AND {scope.where}
@@ -52,19 +52,17 @@ def match_words(
     passages = _score_passages(scope, match, whole)
     if pairs := " OR ".join(query.pairs):
         for num, bonus in _score_items(scope, pairs, whole).items():
-            whole[num] += _ITEM_PAIR_WEIGHT * bonus
+            whole[num] += ITEM_PAIR_WEIGHT * bonus
         for num, bonuses in _score_passages(scope, pairs, passages).items():
             for ordinal, bonus in bonuses.items():
-                passages[num][ordinal] = (
-                    passages[num].get(ordinal, 0) + _PASSAGE_PAIR_WEIGHT * bonus
-                )
+                passages[num][ordinal] = passages[num].get(ordinal, 0) + PASSAGE_PAIR_WEIGHT * bonus
     # A short record has no passages. Tying the two scales together keeps it comparable.
     top_document = max((whole[num] for num in passages), default=0.0)
     top_passage = max((max(scores.values()) for scores in passages.values()), default=0.0)
     scores = dict(whole)
     for num, own in passages.items():
         best = max(own.values()) / top_passage * top_document
-        scores[num] += _PASSAGE_SHARE * (best - whole[num])
+        scores[num] += PASSAGE_SHARE * (best - whole[num])
     top = max(scores.values())
     return {num: WordMatch(score / top, passages.get(num, {})) for num, score in scores.items()}
 
@@ -72,7 +70,7 @@ def match_words(
 def _score_items(scope: Scope, match: str, nums: Collection[int]) -> dict[int, float]:
     rows = scope.db.execute(
         f"""
-        SELECT rowid, {_ITEM_BM25} FROM knowledge_items_fts
+        SELECT rowid, {ITEM_BM25} FROM knowledge_items_fts
         WHERE knowledge_items_fts MATCH :match AND +rowid IN (SELECT value FROM json_each(:nums))
         """,
         {"match": match, "nums": as_json(list(nums))},
@@ -84,7 +82,7 @@ def _score_passages(scope: Scope, match: str, nums: Collection[int]) -> dict[int
     # Without the unary plus, FTS5 would start afresh for each listed passage.
     rows = scope.db.execute(
         f"""
-        SELECT passages.item_num, passages.ordinal, {_PASSAGE_BM25}
+        SELECT passages.item_num, passages.ordinal, {PASSAGE_BM25}
         FROM passages_fts CROSS JOIN passages ON passages.num = passages_fts.rowid
         WHERE passages_fts MATCH :match AND +passages_fts.rowid IN (
             SELECT num FROM passages WHERE item_num IN (SELECT value FROM json_each(:nums))
@@ -115,7 +113,7 @@ def match_literal(scope: Scope, literal: str, *, count: int) -> dict[int, bool]:
         SELECT item.num FROM knowledge_items_fts
         CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
         WHERE knowledge_items_fts MATCH :match AND {scope.where}
-        ORDER BY {_ITEM_BM25} DESC, item.id
+        ORDER BY {ITEM_BM25} DESC, item.id
         """,
         {**scope.params, "match": phrase(literal)},
     ).fetchall()

@@ -13,7 +13,7 @@ from cdp_index.index.terms import character_pairs, name_parts, split_unspaced
 MAX_QUERY_CHARS = 10_000
 # FTS5's cost for each row grows with the square of the number of terms.
 MAX_TERMS = 64
-_LONGEST_LITERAL_WORDS = 6
+LONGEST_LITERAL_WORDS = 6
 
 _CHUNK = re.compile(r'(?<!\S)(-?)["“]([^"“”]+)["”](?!\w)|\S+')
 # `--cfg`, `-v` and `-1` are things that people look for.
@@ -73,7 +73,7 @@ def parse_query(text: str) -> Query:
     words = _words(wanted)
     telling = [word for word in words if not _is_stop_word(word, wanted)] or words
     unique = tuple({word.lower(): word for word in telling}.values())[:MAX_TERMS]
-    whole = _literal(wanted) if len(wanted.split()) <= _LONGEST_LITERAL_WORDS else None
+    whole = _literal(wanted) if len(wanted.split()) <= LONGEST_LITERAL_WORDS else None
     literals = [whole, *(_literal(chunk) for chunk in kept if chunk.isascii())]
     return Query(
         text=wanted,

@@ -11,7 +11,7 @@ from cdp_index.search.query import Query
 from cdp_index.search.results import Filters
 
 _MATCHING = "SELECT rowid FROM knowledge_items_fts WHERE knowledge_items_fts MATCH"
-_CONDITIONS = {
+CONDITIONS = {
     "kinds": "item.kind IN (SELECT value FROM json_each(:kinds))",
     "ids": "item.id IN (SELECT value FROM json_each(:ids))",
     "without": "item.id != :without",
@@ -63,7 +63,7 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     params = {name: as_json(sorted(values)) for name, values in lists.items() if values}
     params |= {name: text for name, text in texts.items() if text}
     # The unary plus keeps SQLite from running a full-text query once for each listed item.
-    conditions = [view.in_scope("item"), *(f"+{_CONDITIONS[name]}" for name in params)]
+    conditions = [view.in_scope("item"), *(f"+{CONDITIONS[name]}" for name in params)]
     if not filters.statuses and not filters.as_of:
         conditions.append("(item.status = 'active' OR item.kind != 'memory')")
     if not filters.statuses:
