@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from cdp_index.services.graph import Graph
     from cdp_index.services.ingest import Ingest
     from cdp_index.services.publish import Publish
+    from cdp_index.services.pushing import Pusher
     from cdp_index.services.workspace import Workspace
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
@@ -483,6 +484,12 @@ class KnowledgeBase:
         from cdp_index.upkeep.build import maintain
 
         maintain(self._index, self._vectors, stop, report)
+
+    def pusher(self, branch: str, remote: str = "origin") -> "Pusher":
+        """Return what commits this checkout's new records, pushes them and follows `branch`."""
+        from cdp_index.services.pushing import Pusher
+
+        return Pusher(self._access, branch, remote)
 
     def status(self) -> "Status":
         """Describe what is indexed and what needs attention."""

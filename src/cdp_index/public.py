@@ -67,6 +67,7 @@ from cdp_index.memory.tidying import Collected
 from cdp_index.memory.transfer import Imported
 from cdp_index.privacy.forget import Forgotten
 from cdp_index.privacy.review import Preview, Waiting
+from cdp_index.providers.typeform.webhooks import Delivered, RefusedDelivery
 from cdp_index.publishing.export import Exported
 from cdp_index.publishing.publish import Published
 from cdp_index.records.checks import SensitiveError
@@ -79,6 +80,7 @@ from cdp_index.services.checking import Checked
 from cdp_index.services.drafting import Draft
 from cdp_index.services.feedback import FeedbackMatches
 from cdp_index.services.katalyst.convert import Converted
+from cdp_index.services.pushing import PushState
 from cdp_index.services.workspace import Links, Peer
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
@@ -119,6 +121,7 @@ __all__ = [
     "Connected",
     "Converted",
     "DeadLetter",
+    "Delivered",
     "Diagnosis",
     "Diagnostic",
     "Diff",
@@ -181,10 +184,12 @@ __all__ = [
     "Point",
     "Preview",
     "Problem",
-    "Published",
     "ProjectStatus",
+    "Published",
+    "PushState",
     "Quote",
     "Recorded",
+    "RefusedDelivery",
     "RefusedError",
     "Related",
     "Relationship",

@@ -2,7 +2,8 @@
 
 import signal
 import socket
-from collections.abc import AsyncIterator, Sequence
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import uvicorn
@@ -22,7 +23,9 @@ from cdp_index.interfaces.mcp.monitoring import monitoring_routes
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tool import Tool
 from cdp_index.interfaces.mcp.tools import reading_tools
+from cdp_index.interfaces.mcp.webhook import webhook_route
 from cdp_index.interfaces.mcp.websocket import serve_websocket
+from cdp_index.services.pushing import Pusher
 
 MAX_MESSAGE_BYTES = 1 << 20
 # How long the calls under way may take once the server is told to stop.
@@ -30,7 +33,11 @@ DRAIN_SECONDS = 10
 
 
 def create_http_server(
-    kb: KnowledgeBase, tools: Sequence[Tool], hosts: Sequence[str], token: str | None
+    kb: KnowledgeBase,
+    tools: Sequence[Tool],
+    hosts: Sequence[str],
+    token: str | None,
+    pusher: Pusher | None = None,
 ) -> uvicorn.Server:
     """Return a server that gives `kb` and `tools` to `token`, and the public records to anyone."""
     mcp = _Mcp(kb, tools)
@@ -39,7 +46,8 @@ def create_http_server(
     routes: list[BaseRoute] = [
         Route(PATH, mcp),
         WebSocketRoute(PATH, mcp),
-        *monitoring_routes(kb),
+        webhook_route(kb),
+        *monitoring_routes(kb, pusher),
     ]
     middleware = [
         Middleware(Gate, hosts, token),
@@ -60,13 +68,25 @@ def create_http_server(
     return uvicorn.Server(config)
 
 
-def serve_http(server: uvicorn.Server, listener: socket.socket, background: Background) -> None:
-    """Serve until SIGINT or SIGTERM, then finish the calls under way."""
+def serve_http(
+    server: uvicorn.Server,
+    listener: socket.socket,
+    background: Background,
+    push: Callable[[threading.Event], None] | None = None,
+) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the calls under way, and then `push`."""
     # Uvicorn raises the signal again when it is done, which would otherwise kill the process.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     background.start()
-    server.run([listener])
+    stop = threading.Event()
+    pushing = threading.Thread(target=push, args=(stop,), name="push")
+    pushing.start()
+    try:
+        server.run([listener])
+    finally:
+        stop.set()
+        pushing.join()
     background.finish()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from msgspec.structs import asdict
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -15,6 +16,7 @@ from cdp_index.errors import CdpIndexError, RefusedError
 from cdp_index.interfaces.encoding import error_object
 from cdp_index.interfaces.mcp.gate import has_token
 from cdp_index.interfaces.mcp.listening import TOKEN_VARIABLE
+from cdp_index.services.pushing import Pusher, PushState
 from cdp_index.upkeep.metrics import Metrics
 
 _UNCACHED = {"Cache-Control": "no-store"}
@@ -26,7 +28,7 @@ _NO_TOKEN = RefusedError(
 )
 
 
-def monitoring_routes(kb: KnowledgeBase) -> list[Route]:
+def monitoring_routes(kb: KnowledgeBase, pusher: Pusher | None = None) -> list[Route]:
     """Return both routes. Without the token, a caller learns only whether the index answers."""
 
     def health(request: Request) -> Response:
@@ -40,7 +42,10 @@ def monitoring_routes(kb: KnowledgeBase) -> list[Route]:
         vectors = found.embedding
         state = "degraded" if found.stale or vectors.dead or vectors.last_error else "ok"
         details = {"stale": found.stale, "pending": vectors.pending, "dead": vectors.dead}
-        reply = {"status": state, **details, "last_error": vectors.last_error}
+        reply: dict[str, object] = {"status": state, **details, "last_error": vectors.last_error}
+        if pusher:
+            push = pusher.state
+            reply |= {"status": "degraded" if push.error else state, "push": asdict(push)}
         return JSONResponse(reply, headers=_UNCACHED)
 
     def metrics(request: Request) -> Response:
@@ -51,9 +56,26 @@ def monitoring_routes(kb: KnowledgeBase) -> list[Route]:
             registry.register(_Gauges(kb.metrics()))
         except CdpIndexError as error:
             return JSONResponse(error_object(error), 503, _UNCACHED)
+        if pusher:
+            registry.register(_PushGauges(pusher.state))
         return Response(generate_latest(registry), headers=_UNCACHED, media_type=_TEXT_FORMAT)
 
     return [Route("/health", health), Route("/metrics", metrics)]
+
+
+class _PushGauges(Collector):
+    def __init__(self, state: PushState) -> None:
+        self._state = state
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        state = self._state
+        synced = datetime.fromisoformat(state.synced_at).timestamp() if state.synced_at else 0
+        for name, meaning, value in (
+            ("failing", "1 if the last round of fetch and push failed.", bool(state.error)),
+            ("pending_files", "Record files that the remote lacked then.", state.pending),
+            ("synced_timestamp_seconds", "When a round last succeeded.", synced),
+        ):
+            yield GaugeMetricFamily(f"cdp_index_push_{name}", meaning, value)
 
 
 class _Gauges(Collector):

@@ -1,6 +1,7 @@
 """`serve`."""
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
     from cdp_index.api import KnowledgeBase
     from cdp_index.interfaces.mcp.background import Background
     from cdp_index.interfaces.mcp.tool import Tool
+    from cdp_index.services.pushing import Pusher
 
 # How long a call may spend catching up before it answers with `stale: true`.
 PATIENCE_SECONDS = 5.0
 HOST, PORT = "127.0.0.1", 8765
+REMOTE, PUSH_SECONDS = "origin", 30
 
 
 @command(reads=True)
@@ -32,6 +35,16 @@ HOST, PORT = "127.0.0.1", 8765
 @click.option(
     "--allowed-host", metavar="NAME", multiple=True, help="Also accept this Host and Origin."
 )
+@click.option(
+    "--push", metavar="BRANCH", help="Commit and push new records to this branch, and follow it."
+)
+@click.option("--remote", metavar="NAME", help=f"Push to this git remote, not {REMOTE}.")
+@click.option(
+    "--push-every",
+    metavar="SECONDS",
+    type=click.IntRange(1, 86400),
+    help=f"Fetch and push this often, not every {PUSH_SECONDS} seconds.",
+)
 def serve(
     run: Invocation,
     tools: tuple[str, ...],
@@ -40,6 +53,9 @@ def serve(
     host: str | None,
     port: int | None,
     allowed_host: tuple[str, ...],
+    push: str | None,
+    remote: str | None,
+    push_every: int | None,
 ) -> None:
     """Give an agent the knowledge base, over MCP.
 
@@ -47,8 +63,15 @@ def serve(
     unless --audience says otherwise.
 
     With --http, anyone who can connect reads the public records. Everything else takes the bearer
-    token in CDP_INDEX_TOKEN.
+    token in CDP_INDEX_TOKEN. Typeform's signed webhook is taken at /webhooks/typeform.
     """
+    if push is None and (remote is not None or push_every is not None):
+        raise UsageError("--remote and --push-every go with --push.", "Add --push BRANCH.")
+    if push is not None and (not http or database or run.audience == "public"):
+        raise UsageError(
+            "--push is for an HTTP server that takes writes.",
+            "Give --http, without --database or --audience public.",
+        )
     if not http and (host is not None or port is not None or allowed_host):
         raise UsageError("--host, --port and --allowed-host go with --http.", "Add --http.")
     if http and run.audience not in (None, "public", "internal"):
@@ -58,7 +81,9 @@ def serve(
     kb, chosen, background = _open(run, ",".join(tools).replace(",", " ").split(), database)
     if http:
         address = HOST if host is None else host, PORT if port is None else port
-        _serve_http(run, kb, chosen, background, address, allowed_host)
+        pusher = None if push is None else kb.pusher(push, REMOTE if remote is None else remote)
+        seconds = push_every or PUSH_SECONDS
+        _serve_http(run, kb, chosen, background, address, allowed_host, pusher, seconds)
     else:
         from cdp_index.interfaces.mcp.server import create_server
         from cdp_index.interfaces.mcp.stdio import serve_stdio
@@ -90,6 +115,8 @@ def _serve_http(
     background: "Background",
     address: tuple[str, int],
     allowed: tuple[str, ...],
+    pusher: "Pusher | None",
+    seconds: int,
 ) -> None:
     from cdp_index.interfaces.mcp import listening
 
@@ -97,7 +124,7 @@ def _serve_http(
     with listening.listen(*address) as listener:
         from cdp_index.interfaces.mcp.http import create_http_server, serve_http
 
-        server = create_http_server(kb, tools, hosts, token)
+        server = create_http_server(kb, tools, hosts, token, pusher)
         if not token:
             note(f"Only public records are served, since {listening.TOKEN_VARIABLE} is not set.")
         elif not listening.is_loopback(listener):
@@ -105,4 +132,5 @@ def _serve_http(
         url = listening.url_of(listener)
         run.emit({"url": url}, lambda _: say(f"Serving MCP at {url}"))
         sys.stdout.flush()
-        serve_http(server, listener, background)
+        push = partial(pusher.run, seconds=seconds, report=warn) if pusher else None
+        serve_http(server, listener, background, push)
