@@ -12,6 +12,7 @@ from cdp_index.repo.unattended import unattended_git
 
 # Where the checkout is heading, so that an interrupted move is finished before another starts.
 _HEADING = "refs/worktree/cdp-index/heading"
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _FILE, _ABSENT = "100644", "000000"
 # Given a path, its content before and its content in the new commit, updates the working file.
 Join = Callable[[str, bytes, bytes], None]
@@ -82,6 +83,9 @@ class Follower:
         A file that both have changed is joined if it can be. Otherwise git refuses the move.
         """
         self._require_branch()
+        git_dir = self._repo.git_dir
+        if git_dir and any((git_dir / name).exists() for name in _UNFINISHED):
+            raise RefusedError("A merge is under way in this checkout.", "Finish or abort it.")
         if (head := self.head()) == target:
             return
         if not self._leads_to(head, target):
