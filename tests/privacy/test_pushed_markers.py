@@ -7,7 +7,10 @@ from planted import planted as planted
 def test_a_push_holds_the_teams_records_and_no_private_marker(planted, make_repo):
     repo, remote = planted.repo, make_repo("remote.git", git=False)
     remote.git("init", "--bare", "--initial-branch=main")
-    repo.git("commit", "--allow-empty", "--only", "--message", "Start")
+    # With no history, every planted file waits in the working tree.
+    repo.git("update-ref", "-d", "HEAD")
+    repo.git("read-tree", "--empty")
+    repo.git("commit", "--allow-empty", "--message", "Start")
     repo.git("remote", "add", "origin", str(remote.path))
     repo.git("push", "origin", "main")
 
