@@ -72,8 +72,18 @@ def test_the_team_cannot_forget_a_private_entity(repo, graph):
         team.forget(mine.id)
 
 
-def test_forgetting_an_atom_names_the_graph_records_that_quote_it(kb, graph):
+def test_forgetting_an_atom_takes_its_quotes_out_of_the_graph(kb, graph):
     atom = kb.memory.remember(f"The vendor is {MARK}.")
-    done = graph.batch([{"name": "Vendor", "source": {"item": atom.id, "quote": MARK}}])
+    source = {"item": atom.id, "quote": MARK}
+    graph.create_entity("Shop")
+    graph.batch(
+        [{"name": MARK, "source": source}, {"name": "Shop", "aliases": ["Store"], "source": source}]
+    )
+    graph.create_relationship("buys_from", "Shop", MARK)
 
-    assert kb.forget(atom.id).items == done.entities
+    assert kb.forget(atom.id).complete
+
+    files = [file for file in kb.root.rglob("*") if file.is_file()]
+    assert [file for file in files if MARK.encode() in file.read_bytes()] == []
+    assert graph.get_entity("Shop").name == "Shop"
+    assert graph.find_relationships("Shop").total == 0

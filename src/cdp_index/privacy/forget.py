@@ -86,6 +86,7 @@ def _remove_atom(
     ids = atom_records.with_summaries(db, atom_id)
     lines = atom_records.lines_about(db, ids)
     summaries = _visible(writer.view, ids[1:])
+    quoted, still_quoted = _remove_quotes(writer, vectors, ids, remove_generated)
     atom_records.write_tombstones(writer, lines)
     # Before the files change, since only the text says which vectors are its own.
     held = vectors.erase(db, atom_records.embedded_texts(lines))
@@ -93,15 +94,15 @@ def _remove_atom(
     generated = remove_generated(writer.repo, ids)
     held += scrub(writer, paths, ids)
     holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
-    faults = _faults(writer, holders, held)
+    faults = _faults(writer, holders, held + still_quoted)
     repeating = atom_records.repeating(writer.view, lines, atom_id)
     return Forgotten(
         id=atom_id,
         complete=not faults,
         summaries=summaries,
-        paths=paths,
+        paths=paths + quoted,
         generated=generated,
-        items=sorted({*repeating, *graph_records.quoting(writer.view, ids)}),
+        items=sorted(repeating),
         backups=holders.backups(),
         warnings=writer.warnings + faults,
     ), holders
@@ -115,6 +116,7 @@ def _remove_responses(
     remove_generated: RemoveGenerated,
 ) -> tuple[Forgotten, Holders]:
     db = writer.view.db
+    quoted, still_quoted = _remove_quotes(writer, vectors, ids, remove_generated)
     response_records.write_tombstones(writer, ids, expected)
     # Earlier wordings have vectors too, and their text is no longer known.
     held = vectors.erase(db, None)
@@ -124,14 +126,13 @@ def _remove_responses(
     # Last, since the raw payload is what finds a response by its address on a second try.
     files, kept = response_records.erase_originals(writer, ids)
     holders = Holders(writer.repo, ids, response_records.line_pattern(ids))
-    faults = _faults(writer, holders, held + kept)
+    faults = _faults(writer, holders, held + kept + still_quoted)
     return Forgotten(
         id=ids[0],
         complete=not faults,
         responses=list(ids),
-        paths=paths + files,
+        paths=paths + files + quoted,
         generated=generated,
-        items=graph_records.quoting(writer.view, ids),
         backups=holders.backups(),
         warnings=writer.warnings + faults,
     ), holders
@@ -160,6 +161,22 @@ def _remove_from_graph(
         backups=holders.backups(),
         warnings=writer.warnings + faults,
     ), holders
+
+
+def _remove_quotes(
+    writer: Writer, vectors: Vectors, items: Sequence[str], remove_generated: RemoveGenerated
+) -> tuple[list[str], list[str]]:
+    """Take quotes of `items` out of the graph. Return the changed files, and what holds on."""
+    db = writer.view.db
+    ids, quotes = graph_records.quoting(db, items)
+    if not quotes:
+        return [], []
+    whole = graph_records.worded_lines(db, ids)
+    graph_records.write_tombstones(writer, whole)
+    held = vectors.erase(db, None)
+    paths = rewrite(writer, sorted({*whole, *quotes}))
+    generated = remove_generated(writer.repo, {*ids, *(line.subject for line in quotes)})
+    return paths + generated, held + scrub(writer, paths, ids)
 
 
 def _faults(writer: Writer, holders: Holders, held: Sequence[str]) -> list[str]:

@@ -104,17 +104,26 @@ def write_tombstones(writer: Writer, lines: Sequence[GraphLine]) -> None:
         writer.append(STREAM, project, "private" if is_private else "internal", events)
 
 
-def quoting(view: View, items: Sequence[str]) -> list[str]:
-    """Return the graph records that cite one of these items and keep a quote of it."""
-    rows = view.db.execute(
+def quoting(db: apsw.Connection, items: Sequence[str]) -> tuple[list[str], list[GraphLine]]:
+    """Return the records known only from quotes of these items, and every line with such a quote.
+
+    The records come with what was recorded about them. One that has another origin stays.
+    """
+    rows = db.execute(
         """
-        SELECT DISTINCT subject FROM events
+        SELECT subject, path, line, event_json, project_id, is_private FROM events
         WHERE stream = :stream AND event_json ->> '$.source.quote' NOTNULL
           AND event_json ->> '$.source.item' IN (SELECT value FROM json_each(:items))
-          AND coalesce(event_json ->> 'visibility', 'internal')
-              IN (SELECT value FROM json_each(:levels))
-        ORDER BY subject
+        ORDER BY path, line
         """,
-        {"stream": STREAM, "items": as_json(items), "levels": as_json(readable_by(view.audience))},
+        {"stream": STREAM, "items": as_json(items)},
     )
-    return [subject for (subject,) in rows]
+    lines = [GraphLine(*row) for row in rows]
+    ids: set[str] = set()
+    for uuid in {line.subject for line in lines}:
+        own, dependents = with_dependents(db, uuid)
+        events = (each.event for log in LOADER.events_of(db, own).values() for each in log)
+        sources = [event.source for event in events if isinstance(event, Creation)]
+        if all(source and source.quote and source.item in items for source in sources):
+            ids.update(own, dependents)
+    return sorted(ids), lines

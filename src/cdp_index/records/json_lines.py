@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import msgspec
 
@@ -46,6 +47,13 @@ def at_line(place: str) -> Iterator[None]:
         error.hint = f"{error.hint} Nothing was imported.".strip()
         error.args = (error.message, error.hint)
         raise error from None
+
+
+def read_whole(source: Path | Iterable[bytes]) -> str:
+    """Return the text of a file or a byte stream, within the limits of an import."""
+    if isinstance(source, Path):
+        return "\n".join(_file_lines(source))
+    return "\n".join(_stream_lines(cast(io.BufferedIOBase, source), "The input", "line "))
 
 
 def _file_lines(file: Path) -> list[str]:

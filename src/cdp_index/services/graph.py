@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from cdp_index.graph import changes
 from cdp_index.graph.batch import Recorded, record
 from cdp_index.graph.changes import Written
 from cdp_index.graph.commit import Commit
+from cdp_index.graph.derived.freshness import with_code
 from cdp_index.graph.drafts import (
     NewEntity,
     NewMember,
@@ -29,15 +30,17 @@ from cdp_index.graph.model import (
     read_observations,
     read_relationships,
 )
-from cdp_index.graph.server_memory import import_lines, read_lines
 from cdp_index.index.access import Access
+from cdp_index.index.catch_up import Progress
 from cdp_index.index.view import View
 from cdp_index.records.audiences import parse_level
 from cdp_index.records.json_lines import Source
 from cdp_index.repo.sections import Visibility
-from cdp_index.search.similar import Kind, Similar, similar
 from cdp_index.services.graph_queries import GraphQueries, Texts
 from cdp_index.vectors.service import Vectors
+
+if TYPE_CHECKING:
+    from cdp_index.search.similar import Kind, Similar
 
 T = TypeVar("T")
 
@@ -47,6 +50,11 @@ class Graph(GraphQueries):
 
     def __init__(self, access: Access, vectors: Callable[[], Vectors]) -> None:
         self._access, self._vectors = access, vectors
+
+    def refresh(self, progress: Progress | None = None) -> None:
+        """Catch up now, as every other call does first. `progress` gets (stage, done, total)."""
+        derive = partial(with_code, self._access.index, progress=progress)
+        self._access.deriving(derive).read(lambda _: None)
 
     def batch(
         self,
@@ -212,6 +220,8 @@ class Graph(GraphQueries):
 
         `create_missing` makes an entity for a name that only a relation has.
         """
+        from cdp_index.graph.server_memory import import_lines, read_lines
+
         level, (lines, warnings) = _level(visibility), read_lines(source)
         act = partial(import_lines, lines=lines, visibility=level, create_missing=create_missing)
         done = self._write(act, allow_sensitive)
@@ -224,7 +234,7 @@ class Graph(GraphQueries):
         like: str | None = None,
         types: Texts = (),
         limit: int = 10,
-    ) -> Similar:
+    ) -> "Similar":
         """Return the recorded entities nearest to `query`, or to the entity `like`."""
         return self._similar("entity", query, like, types, limit)
 
@@ -235,13 +245,15 @@ class Graph(GraphQueries):
         like: str | None = None,
         types: Texts = (),
         limit: int = 10,
-    ) -> Similar:
+    ) -> "Similar":
         """Return the recorded relationships nearest to `query`, or to the relationship `like`."""
         return self._similar("relationship", query, like, types, limit)
 
     def _similar(
-        self, kind: Kind, query: str | None, like: str | None, types: Texts, limit: int
-    ) -> Similar:
+        self, kind: "Kind", query: str | None, like: str | None, types: Texts, limit: int
+    ) -> "Similar":
+        from cdp_index.search.similar import similar
+
         vectors, wanted = self._vectors(), tuple(map(name_key, _texts(types)))
         return self._access.read(
             lambda view: similar(

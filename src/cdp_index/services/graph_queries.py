@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import apsw
 
-from cdp_index.graph import finding, formats, paths, traversal
+from cdp_index.graph import finding, paths, traversal
 from cdp_index.graph.finding import Query, Subgraph
 from cdp_index.graph.paths import GraphPaths
 from cdp_index.graph.steps import TIMEOUT_SECONDS, Walk
@@ -16,6 +16,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.view import View
 
 if TYPE_CHECKING:
+    from cdp_index.graph.formats import Drawable
     from cdp_index.publishing.export import Exported
 
 Texts = str | Iterable[str]
@@ -136,9 +137,11 @@ class GraphQueries:
         path = Path(file).expanduser().absolute()
         return export_graph(self._access, path, audience, format, types, limit=limit, force=force)
 
-    def render(self, result: formats.Drawable, format: str) -> str:
+    def render(self, result: "Drawable", format: str) -> str:
         """Return a query's answer as mermaid, dot, graphml or json."""
-        return formats.render(result, format)
+        from cdp_index.graph.formats import render
+
+        return render(result, format)
 
     def _find(self, query: Callable[[View], Subgraph]) -> Subgraph:
         def prepare(db: apsw.Connection) -> None:

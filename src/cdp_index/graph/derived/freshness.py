@@ -5,6 +5,7 @@ import time
 import apsw
 
 from cdp_index.errors import BusyError
+from cdp_index.index.catch_up import Progress
 from cdp_index.index.fresh import Index
 from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.stamps import moved
@@ -54,7 +55,13 @@ def with_graph(repo: Repository, db: apsw.Connection, patience: float | None) ->
     return refresh_evidence(repo, db, patience) & refresh_graph(db, patience)
 
 
-def with_code(index: Index, repo: Repository, db: apsw.Connection, patience: float | None) -> bool:
+def with_code(
+    index: Index,
+    repo: Repository,
+    db: apsw.Connection,
+    patience: float | None,
+    progress: Progress | None = None,
+) -> bool:
     """Refresh the code index too, if a source file, a folder or an ignore rule has changed."""
     # A new file shows in its folder's stamp, which the catch-up has just taken.
     layout = db.execute(
@@ -67,7 +74,7 @@ def with_code(index: Index, repo: Repository, db: apsw.Connection, patience: flo
         from cdp_index.code.indexing import update
 
         try:
-            update(index, db)
+            update(index, db, progress)
             set_meta(db, "graph_layout", layout)
         except (BusyError, apsw.BusyError):
             is_fresh = False

@@ -1,14 +1,17 @@
 """How one entity or relationship of the graph is printed."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.hits import badges
-from cdp_index.interfaces.cli.terminal import note, say, say_table, styled
+from cdp_index.interfaces.cli.progress import bars_if_needed
+from cdp_index.interfaces.cli.terminal import is_terminal, note, say, say_table, styled
 from cdp_index.interfaces.encoding import to_json
 
 if TYPE_CHECKING:
     from cdp_index import Entity, Relationship
+    from cdp_index.services.graph import Graph
 
 _RELATIONSHIPS_SHOWN = 20
 
@@ -63,3 +66,12 @@ def _say_head(run: Invocation, record: "Entity | Relationship", name: str) -> No
         say(styled("  quote ", "faint"), " ".join(source.quote.split()))
     for key, value in record.properties.items():
         say(f"  {key} = {to_json(value).decode()}")
+
+
+def open_graph(run: "Invocation") -> "Graph":
+    """Return the graph. At a terminal, show a bar while source files are parsed for it."""
+    graph = run.open().graph
+    if is_terminal(sys.stderr):
+        with bars_if_needed() as progress:
+            graph.refresh(progress)
+    return graph

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 from cdp_index.interfaces.cli.terminal import clean, is_terminal
 
@@ -34,4 +35,17 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
         bars.update(tasks[stage], completed=done, total=total or None)
 
     with bars:
+        yield advance
+
+
+@contextmanager
+def bars_if_needed() -> Iterator[Callable[[str, int, int], None]]:
+    """Like `progress_bars`, for work that is seldom due: rich loads only once there is some."""
+    with ExitStack() as stack:
+        bars = cache(lambda: stack.enter_context(progress_bars()))
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if draw := bars():
+                draw(stage, done, total)
+
         yield advance

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from cdp_index.errors import UsageError
-from cdp_index.interfaces.cli.entities import sentence
+from cdp_index.interfaces.cli.entities import open_graph, sentence
 from cdp_index.interfaces.cli.frame import Command, Handler, Invocation, command
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, say_text, styled
 from cdp_index.interfaces.encoding import to_json
@@ -73,7 +73,7 @@ def neighbors(run: Invocation, entity: str, format: str | None, **options: Any) 
     \b
       cdp-index graph neighbors Checkout --depth 2 --format mermaid
     """
-    found = run.open().graph.get_neighbors(entity, **options)
+    found = open_graph(run).get_neighbors(entity, **options)
     _answer(run, found, format, _say_neighbors)
     if not run.json:
         if found.cut in _WHY_CUT:
@@ -89,7 +89,7 @@ def neighbors(run: Invocation, entity: str, format: str | None, **options: Any) 
 @_walk
 def paths(run: Invocation, source: str, target: str, format: str | None, **options: Any) -> None:
     """List the paths from SOURCE to TARGET, shortest first."""
-    _answer_paths(run, run.open().graph.find_paths(source, target, **options), format)
+    _answer_paths(run, open_graph(run).find_paths(source, target, **options), format)
 
 
 @command(reads=True)
@@ -101,7 +101,7 @@ def shortest_path(
     run: Invocation, source: str, target: str, format: str | None, **options: Any
 ) -> None:
     """Show one shortest path from SOURCE to TARGET."""
-    _answer_paths(run, run.open().graph.shortest_path(source, target, **options), format)
+    _answer_paths(run, open_graph(run).shortest_path(source, target, **options), format)
 
 
 @command(reads=True)
@@ -116,7 +116,7 @@ def find(run: Invocation, name: str | None, format: str | None, **options: Any) 
     \b
       cdp-index graph find --type service --where tier=1 --where 'year>=2020'
     """
-    _answer_subgraph(run, run.open().graph.find_entities(name, **options), format, "entities")
+    _answer_subgraph(run, open_graph(run).find_entities(name, **options), format, "entities")
 
 
 @command(reads=True)
@@ -127,7 +127,7 @@ def find(run: Invocation, name: str | None, format: str | None, **options: Any) 
 @_query
 def relationships(run: Invocation, entity: str | None, format: str | None, **options: Any) -> None:
     """List edges and hyperedges, by a member ENTITY, by type and by properties."""
-    found = run.open().graph.find_relationships(entity, **options)
+    found = open_graph(run).find_relationships(entity, **options)
     _answer_subgraph(run, found, format, "relationships")
 
 
@@ -149,7 +149,7 @@ def export(run: Invocation, output: str | None, format: str | None, **options: A
         raise UsageError("Say who the export is for.", "Pass --audience public or internal.")
     file = run.file(output or f"graph-{run.audience}.{format or 'json'}")
     run.emit(
-        run.open().graph.export(file, run.audience, format=format, **options),
+        open_graph(run).export(file, run.audience, format=format, **options),
         lambda done: say(
             "Wrote " if done.changed else "Unchanged: ",
             styled(run.place(str(done.path)), "place"),

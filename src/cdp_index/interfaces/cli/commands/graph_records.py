@@ -9,7 +9,7 @@ import click
 
 from cdp_index.errors import NotFoundError, UsageError
 from cdp_index.interfaces.cli.commands.remember import allow_sensitive_option, read_text
-from cdp_index.interfaces.cli.entities import say_entity, say_relationship, sentence
+from cdp_index.interfaces.cli.entities import open_graph, say_entity, say_relationship, sentence
 from cdp_index.interfaces.cli.frame import Command, Invocation, WordsCommand, command, yes_option
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, styled, warn
 
@@ -41,7 +41,7 @@ def create(run: Invocation, values: Sequence[str], **fields: Any) -> None:
     \b
       cdp-index graph create Billing --type service --set tier=1 --observe "Stores cents."
     """
-    _emit(run, run.open().graph.create_entity(properties=_properties(values), **fields))
+    _emit(run, open_graph(run).create_entity(properties=_properties(values), **fields))
 
 
 @command(reads=True)
@@ -76,7 +76,7 @@ def relate(
     members = []
     for role, sign, entity in (each.partition("=") for each in roles):
         members.append({"role": role, "entity": entity} if sign else {"entity": role})
-    graph = run.open().graph
+    graph = open_graph(run)
     _emit(run, graph.create_relationship(members=members, properties=_properties(values), **fields))
 
 
@@ -153,7 +153,7 @@ def delete(run: Invocation, reference: str, cascade: bool, yes: bool) -> None:
 @allow_sensitive_option
 def observe(run: Invocation, entity: str, words: Sequence[str], **fields: Any) -> None:
     """Add an observation to an entity. A lone - reads it from standard input."""
-    done = run.open().graph.add_observations(entity, read_text(words), **fields)
+    done = open_graph(run).add_observations(entity, read_text(words), **fields)
     verb = "Added " if done.created else "Already there: "
     run.emit(done, lambda _: say(verb, styled(done.observations[0], "strong")))
     _warn(done)
@@ -164,7 +164,7 @@ def observe(run: Invocation, entity: str, words: Sequence[str], **fields: Any) -
 @click.argument("observations", metavar="ID|TEXT...", nargs=-1, required=True)
 def unobserve(run: Invocation, entity: str, observations: Sequence[str]) -> None:
     """Remove observations from an entity, each named by its id or its exact text."""
-    _emit(run, run.open().graph.remove_observations(entity, observations))
+    _emit(run, open_graph(run).remove_observations(entity, observations))
 
 
 @command(reads=True)
@@ -172,7 +172,7 @@ def unobserve(run: Invocation, entity: str, observations: Sequence[str]) -> None
 @click.argument("duplicates", metavar="DUPLICATE...", nargs=-1, required=True)
 def merge(run: Invocation, entity: str, duplicates: Sequence[str]) -> None:
     """Join duplicates to ENTITY, which takes their names, observations and relationships."""
-    _emit(run, run.open().graph.merge(entity, duplicates))
+    _emit(run, open_graph(run).merge(entity, duplicates))
 
 
 @command(reads=True, cls=WordsCommand)
@@ -183,7 +183,7 @@ def merge(run: Invocation, entity: str, duplicates: Sequence[str]) -> None:
 @click.option("--limit", metavar="N", default=10, show_default=True, help="How many to list.")
 def similar(run: Invocation, words: Sequence[str], relationships: bool, **options: Any) -> None:
     """Find recorded entities or relationships by meaning."""
-    graph = run.open().graph
+    graph = open_graph(run)
     search = graph.search_similar_relationships if relationships else graph.search_similar_nodes
     run.emit(search(" ".join(words) or None, **options), _say_similar)
 
@@ -198,7 +198,28 @@ def import_(run: Invocation, file: str, **options: Any) -> None:
 
     FILE may be - for standard input. Importing it again adds only what is new.
     """
-    done = run.open().graph.import_(sys.stdin.buffer if file == "-" else run.file(file), **options)
+    done = open_graph(run).import_(sys.stdin.buffer if file == "-" else run.file(file), **options)
+    run.emit(done, _say_imported)
+    _warn(done)
+
+
+@command()
+@click.argument("file")
+@allow_sensitive_option
+def batch(run: Invocation, file: str, allow_sensitive: bool) -> None:
+    """Record the entities, relationships and observations in a JSON file, all or nothing.
+
+    FILE may be - for standard input.
+
+    \b
+      {"entities": [{"name": "Mailer", "type": "service"}],
+       "relationships": [{"source": "Billing", "type": "calls", "target": "Mailer"}],
+       "observations": [{"entity": "Mailer", "content": "Sends receipts."}]}
+    """
+    from cdp_index.graph.batch_file import read_batch
+
+    lists = read_batch(sys.stdin.buffer if file == "-" else run.file(file))
+    done = open_graph(run).batch(**lists, allow_sensitive=allow_sensitive)
     run.emit(done, _say_imported)
     _warn(done)
 
@@ -213,12 +234,13 @@ COMMANDS: dict[str, Command] = {
     "unobserve": unobserve,
     "merge": merge,
     "similar": similar,
+    "batch": batch,
     "import": import_,
 }
 
 
 def _find(run: Invocation, reference: str, history: bool = False) -> "Entity | Relationship":
-    graph = run.open().graph
+    graph = open_graph(run)
     try:
         return graph.get_entity(reference, history=history)
     except NotFoundError as no_entity:
