@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx2
 from loopback.typeform import trust
 
-from cdp_index.providers.d1.client import Client
+from cdp_index.providers.d1.client import Client, Statement
 
 ACCOUNT = "0123456789abcdef0123456789abcdef"
 TOKEN = "loopback-d1-token"
@@ -72,6 +72,15 @@ class D1:
         with self.client(name) as client:
             return client.query(sql, *params)
 
+    def dump(self, name, *tables):
+        """Return every value in `tables`, or in all, the full-text index's own included."""
+        listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'"
+        tables = tables or [row["name"] for row in self.rows(name, listed)]
+        with self.client(name) as client:
+            results = client.batch([Statement(f"SELECT * FROM {table}") for table in tables])
+        values = (value for result in results for row in result.results for value in row.values())
+        return b"\n".join(bytes(v) if isinstance(v, list) else str(v).encode() for v in values)
+
     def behave(self, **state):
         """Change how the API answers, and start a new list of `requests`.
 
@@ -84,7 +93,7 @@ class D1:
 
     @property
     def requests(self):
-        """Each request's `status`, `bytes`, `rows_written`, `rows_read` and `seen`."""
+        """Each request's `status`, `bytes`, `ms`, `size`, `rows_written`, `rows_read` and `seen`."""
         return self._state({})["requests"]
 
     def _state(self, changes):

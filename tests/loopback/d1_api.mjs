@@ -31,6 +31,7 @@ async function run(db, statements, log, stop) {
     for (const result of await db.batch(step)) {
       log.rows_written += result.meta.rows_written;
       log.rows_read += result.meta.rows_read;
+      log.size = result.meta.size_after;
       results.push(result);
     }
     if (state.watch) log.seen.push((await db.prepare(state.watch).all()).results);
@@ -80,7 +81,7 @@ export default {
     const log = { at: Date.now(), rows_written: 0, rows_read: 0, seen: [] };
     state.requests.push(log);
     const response = await query(request, env, log);
-    log.status = response.status;
+    Object.assign(log, { status: response.status, ms: Date.now() - log.at });
     return response;
   },
 };

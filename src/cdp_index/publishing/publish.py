@@ -50,6 +50,8 @@ class Published(msgspec.Struct, frozen=True):
     unchanged: int
     dry_run: bool
     warnings: list[str] = []
+    # Why each unit that the target cannot hold was left out.
+    refused: list[str] = []
 
 
 def publish(access: Access, target: Target, audience: str, *, dry_run: bool = False) -> Published:
