@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from cdp_index.search.peers import Peers
     from cdp_index.search.show import Shown
     from cdp_index.services.ai import Ai
+    from cdp_index.services.browse import Browse
     from cdp_index.services.collections import Collections
     from cdp_index.services.feedback import Feedback
     from cdp_index.services.graph import Graph
@@ -238,6 +239,13 @@ class KnowledgeBase:
         return Ingest(self._access, self.trust)
 
     @cached_property
+    def browse(self) -> "Browse":
+        """Items by time, folder and link."""
+        from cdp_index.services.browse import Browse
+
+        return Browse(self._access)
+
+    @cached_property
     def collections(self) -> "Collections":
         """Checked sets of Markdown files or table rows."""
         from cdp_index.services.collections import Collections
@@ -249,7 +257,7 @@ class KnowledgeBase:
         """Hosted copies."""
         from cdp_index.services.publish import Publish
 
-        return Publish(self._access)
+        return Publish(self._access, self.trust)
 
     @cached_property
     def workspace(self) -> "Workspace":

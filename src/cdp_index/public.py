@@ -45,6 +45,7 @@ from cdp_index.feedback.reading import (
 from cdp_index.feedback.themes import Quote, Theme, Themes
 from cdp_index.graph.batch import Recorded
 from cdp_index.graph.changes import Written
+from cdp_index.graph.derived.links import Backlink, Backlinks, Followed, Hub, Linked
 from cdp_index.graph.drafts import NewEntity, NewMember, NewObservation, NewRelationship
 from cdp_index.graph.events import Citation
 from cdp_index.graph.finding import Subgraph
@@ -69,10 +70,12 @@ from cdp_index.privacy.forget import Forgotten
 from cdp_index.privacy.review import Preview, Waiting
 from cdp_index.providers.typeform.webhooks import Delivered, RefusedDelivery
 from cdp_index.publishing.export import Exported
+from cdp_index.publishing.litestream import Replication
 from cdp_index.publishing.publish import Published
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
+from cdp_index.search.listing import Folder, Listed
 from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
 from cdp_index.search.similar import Similar, SimilarMatch
@@ -104,6 +107,8 @@ __all__ = [
     "Answer",
     "AnswerCitation",
     "Atom",
+    "Backlink",
+    "Backlinks",
     "Backup",
     "BuildReport",
     "BusyError",
@@ -144,6 +149,8 @@ __all__ = [
     "Finding",
     "Fix",
     "FixReport",
+    "Folder",
+    "Followed",
     "Forgotten",
     "FoundEntity",
     "FoundRelationship",
@@ -154,6 +161,7 @@ __all__ = [
     "History",
     "Hit",
     "HostFile",
+    "Hub",
     "Imported",
     "IngestedText",
     "Initialized",
@@ -164,7 +172,9 @@ __all__ = [
     "ItemWrite",
     "KnowledgeBase",
     "LimitError",
+    "Linked",
     "Links",
+    "Listed",
     "Member",
     "Metrics",
     "ModelError",
@@ -194,6 +204,7 @@ __all__ = [
     "Related",
     "Relationship",
     "Remembered",
+    "Replication",
     "Request",
     "Resolved",
     "Restored",

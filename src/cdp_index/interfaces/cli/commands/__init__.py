@@ -8,6 +8,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Find": {
         "search": "search",
         "show": "show",
+        "view": "view",
         "context": "context",
         "why": "why",
         "ask": "ai",

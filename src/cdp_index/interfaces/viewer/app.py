@@ -1,0 +1,103 @@
+"""The viewer's routes, the headers on every reply, and its server."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cdp_index.api import KnowledgeBase
+from cdp_index.errors import AmbiguousError, CdpIndexError, NotFoundError, RefusedError, UsageError
+from cdp_index.interfaces.mcp.gate import Gate
+from cdp_index.interfaces.mcp.listening import host_names
+from cdp_index.interfaces.viewer import graph, metrics, pages
+from cdp_index.interfaces.viewer.site import Site
+
+HOST = "127.0.0.1"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    # Private text, and text since forgotten, must not stay in the browser's cache.
+    "Cache-Control": "no-store",
+}
+PAGES: dict[str, Callable[[Site, Request], Response]] = {
+    "/": pages.overview,
+    "/search": pages.search,
+    "/documents": pages.folder,
+    "/memory": pages.memory,
+    "/feedback": pages.feedback,
+    "/metrics": metrics.page,
+    "/graph": graph.page,
+    "/items/{reference:path}": pages.item,
+    "/images/{id}": pages.image,
+}
+_STATUSES = {NotFoundError: 404, UsageError: 400, AmbiguousError: 400, RefusedError: 403}
+
+
+def create_server(kb: KnowledgeBase) -> uvicorn.Server:
+    """Return a server that shows `kb` to this machine's browsers."""
+    site = Site(kb)
+    app = Starlette(
+        routes=[
+            *(Route(path, partial(page, site)) for path, page in PAGES.items()),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        ],
+        middleware=[Middleware(_with_headers), Middleware(Gate, host_names(HOST, ()), None)],
+        exception_handlers=dict.fromkeys((CdpIndexError, HTTPException), partial(_failed, site)),
+        lifespan=site.running,
+    )
+    return uvicorn.Server(
+        uvicorn.Config(
+            app,
+            lifespan="on",
+            ws="none",
+            timeout_graceful_shutdown=2,
+            log_level="warning",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+        )
+    )
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def add(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        await app(scope, receive, add)
+
+    return guarded
+
+
+def _failed(site: Site, request: Request, error: Exception) -> Response:
+    if isinstance(error, CdpIndexError):
+        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
+        message, hint = error.message, error.hint
+    elif isinstance(error, HTTPException) and error.status_code == 405:
+        status, message, hint = 405, "The viewer only reads.", "Make changes with `cdp-index`."
+    else:
+        status, message, hint = 404, "There is no such page.", "Search, or start from the overview."
+    response = site.render(request, "error", message=message, hint=hint, status=status)
+    response.status_code = status
+    if status == 405:
+        response.headers["Allow"] = "GET, HEAD"
+    return response

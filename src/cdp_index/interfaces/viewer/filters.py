@@ -1,0 +1,81 @@
+"""How templates write addresses, numbers and marked text."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from markupsafe import Markup, escape
+
+from cdp_index.checks.anchors import slug
+from cdp_index.memory.remember import settle_command
+from cdp_index.search.highlight import excerpt
+
+# A document's own ids get this prefix, so that none can stand in for one of the page's.
+ID_PREFIX = "doc-"
+_EXCERPT_LINES, _LINE_CHARS, _LEAD_CHARS = 3, 260, 60
+
+
+def address(path: str, /, **params: object) -> str:
+    """Return `path` with the parameters that have a value."""
+    query = urlencode({k: v for k, v in params.items() if v not in (None, "")}, doseq=True)
+    return f"{path}?{query}" if query else path
+
+
+def item_address(reference: str, heading: str | None = None) -> str:
+    """Return the page of an id or a path, at the last heading of a trail."""
+    page = f"/items/{quote(reference)}"
+    return page + anchor(slug(heading.rpartition(" > ")[2])) if heading else page
+
+
+def anchor(fragment: str) -> str:
+    """Return the `#fragment` of a place in a rendered document."""
+    return f"#{ID_PREFIX}{quote(fragment.lower())}" if fragment else ""
+
+
+def figure(value: float | None) -> str:
+    """Write a number with separators, and no more decimals than its size deserves."""
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write `1 atom` or `2 atoms`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_code(text: str) -> Markup:
+    """Show what stands between backticks as code, and everything else as text."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return escape(text)
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
+    )
+
+
+def marked(text: str, query: str) -> list[Markup]:
+    """Return the lines of a passage that show most of `query`, with its words marked."""
+    prose = "\n".join(line for line in text.split("\n") if not line.startswith(("# ", "##", "```")))
+    lines = []
+    for _, line, spans in excerpt(prose.strip() or text, query, _EXCERPT_LINES):
+        start = max(spans[0][0] - _LEAD_CHARS, 0) if spans and len(line) > _LINE_CHARS else 0
+        end, parts = start + _LINE_CHARS, ["…" if start else ""]
+        for left, right in spans:
+            if right <= end:
+                parts += [line[start:left], Markup("<mark>{}</mark>").format(line[left:right])]
+                start = right
+        lines.append(Markup().join([*parts, line[start:end], "…" if line[end:] else ""]))
+    return lines
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "address": address,
+    "item": item_address,
+    "anchor": anchor,
+    "figure": figure,
+    "counted": counted,
+    "code": with_code,
+    "marked": marked,
+    "settle": settle_command,
+}
