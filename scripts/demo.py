@@ -73,6 +73,7 @@ def feedback(folder: Path) -> None:
     )
     step(folder, "Read the unhappy ones.", "feedback list --rating 1 --rating 2 --limit 4")
     step(folder, "See what keeps coming up.", "feedback themes")
+    step(folder, "Read weekly metrics.", "ingest posthog --file downloads/metrics.csv")
 
 
 def main() -> None:
@@ -85,6 +86,7 @@ def main() -> None:
     feedback(folder)
     program = Path(sys.executable).with_name("cdp-index")
     print(f"\nThe copy is yours to try:\n  cd {folder}\n  {program} search refunds")
+    print(f"  {program} view")
 
 
 if __name__ == "__main__":
