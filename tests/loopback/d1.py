@@ -93,7 +93,7 @@ class D1:
 
     @property
     def requests(self):
-        """Each request's `status`, `bytes`, `ms`, `size`, `rows_written`, `rows_read` and `seen`."""
+        """Each one's `status`, `bytes`, `ms`, `size`, `rows_written`, `rows_read` and `seen`."""
         return self._state({})["requests"]
 
     def _state(self, changes):
