@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 from hooked import send
+from loopback import d1 as loopback_d1
 from loopback.models import Models
 from mcp import Client
 from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
@@ -19,6 +20,19 @@ from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
 def exported(planted, audience, folder, suffix):
     return planted.kb.export(folder / f"{audience}.{suffix}", audience).path.read_bytes()
+
+
+def published(planted, audience, folder):
+    planted.kb.publish.sqlite(folder / audience / "copy.sqlite", audience)
+    return b"".join(file.read_bytes() for file in (folder / audience).iterdir())
+
+
+def served_copy(planted, audience, folder):
+    """One internal copy, read with the token and without."""
+    planted.kb.publish.sqlite(folder / "team.sqlite", "internal")
+    kb = cdp_index.open_database(folder / "team.sqlite")
+    with serving(kb, reading_tools()) as url:
+        return replies(kb, planted, over_http(url, BEARER if audience == "internal" else None))
 
 
 def reported(planted, audience, folder):
@@ -101,12 +115,26 @@ def on_a_network(planted, audience, folder, transport, export=False):
         return replies(kb, planted, transport(url, BEARER if audience == "internal" else None))
 
 
+def published_to_d1(planted, audience, folder):
+    if reason := loopback_d1.missing():
+        pytest.skip(reason)
+    with loopback_d1.D1() as hosted, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLOUDFLARE_API_TOKEN", loopback_d1.TOKEN)
+        hosted.reset()
+        hosted.configure(planted.repo)
+        planted.kb.publish.d1(audience)
+        return hosted.dump(audience)
+
+
 # Each takes the planted repository, an audience and a scratch folder, and returns what left.
 WAYS_OUT = {
     "ndjson": partial(exported, suffix="ndjson"),
     "csv": partial(exported, suffix="csv"),
     "sqlite": partial(exported, suffix="sqlite"),
     "report": reported,
+    "published sqlite": published,
+    "http on a published copy": served_copy,
+    "published to d1": published_to_d1,
     "mcp": served,
     "mcp with collections": served_collections,
     "mcp on an export": served_export,

@@ -20,6 +20,8 @@ T = TypeVar("T")
 # "cdpx", in the file's header. A repository's own index holds private rows, and lacks it.
 APPLICATION_ID = 0x63647078
 AUDIENCE_KEY = "audience"
+# Changes with every publish that changes a row.
+REVISION_KEY = "revision"
 _HINT = "Make one with `cdp-index export --audience public --format sqlite`."
 
 
@@ -41,7 +43,9 @@ class ExportedIndex(Index):
     def use(self, work: Callable[[apsw.Connection], T]) -> T:
         """Run `work` on whatever file is at the path now. Damage is reported, not repaired."""
         path = self.store.path
-        with explained(path):
+        # Threads share their process's read lock. If their reads kept overlapping, it would never
+        # be released, and Litestream could not update a replica.
+        with self._turn, explained(path):
             try:
                 with self.store.connection() as db:
                     return work(db)

@@ -12,7 +12,8 @@ import apsw
 from cdp_index.errors import BusyError, CdpIndexError, StorageError
 from cdp_index.index.access import Access
 from cdp_index.index.database import BUSY_MS, explained
-from cdp_index.index.exported import ExportedIndex
+from cdp_index.index.exported import REVISION_KEY, ExportedIndex
+from cdp_index.index.meta import get_meta
 from cdp_index.index.view import View
 from cdp_index.publishing.database import projected
 from cdp_index.publishing.projection import project
@@ -66,10 +67,15 @@ class PublicMirror(ExportedIndex):
             return self._db
         version: object = None
 
-        def note_version(_: apsw.Connection) -> None:
+        def note_version(db: apsw.Connection) -> None:
             # Before the snapshot, so that a commit between the two is seen next time.
             nonlocal version
-            version = self._commits.version(self._source.index.store.path)
+            index = self._source.index
+            if isinstance(index, ExportedIndex):
+                # A connection left open on a replica would lock Litestream out of it.
+                version = _stamp(index.store.path), get_meta(db, REVISION_KEY)
+            else:
+                version = self._commits.version(index.store.path)
 
         return self._source.read(lambda view: self._follow(view, version), prepare=note_version)
 
@@ -92,6 +98,11 @@ class PublicMirror(ExportedIndex):
         self._held.close()
 
 
+def _stamp(path: Path) -> object:
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 class _Commits:
     """Notices every change to a database, through a connection that makes none itself."""
 
@@ -99,8 +110,7 @@ class _Commits:
         self._open: tuple[object, apsw.Connection] | None = None
 
     def version(self, path: Path) -> object:
-        stat = path.stat()
-        stamp = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+        stamp = _stamp(path)
         if self._open is None or self._open[0] != stamp:
             self.close()
             db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)

@@ -1,6 +1,7 @@
 """A SQLite file as a hosted copy, changed in place so that Litestream can replicate it."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby, islice
@@ -20,7 +21,7 @@ from cdp_index.index.database import (
     missing_migrations,
     transaction,
 )
-from cdp_index.index.exported import APPLICATION_ID, AUDIENCE_KEY
+from cdp_index.index.exported import APPLICATION_ID, AUDIENCE_KEY, REVISION_KEY
 from cdp_index.index.items import as_json, drop_items
 from cdp_index.index.lock import file_lock
 from cdp_index.index.meta import get_meta, set_meta
@@ -37,6 +38,10 @@ from cdp_index.repo.root import find_repository
 SUFFIXES = (".sqlite", ".sqlite3", ".db")
 # How long one publisher waits for another.
 WAIT_SECONDS = 60.0
+# How long Litestream, or a reader, is given to let go of the write-ahead log.
+LOG_SECONDS = 10.0
+# The copy, and what SQLite, we and Litestream keep beside it.
+_COMPANY = ("{}", "{}-wal", "{}-shm", "{}-lock", "{}-replica/ltx", ".{}-litestream/ltx")
 # The last migration when the units were written. An export lacks it.
 _SCHEMA_KEY = "published_schema"
 # Set while the bytes of deleted items may remain, so that a killed run is finished by the next.
@@ -71,7 +76,7 @@ def require_destination(access: Access, file: Path) -> None:
         raise UsageError(f"{file.name} is no name for a database.", "End it with .sqlite.")
     require_safe_place(access, file)
     repo = find_repository(next(folder for folder in file.parents if folder.is_dir()))
-    names = (repo.key_of(file) + end for end in ("", "-wal", "-shm", "-lock"))
+    names = (repo.key_of(file.parent / each.format(file.name)) for each in _COMPANY)
     if repo.git_dir and not all(is_ignored(repo, name) for name in names):
         raise RefusedError(
             f"git would track {file} or the files beside it, and keep what is later forgotten.",
@@ -119,12 +124,15 @@ class _File:
                     "INSERT OR REPLACE INTO published_units VALUES (?, ?, ?)",
                     ((unit.table, unit.id, unit.digest()) for unit in batch),
                 )
-                self._db.execute("DELETE FROM dropped_items WHERE TRUE")
+                self._db.execute("DELETE FROM dropped_items")
+                set_meta(self._db, REVISION_KEY)
 
     def remove(self, keys: Sequence[Key]) -> None:
         for table, group in groupby(keys, lambda key: key.table):
             ids = [key.id for key in group]
             with _explained(self._file):
+                if self._needs_scrub(ids):
+                    set_meta(self._db, _SCRUB_KEY)
                 if table == ITEMS.name:
                     drop_items(self._db, ids)
                 self._db.execute(
@@ -137,7 +145,16 @@ class _File:
                     """,
                     {"table": table, "ids": as_json(ids)},
                 )
-                set_meta(self._db, _SCRUB_KEY)
+                set_meta(self._db, REVISION_KEY)
+
+    def _needs_scrub(self, ids: Sequence[str]) -> bool:
+        """A scrub rewrites the file. An internal copy skips it for documents, which git keeps."""
+        records = """
+            SELECT count(*) FROM knowledge_items
+            WHERE id IN (SELECT value FROM json_each(:ids)) AND kind != 'document'
+        """
+        is_public = get_meta(self._db, AUDIENCE_KEY) == "public"
+        return is_public or bool(self._db.execute(records, {"ids": as_json(ids)}).get)
 
 
 @contextmanager
@@ -177,10 +194,26 @@ def _scrub(file: Path) -> list[str]:
         for table in ("knowledge_items_fts", "passages_fts"):
             db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
         db.execute("VACUUM")
-        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
-            return [f"Deleted text may remain in {file} and its log, which another program holds."]
+        if not _empty_log(db, Path(f"{file}-wal")):
+            return [
+                f"Removed text may remain in {file} and its log, which another program is reading."
+                " Publish again when it is done, or give Litestream `truncate-page-n: 2`."
+            ]
         db.execute("DELETE FROM meta WHERE key = :key", {"key": _SCRUB_KEY})
     return []
+
+
+def _empty_log(db: apsw.Connection, log: Path) -> bool:
+    """Empty the log, or see Litestream do it: its read lock keeps anyone else from that."""
+    # Waiting inside the checkpoint would hold the write lock, which Litestream needs for its own.
+    db.set_busy_timeout(0)
+    full, deadline = log.stat().st_size, time.monotonic() + LOG_SECONDS
+    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0] and log.stat().st_size >= full:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    db.set_busy_timeout(BUSY_MS)
+    return True
 
 
 def _schema() -> str:

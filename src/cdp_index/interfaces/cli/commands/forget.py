@@ -56,6 +56,7 @@ def _render(done: "Forgotten") -> None:
     say(verb, styled(ids, "strong"), f"; {count(len(done.paths), 'file')} changed.")
     if done.generated:
         say(f"Deleted the exports and reports that held it: {', '.join(done.generated)}")
+    say("Any hosted copy keeps it until the next `publish`, and its backups until they expire.")
     if done.responses:
         say("The provider keeps its own copy until you delete it there.")
     if done.transcripts:

@@ -1,5 +1,6 @@
 """`publish` and its targets."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -9,7 +10,7 @@ from cdp_index.interfaces.cli.frame import Invocation, group
 from cdp_index.interfaces.cli.terminal import note, say, styled, warn
 
 if TYPE_CHECKING:
-    from cdp_index import Published
+    from cdp_index import Published, Replication
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Count what differs, and change nothing.")
 
@@ -22,16 +23,62 @@ def publish() -> None:
 @publish.command(reads=True)
 @click.argument("file")
 @_dry_run
-def sqlite(run: Invocation, file: str, dry_run: bool) -> None:
+@click.option("--init", is_flag=True, help="Only write Litestream's configuration, beside FILE.")
+@click.option("--replica", metavar="URL", help="With --init: replicate here, not to FILE-replica.")
+def sqlite(run: Invocation, file: str, dry_run: bool, init: bool, replica: str | None) -> None:
     """Update a SQLite file, which `serve --database` serves and Litestream replicates.
 
     --audience is required, and is public or internal. The copy covers every project.
 
     \b
       cdp-index publish sqlite /srv/knowledge/public.sqlite --audience public
+      cdp-index publish sqlite /srv/knowledge/public.sqlite --init --replica s3://bucket/public
+    """
+    if init and dry_run:
+        raise UsageError("--init has no dry run.", "Leave out one of them.")
+    if init:
+        run.emit(run.open().publish.init_sqlite(run.file(file), replica), _render_replication)
+        return
+    if replica:
+        raise UsageError("--replica goes with --init.", "Add --init.")
+    audience = _audience(run)
+    done = run.open().publish.sqlite(run.file(file), audience, dry_run=dry_run)
+    _report(run, done)
+    if done.removed and not dry_run:
+        note(
+            "Litestream's backups keep what was removed until their snapshots expire: about two"
+            " days with the configuration from --init. Other backups keep it until you delete them."
+        )
+
+
+@publish.command(reads=True)
+@_dry_run
+def d1(run: Invocation, dry_run: bool) -> None:
+    """Update the Cloudflare D1 database that `publish.d1` in knowledge.json names.
+
+    --audience is required, and is public or internal: each has a database of its own. Exits 1 if
+    an item is too large for D1, after publishing the rest.
+
+    \b
+      cdp-index publish d1 --audience public
     """
     audience = _audience(run)
-    _report(run, run.open().publish.sqlite(run.file(file), audience, dry_run=dry_run))
+    done = run.open().publish.d1(audience, dry_run=dry_run)
+    _report(run, done)
+    if done.removed and not dry_run:
+        note("D1's Time Travel keeps what was removed for 30 days, or 7 on the free plan.")
+    for refusal in done.refused:
+        warn(refusal)
+    if done.refused:
+        raise click.exceptions.Exit(1)
+
+
+def _render_replication(done: "Replication") -> None:
+    say("Wrote ", styled(str(done.configuration), "place"), ". After the first publish, run here:")
+    say("  ", shlex.join(["litestream", "replicate", "-config", str(done.configuration)]))
+    say("and for each read replica, in an empty folder:")
+    say("  ", shlex.join(["litestream", "restore", "-f", "-o", "replica.sqlite", done.replica]))
+    say("  cdp-index serve --database replica.sqlite --http")
 
 
 def _audience(run: Invocation) -> str:
@@ -54,7 +101,7 @@ def _report(run: Invocation, done: "Published") -> None:
 def _render(done: "Published") -> None:
     verb = "Would publish to " if done.dry_run else "Published to "
     say(
-        verb if done.added or done.changed or done.removed else "Up to date: ",
+        verb if done.added or done.changed or done.removed or done.refused else "Up to date: ",
         styled(done.target, "place"),
         f" for the {done.audience} audience ({done.added:,} added, {done.changed:,} changed,"
         f" {done.removed:,} removed, {done.unchanged:,} unchanged).",
