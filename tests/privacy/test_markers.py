@@ -11,6 +11,7 @@ from mcp import Client
 from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
 from planted import planted as planted
 from serving import BEARER, over_http, over_websocket, serving
+from viewing import crawl, viewing
 
 import cdp_index
 from cdp_index.connect.profiles import PROFILES
@@ -126,12 +127,28 @@ def published_to_d1(planted, audience, folder):
         return hosted.dump(audience)
 
 
+def viewed(planted, audience, folder):
+    """Follow every link, and ask for each record by its id."""
+    asked = [
+        form.format(id) for id in planted.ids.values() for form in ("/items/{}", "/graph?open={}")
+    ]
+    asked += [f"/search?q={QUERY}", "/graph?name=a", f"/items/{PRIVATE_DOCUMENT}"]
+    with cdp_index.open(planted.repo.path, audience=audience) as kb, viewing(kb) as client:
+        pages = crawl(client, asked)
+    # A refusal repeats the id that it was asked for.
+    return "".join(
+        page.text if page.is_success else page.text.replace(address[-16:], "")
+        for address, page in pages.items()
+    ).encode()
+
+
 # Each takes the planted repository, an audience and a scratch folder, and returns what left.
 WAYS_OUT = {
     "ndjson": partial(exported, suffix="ndjson"),
     "csv": partial(exported, suffix="csv"),
     "sqlite": partial(exported, suffix="sqlite"),
     "report": reported,
+    "viewer": viewed,
     "published sqlite": published,
     "http on a published copy": served_copy,
     "published to d1": published_to_d1,
