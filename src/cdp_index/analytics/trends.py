@@ -11,6 +11,31 @@ from msgspec.structs import replace
 
 from cdp_index.index.view import View
 
+SERIES_SQL = """
+    SELECT metric_name, project_id, unit, CASE
+            WHEN days = 1 THEN 'day' WHEN days = 7 THEN 'week'
+            WHEN days BETWEEN 28 AND 31 THEN 'month' WHEN days BETWEEN 90 AND 92 THEN 'quarter'
+            WHEN days IN (365, 366) THEN 'year' ELSE days || ' days'
+        END AS interval,
+        period_start, period_end, dimensions_json, numeric_value, text_value, additive,
+        time_zone
+    FROM (
+        SELECT *, CAST(julianday(period_end) - julianday(period_start) AS INTEGER) AS days,
+            -- Where a file and a sync both cover a period, the sync's account stands.
+            rank() OVER (
+                PARTITION BY metric_name, project_id, period_start, period_end
+                ORDER BY query_hash IS NULL, source_id
+            ) AS standing
+        FROM metric_observations AS seen
+        WHERE {in_scope} AND (:metric IS NULL OR metric_name = :metric)
+    ) AS seen
+    WHERE standing = 1 AND NOT EXISTS (
+        SELECT key, value FROM json_each(:wanted)
+        EXCEPT SELECT key, value FROM json_each(seen.dimensions_json)
+    )
+    ORDER BY metric_name, project_id, unit, interval, period_start, period_end, dimensions_json
+"""
+
 
 class Point(msgspec.Struct, frozen=True):
     """A metric's value in one period. `period_end` is the day after it."""
@@ -89,30 +114,7 @@ def trends(
     `where` keeps only the observations that have these dimensions.
     """
     rows = view.db.execute(
-        f"""
-        SELECT metric_name, project_id, unit, CASE
-                WHEN days = 1 THEN 'day' WHEN days = 7 THEN 'week'
-                WHEN days BETWEEN 28 AND 31 THEN 'month' WHEN days BETWEEN 90 AND 92 THEN 'quarter'
-                WHEN days IN (365, 366) THEN 'year' ELSE days || ' days'
-            END AS interval,
-            period_start, period_end, dimensions_json, numeric_value, text_value, additive,
-            time_zone
-        FROM (
-            SELECT *, CAST(julianday(period_end) - julianday(period_start) AS INTEGER) AS days,
-                -- Where a file and a sync both cover a period, the sync's account stands.
-                rank() OVER (
-                    PARTITION BY metric_name, project_id, period_start, period_end
-                    ORDER BY query_hash IS NULL, source_id
-                ) AS standing
-            FROM metric_observations AS seen
-            WHERE {view.in_scope("seen")} AND (:metric IS NULL OR metric_name = :metric)
-        ) AS seen
-        WHERE standing = 1 AND NOT EXISTS (
-            SELECT key, value FROM json_each(:wanted)
-            EXCEPT SELECT key, value FROM json_each(seen.dimensions_json)
-        )
-        ORDER BY metric_name, project_id, unit, interval, period_start, period_end, dimensions_json
-        """,
+        SERIES_SQL.format(in_scope=view.in_scope("seen")),
         {"metric": metric, "wanted": msgspec.json.encode(dict(where or {})).decode()},
     )
     series = groupby((_Row(*row) for row in rows), key=lambda row: row[:4])

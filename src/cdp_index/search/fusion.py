@@ -20,6 +20,9 @@ _LEAST_DOCUMENT_SIMILARITY = 0.2
 _LEAST_RECORD_SIMILARITY = 0.1
 # For a record that holds the identifiers in a longer question, which a model cannot tell apart.
 LITERAL_BONUS = 0.15
+# The share of a query that a hit must hold, where no vector vouches for it.
+CONFIDENT_RECORD = 0.18
+CONFIDENT_DOCUMENT = 0.33
 
 
 class Candidate(msgspec.Struct, frozen=True, kw_only=True):
@@ -121,5 +124,5 @@ def is_confident(covered: float, similarity: float | None, *, is_short: bool = F
     A short record has few words to match by chance, so less is asked of it.
     """
     if similarity is None:
-        return covered >= (0.18 if is_short else 0.33)
+        return covered >= (CONFIDENT_RECORD if is_short else CONFIDENT_DOCUMENT)
     return covered >= 0.9 or similarity + covered / 2 >= (0.3 if is_short else 0.37)
