@@ -91,11 +91,11 @@ def backlinks(view: View, num: int, limit: int) -> Backlinks:
             count(*) OVER ()
         FROM entities AS target
         CROSS JOIN edges ON target_id = target.id
-        CROSS JOIN entities AS source ON source.id = source_id
+        CROSS JOIN entities AS source ON source.id = edges.source_id
         CROSS JOIN knowledge_items AS item ON item.id = source.uuid
         WHERE target.uuid = (SELECT id FROM knowledge_items WHERE num = :num)
           AND {view.visible("edges")} AND {view.visible("item")}
-        GROUP BY source_id ORDER BY name COLLATE NOCASE, item.id LIMIT :limit
+        GROUP BY source.id ORDER BY name COLLATE NOCASE, item.id LIMIT :limit
         """,
         {"num": num, "limit": limit},
     )

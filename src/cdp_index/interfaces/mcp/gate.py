@@ -37,8 +37,10 @@ def has_token(scope: Scope) -> bool:
 class Gate:
     """Middleware that turns away a foreign Host or Origin, and a wrong token."""
 
-    def __init__(self, app: ASGIApp, hosts: Sequence[str], token: str | None) -> None:
-        self._app = app
+    def __init__(
+        self, app: ASGIApp, hosts: Sequence[str], token: str | None, hint: str = ""
+    ) -> None:
+        self._app, self._hint = app, hint
         self._digest = _digest(token) if token else None
         names = [form for host in hosts for form in (host, f"{host}:*")]
         origins = [f"{scheme}://{name}" for name in names for scheme in ("http", "https")]
@@ -53,12 +55,12 @@ class Gate:
         # A WebSocket's handshake is an HTTP request too.
         request = Request({**scope, "type": "http"})
         if foreign := await self._headers.validate_request(request):
-            return await _refusal(foreign.status_code)(scope, receive, send)
+            return await _refusal(foreign.status_code, self._hint)(scope, receive, send)
         given = request.headers.getlist("authorization")
         # Proxies log addresses, so a token in one is refused. Ignoring it would hide the mistake.
         misplaced = request.query_params.keys() & {"token", "access_token"}
         if misplaced or not all(map(self._accepts, given)):
-            return await _refusal(401)(scope, receive, send)
+            return await _refusal(401, self._hint)(scope, receive, send)
         return await self._app({**scope, _HAS_TOKEN: bool(given)}, receive, send)
 
     def _accepts(self, header: str) -> bool:
@@ -73,6 +75,7 @@ def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
-def _refusal(status: int) -> Response:
+def _refusal(status: int, hint: str) -> Response:
+    error = RefusedError(_REFUSALS[status].message, hint) if hint else _REFUSALS[status]
     challenge = {"WWW-Authenticate": 'Bearer error="invalid_token"'} if status == 401 else None
-    return JSONResponse(error_object(_REFUSALS[status]), status, challenge)
+    return JSONResponse(error_object(error), status, challenge)

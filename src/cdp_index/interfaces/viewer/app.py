@@ -47,6 +47,7 @@ PAGES: dict[str, Callable[[Site, Request], Response]] = {
     "/items/{reference:path}": pages.item,
     "/images/{id}": pages.image,
 }
+_HINT = "Open the address that `cdp-index view` printed."
 _STATUSES = {NotFoundError: 404, UsageError: 400, AmbiguousError: 400, RefusedError: 403}
 
 
@@ -58,7 +59,7 @@ def create_server(kb: KnowledgeBase) -> uvicorn.Server:
             *(Route(path, partial(page, site)) for path, page in PAGES.items()),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ],
-        middleware=[Middleware(_with_headers), Middleware(Gate, host_names(HOST, ()), None)],
+        middleware=[Middleware(_with_headers), Middleware(Gate, host_names(HOST, ()), None, _HINT)],
         exception_handlers=dict.fromkeys((CdpIndexError, HTTPException), partial(_failed, site)),
         lifespan=site.running,
     )

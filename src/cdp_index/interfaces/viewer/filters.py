@@ -1,9 +1,13 @@
 """How templates write addresses, numbers and marked text."""
 
+import re
 from collections.abc import Callable
+from html import unescape
 from typing import Any
 from urllib.parse import quote, urlencode
 
+import nh3
+import pyromark
 from markupsafe import Markup, escape
 
 from cdp_index.checks.anchors import slug
@@ -54,11 +58,23 @@ def with_code(text: str) -> Markup:
     )
 
 
+def plain(markdown: str) -> str:
+    """Return the words of a passage, without its markup and headings."""
+    html = pyromark.html(
+        markdown, options=pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_WIKILINKS
+    )
+    words = nh3.clean(
+        re.sub(r"</t[dh]>(?=<t)", " · ", html),
+        tags=set(),
+        clean_content_tags={"script", "style", "h1", "h2", "h3", "h4", "h5", "h6"},
+    )
+    return unescape(words).strip() or markdown
+
+
 def marked(text: str, query: str) -> list[Markup]:
     """Return the lines of a passage that show most of `query`, with its words marked."""
-    prose = "\n".join(line for line in text.split("\n") if not line.startswith(("# ", "##", "```")))
     lines = []
-    for _, line, spans in excerpt(prose.strip() or text, query, _EXCERPT_LINES):
+    for _, line, spans in excerpt(text, query, _EXCERPT_LINES):
         start = max(spans[0][0] - _LEAD_CHARS, 0) if spans and len(line) > _LINE_CHARS else 0
         end, parts = start + _LINE_CHARS, ["…" if start else ""]
         for left, right in spans:
@@ -76,6 +92,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "figure": figure,
     "counted": counted,
     "code": with_code,
+    "plain": plain,
     "marked": marked,
     "settle": settle_command,
 }

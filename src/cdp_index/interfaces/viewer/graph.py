@@ -19,7 +19,7 @@ from cdp_index.interfaces.viewer.filters import address
 from cdp_index.interfaces.viewer.site import Site, number, text
 
 NEIGHBORS, MOST_OPEN = 12, 12
-CARD_WIDTH, CARD_HEIGHT, COLUMN, ROW, MARGIN = 216, 44, 336, 54, 24
+CARD_WIDTH, CARD_HEIGHT, COLUMN, ROW, MARGIN = 204, 44, 290, 54, 20
 
 
 class Card(NamedTuple):
@@ -93,7 +93,7 @@ def page(site: Site, request: Request) -> Response:
             for a, b, types in graph.edges(data="types")
         ],
         card=(CARD_WIDTH, CARD_HEIGHT),
-        width=max(card.x for card in cards.values()) + CARD_WIDTH + 3 * MARGIN,
+        width=max(card.x for card in cards.values()) + CARD_WIDTH + 2 * MARGIN,
         height=max(card.y for card in cards.values()) + CARD_HEIGHT + MARGIN,
         selected=selected,
         relationships={each.id: each for each in selected.relationships},

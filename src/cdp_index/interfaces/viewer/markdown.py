@@ -31,6 +31,8 @@ _CLASSES = {"span": {"unloaded"}, "div": {"footnote-definition"}, "blockquote": 
 _HEADING = re.compile(r"<h([1-6])>((?:[^<]++|<(?!/?h[1-6]))*+)</h\1>")
 _IMAGE = re.compile(r"<img\b[^<>]*>", re.I)
 _IMAGE_FIELD = re.compile(r"""\s(src|alt)=(?:"([^"]*)"|'([^']*)')""", re.I)
+# Obsidian and Dendron name a paragraph by ending it with ^name.
+_BLOCK_ID = re.compile(r" (\^[\w-]+)(?=</(?:p|li|h[1-6])>)")
 _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
 
 
@@ -73,6 +75,7 @@ def render(document: str, title: str, body: str, links: Sequence[Followed]) -> R
         return anchor(unquote(value[1:])) if value[:1] == "#" else pages.get(unquote(value))
 
     html, sections = _with_anchors(_PARSER.html(_without_wikilinks(body, links)), title)
+    html = _BLOCK_ID.sub(r'<span id="\1"></span>', html)
     html = _IMAGE.sub(lambda found: _image(found[0], images), html)
     clean = nh3.clean(
         _without_styles_and_inputs(html),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -17,7 +18,7 @@ from cdp_index.search.listing import Listed
 
 SPANS = {"30d": "30 days", "90d": "90 days", "365d": "Year", "1970-01-01": "All time"}
 # The page has a chart of each size, and the style sheet shows the one that fits.
-SIZES = {"wide": (960, 340, 6), "narrow": (360, 260, 3)}
+SIZES = {"wide": (1120, 380, 6), "narrow": (360, 260, 3)}
 # Decisions nearer than this share of the axis share a marker.
 _NEAREST = 0.045
 _MOST_DOTS = 60
@@ -91,18 +92,36 @@ def _draw(
             line.append((_day(before.period_end), None))
         line.append((_day(point.period_start), point.value))
     known = [(day, value) for day, value in line if value is not None]
-    values = [0, *(value for _, value in known)]
-    levels = leather.ticks.ScoreTicker(min(values), max(values) if any(values) else 1)
+    levels = _levels([value for _, value in known])
 
     chart = leather.Chart()
-    chart.add_x_scale(first, last)
-    chart.add_y_scale(levels.min, levels.max)
+    chart.set_x_scale(_Days(first, last))
+    chart.add_y_scale(levels[0], levels[-1])
     days = sorted({first + (last - first) * n // (ticks - 1) for n in range(ticks)})
-    pattern = "%b %Y" if last - first > 400 else "%d %b"
+    pattern = "%b %Y" if last - first > 400 else "%d %b %Y"
     chart.add_x_axis(days, lambda day, *_: date.fromordinal(day).strftime(pattern).lstrip("0"))
-    chart.add_y_axis(levels.ticks, lambda value, *_: figure(float(value)))
+    chart.add_y_axis(levels, lambda value, *_: figure(value))
     chart.add_series(leather.Series(line), _Line(markers, with_dots=len(known) <= _MOST_DOTS))
     return Markup(ElementTree.tostring(chart.to_svg_group(width, height), encoding="unicode"))
+
+
+def _levels(values: list[float]) -> list[float]:
+    """Return round values for the axis, which cover these and zero."""
+    low, high = Decimal(str(min(0, *values))), Decimal(str(max(0, *values) if any(values) else 1))
+    # The library's ticks fall short of very small values, so it is given three digits.
+    unit = Decimal(10) ** ((high - low).adjusted() - 2)
+    return [float(tick * unit) for tick in leather.ticks.ScoreTicker(low / unit, high / unit).ticks]
+
+
+class _Days(leather.Linear):  # type: ignore[misc]
+    """A scale that ends where the data does. The library's own goes on to a round number."""
+
+    def __init__(self, first: int, last: int) -> None:
+        super().__init__(first, last)
+        self._first, self._span = first, last - first
+
+    def project(self, value: int, range_min: float, range_max: float) -> float:
+        return range_min + (range_max - range_min) * (value - self._first) / self._span
 
 
 class _Line(leather.Line):  # type: ignore[misc]
