@@ -1,4 +1,4 @@
-"""Copy the example repository to a scratch folder, and try search, memory and feedback."""
+"""Copy the example repository to a scratch folder, and tell the whole story in it."""
 
 import shlex
 import shutil
@@ -18,7 +18,7 @@ STEPS = [
         "It is all SQLite underneath.",
         "sql \"SELECT status, title FROM knowledge_items WHERE path LIKE '%decisions/%'\"",
     ),
-    ("See what is indexed.", "status"),
+    ("Links between documents make a graph.", "graph neighbors docs/releasing.md"),
 ]
 
 
@@ -64,6 +64,17 @@ def memory(folder: Path) -> None:
     step(folder, "An agent is told both sides.", "context return a parcel --budget 300")
 
 
+def drift(folder: Path) -> None:
+    source = "projects/shipping/src/tracking.py"
+    fact = "Carriers are polled every 60 minutes."
+    step(folder, "Tie a fact to the code.", f"remember '{fact}' --evidence {source}#POLL_MINUTES")
+    print(f"\n# Someone sets POLL_MINUTES to 15 in {source}.", flush=True)
+    file = folder / source
+    file.write_text(file.read_text("utf-8").replace("= 60", "= 15"), "utf-8")
+    step(folder, "The fact now needs review.", "memory drift")
+    step(folder, "Whoever opens the file can learn why it is as it is.", f"why {source}")
+
+
 def feedback(folder: Path) -> None:
     download = "downloads/typeform-responses.csv"
     step(
@@ -74,6 +85,7 @@ def feedback(folder: Path) -> None:
     step(folder, "Read the unhappy ones.", "feedback list --rating 1 --rating 2 --limit 4")
     step(folder, "See what keeps coming up.", "feedback themes")
     step(folder, "Read weekly metrics.", "ingest posthog --file downloads/metrics.csv")
+    step(folder, "Did the keys work?", "analytics show double_charges --since 2025-01-06")
 
 
 def main() -> None:
@@ -83,6 +95,7 @@ def main() -> None:
     for comment, line in STEPS:
         step(folder, comment, line)
     memory(folder)
+    drift(folder)
     feedback(folder)
     program = Path(sys.executable).with_name("cdp-index")
     print(f"\nThe copy is yours to try:\n  cd {folder}\n  {program} search refunds")

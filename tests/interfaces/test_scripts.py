@@ -22,3 +22,5 @@ def test_the_demo_works_offline(tmp_path):
 
     assert done.returncode == 0, done.stderr
     assert done.stdout.index("0002-postgres-job-queue.md:") < done.stdout.index("[superseded]")
+    for scene in ("disputed by", "needs_review", "charged twice", "mean per week"):
+        assert scene in done.stdout

@@ -14,7 +14,7 @@ from cdp_index.repo.root import APP, Repository
 
 DESKTOP = "claude-desktop"
 NOT_ON_PATH = f"`{APP}` is not on PATH, so the host cannot start it."
-INSTALL = f"Install it where every shell finds it (`uv tool install {APP}` does)."
+INSTALL = "Install it where every shell finds it, as `uv tool install .` in its clone does."
 
 
 class Host(NamedTuple):

@@ -55,7 +55,8 @@ def say_themes(found: "Themes") -> None:
     """Print each theme with its quotes."""
     for theme in found.themes:
         rating = "" if theme.mean_rating is None else f", mean rating {theme.mean_rating:.1f}"
-        trend = f"{theme.trend} ({theme.earlier:,} then {theme.later:,})"
+        verdict = "no clear trend" if theme.trend == "steady" else theme.trend
+        trend = f"{verdict} ({theme.earlier:,} then {theme.later:,})"
         say(styled(theme.label, "strong"), f"  {count(theme.count, 'response')}{rating}, {trend}")
         for quote in theme.quotes:
             say("    ", styled(quote.id[:8], "place"), "  ", quote.text)

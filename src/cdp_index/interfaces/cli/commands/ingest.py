@@ -73,7 +73,8 @@ def report(run: Invocation, results: Sequence["Synced"]) -> int:
 def _render(synced: "Synced") -> None:
     # A file that names no form has "file" as both its source and its mode.
     mode = "" if synced.mode == synced.source else f", {synced.mode}"
-    name = f"{synced.provider} {synced.source} (project {synced.project}{mode})"
+    origin = " ".join(dict.fromkeys((synced.provider, synced.source)))
+    name = f"{origin} (project {synced.project}{mode})"
     if synced.error:
         tell(styled("error: ", "bad"), f"{name}: {synced.error}")
         return
