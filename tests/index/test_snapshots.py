@@ -4,7 +4,20 @@ import random
 import pytest
 from loopback.typeform import response
 
+from cdp_index.errors import BusyError
+from cdp_index.index.snapshots import SnapshotLoader
+from cdp_index.records.snapshots import Merged
+
 SNAPSHOT = ".knowledge/feedback/responses.ndjson"
+
+
+@pytest.fixture(autouse=True, params=["held", "streamed"])
+def reading(request, monkeypatch):
+    """Run each test as for a small snapshot, and as for one that is read a line at a time."""
+    if request.param == "streamed":
+        monkeypatch.setattr(SnapshotLoader, "max_held_bytes", 0)
+        monkeypatch.setattr("cdp_index.records.snapshots._BLOCK_BYTES", 7)
+    return request.param
 
 
 def line(number, text="Slow", updated=1, **more):
@@ -54,8 +67,8 @@ def test_both_sides_of_a_conflict_load_and_a_sync_joins_them(repo, kb, typeform)
 
 @pytest.mark.parametrize(
     "bad",
-    [line(2)[:60], line(2, v=2), line(2, rating=9), "[]", "[" * 10_000],
-    ids=["cut", "newer", "invalid", "list", "deep"],
+    [line(2)[:60], line(2, v=2), line(2, rating=9), "[]", "[" * 10_000, line(2, "x" * 4_000_000)],
+    ids=["cut", "newer", "invalid", "list", "deep", "long"],
 )
 def test_a_bad_line_is_reported_and_survives_a_sync(repo, kb, typeform, bad):
     file = repo.write(SNAPSHOT, "\n".join([line(1), bad, line(3)]))
@@ -64,6 +77,24 @@ def test_a_bad_line_is_reported_and_survives_a_sync(repo, kb, typeform, bad):
     typeform.add(response("a", text="Slow"))
     kb.ingest.typeform()
     assert bad in file.read_text().splitlines()
+
+
+def test_bytes_that_are_not_utf8_are_reported(repo, kb, reading):
+    lines = [line(1).encode(), line(2, "café").encode("latin-1"), line(3).encode()]
+    repo.write(SNAPSHOT, b"\n".join(lines))
+    [problem] = kb.status().problems
+    assert (problem.line, "not UTF-8" in problem.message) == (2, True)
+    assert bodies(kb).keys() == ({"r1", "r3"} if reading == "streamed" else set())
+
+
+def test_a_snapshot_that_is_edited_during_a_sync_is_left_alone(repo, kb, typeform, monkeypatch):
+    file = repo.write(SNAPSHOT, line(1) + "\n")
+    edited = f"{line(2, 'By hand')}\n{line(1)}\n"
+    monkeypatch.setattr(Merged, "is_unchanged", lambda self: not file.write_text(edited))
+    typeform.add(response("a", text="Slow"))
+    with pytest.raises(BusyError, match="was changing"):
+        kb.ingest.typeform()
+    assert file.read_text() == edited
 
 
 def test_an_incremental_index_equals_a_rebuild(repo, kb):

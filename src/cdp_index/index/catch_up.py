@@ -176,12 +176,13 @@ class CatchUp:
             self._depend(batch, path, extras)
             salt += msgspec.json.encode(extras)
             source = msgspec.structs.replace(source, extras=extras)
-        digest = hashlib.sha256(salt)
-        # In pieces, so that a large snapshot is not held twice.
-        for start in range(0, len(source.text), 2**20):
-            digest.update(source.text[start : start + 2**20].encode())
-        row.digest = digest.digest()[:16]
-        if row.digest != old:
+        if not source.place:
+            digest = hashlib.sha256(salt)
+            # In pieces, so that a large file is not held twice.
+            for start in range(0, len(source.text), 2**20):
+                digest.update(source.text[start : start + 2**20].encode())
+            row.digest = digest.digest()[:16]
+        if source.place or row.digest != old:
             batch.files.append(source)
             batch.characters += len(source.text)
 

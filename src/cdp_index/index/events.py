@@ -1,6 +1,7 @@
 """Loading event files, and reading back the events about a record."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 import apsw
@@ -13,6 +14,7 @@ from cdp_index.records.events import FORMAT_VERSION, Event
 E = TypeVar("E", bound=Event)
 
 MAX_FILE_BYTES = 200_000_000
+MAX_LINE_CHARACTERS = 4_000_000
 _FOLD_BATCH = 5000
 _PROBLEMS_PER_FILE = 100
 _CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
@@ -54,23 +56,16 @@ class EventLoader(Generic[E]):
         """Index `files`. A bad line is reported and left in place, and the rest still load."""
         touched = self._remove(db, [file.path for file in files])
         problems: list[Problem] = []
-        rows = []
-        for file in files:
-            for number, line, event in decode_lines(file, self._decoder, problems):
-                for subject in dict.fromkeys(event.subjects()):
-                    touched[subject] = None
-                    rows.append(
-                        (
-                            file.path,
-                            number,
-                            subject,
-                            self.name,
-                            file.project.slug,
-                            file.is_private,
-                            line,
-                        )
-                    )
-        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+        def rows() -> "Iterator[tuple[apsw.SQLiteValue, ...]]":
+            for file in files:
+                home = self.name, file.project.slug, file.is_private
+                for number, line, event in decode_lines(file, self._decoder, problems):
+                    for subject in dict.fromkeys(event.subjects()):
+                        touched[subject] = None
+                        yield file.path, number, subject, *home, line
+
+        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows())
         self.refold(db, touched)
         return problems
 
@@ -120,15 +115,31 @@ def forgotten_ids(db: apsw.Connection, stream: str) -> set[str]:
     return {subject for (subject,) in rows}
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Yield each line that is not blank, without holding a second copy of `text`."""
-    start, number = 0, 0
+def numbered_lines(file: SourceFile) -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, without holding a second copy of the file."""
+    lines = _streamed_lines(file.place) if file.place else _held_lines(file.text)
+    return ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
+
+
+def _held_lines(text: str) -> Iterator[str]:
+    start = 0
     while start < len(text):
         end = text.find("\n", start)
-        line = text[start:end] if end >= 0 else text[start:]
-        start, number = start + len(line) + 1, number + 1
-        if line and not line.isspace():
-            yield number, line
+        end = len(text) if end < 0 else end
+        yield text[start : min(end, start + MAX_LINE_CHARACTERS + 1)]
+        start = end + 1
+
+
+def _streamed_lines(place: str) -> Iterator[str]:
+    # A file that went after it was stamped shows as gone to the next catch-up.
+    with (
+        suppress(FileNotFoundError),
+        open(place, encoding="utf-8-sig", errors="surrogateescape") as file,
+    ):
+        while line := file.readline(MAX_LINE_CHARACTERS + 1):
+            yield line.removesuffix("\n")
+            while line and not line.endswith("\n"):
+                line = file.readline(MAX_LINE_CHARACTERS)
 
 
 def decode_line(
@@ -136,12 +147,16 @@ def decode_line(
 ) -> Any:
     """Return the record on a line, or None after adding the reason to the file's `problems`."""
     try:
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise msgspec.DecodeError(f"it is over {MAX_LINE_CHARACTERS:,} characters")
         record = decoder.decode(line)
         if record.v == FORMAT_VERSION:
             return record
         cause = f"`v` is {record.v}"
     except (msgspec.DecodeError, RecursionError) as error:
         cause = str(error)
+    except UnicodeError:
+        cause = "it is not UTF-8"
     if len(problems) < _PROBLEMS_PER_FILE:
         problems.append(_problem(path, number, line, cause))
     return None
@@ -155,7 +170,7 @@ def decode_lines(
     Both sides of a git conflict are read.
     """
     found: list[Problem] = []
-    for number, line in numbered_lines(file.text):
+    for number, line in numbered_lines(file):
         if record := decode_line(file.path, number, line, decoder, found):
             yield number, line, record
     problems += found
@@ -170,7 +185,7 @@ def _problem(path: str, number: int, line: str, cause: str) -> Problem:
     hint = "Mend or delete the line, or restore the file from git."
     try:
         version = msgspec.json.decode(line, type=_Versioned).v
-    except (msgspec.DecodeError, RecursionError):
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
         version = 0
     if line.startswith(_CONFLICT_MARKS):
         code, message = "conflict_marker", "This is a git conflict marker; both sides were read."

@@ -47,6 +47,8 @@ class SourceFile(msgspec.Struct, frozen=True):
     # True for a file of the local folder.
     is_private: bool = False
     extras: Extras | None = None
+    # Set in place of `text` for a large file of a `Streaming` loader: where to read it.
+    place: str | None = None
 
 
 class Loader(Protocol):
@@ -66,6 +68,14 @@ class Loader(Protocol):
 
     def unload(self, db: apsw.Connection, paths: Sequence[str]) -> None:
         """Remove whatever the files at `paths` gave."""
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """A loader that finds a file's changed lines itself, and so needs only one at a time."""
+
+    # A larger file is handed over by its `place`.
+    max_held_bytes: int
 
 
 ExtrasReader = Callable[[str], Extras | None]

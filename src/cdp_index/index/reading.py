@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 
 from cdp_index.index.listing import BAD_NAME, FOLDER_ROLES, OUTSIDE_LINK
-from cdp_index.index.loader import Loader, Problem, SourceFile
+from cdp_index.index.loader import Loader, Problem, SourceFile, Streaming
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
@@ -27,9 +27,13 @@ def read_source(
         if found.st_size > loader.max_bytes:
             limit = f"{loader.max_bytes / 1e6:.0f} MB"
             return _skipped(path, "too_large", f"The file is over {limit}.", "Split or exclude it.")
+        is_streamed = (
+            loader.data_folder is not None
+            and isinstance(loader, Streaming)
+            and found.st_size > loader.max_held_bytes
+        )
         with open(place, "rb", buffering=0) as file:
-            content = file.read()
-        text = content.decode("utf-8-sig")
+            text = "" if is_streamed else file.read().decode("utf-8-sig")
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -46,7 +50,8 @@ def read_source(
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     modified = datetime.fromtimestamp(min(max(found.st_mtime, 0), 2**34), UTC)
     is_private = loader.data_folder is not None and path.startswith(_private_prefix(repo))
-    return SourceFile(path, project, text, timestamp(modified), is_private)
+    streamed = place if is_streamed else None
+    return SourceFile(path, project, text, timestamp(modified), is_private, place=streamed)
 
 
 def entry_problem(repo: Repository, path: str, role: str) -> Problem | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import Generic, TypeVar
 
 import apsw
@@ -18,6 +19,8 @@ R = TypeVar("R", bound=Record)
 
 MAX_SNAPSHOT_BYTES = 1_000_000_000
 _BATCH = 2000
+# A row's `num` and line are held as one number, since a tuple of two takes five times the room.
+_LINES = 2**32
 
 
 class Stored(msgspec.Struct, Generic[R], frozen=True):
@@ -58,6 +61,7 @@ class SnapshotLoader(Generic[R]):
 
     suffixes: tuple[str, ...] = (".ndjson",)
     max_bytes = MAX_SNAPSHOT_BYTES
+    max_held_bytes = 4_000_000
     revision = 1
 
     def __init__(
@@ -80,7 +84,7 @@ class SnapshotLoader(Generic[R]):
         """Index `files`. A bad line is reported and left in place, and the rest still load."""
         problems: list[Problem] = []
         touched = [subject for file in files for subject in self._compare(db, file, problems)]
-        self.refold(db, dict.fromkeys(touched))
+        self.refold(db, touched)
         return problems
 
     def unload(self, db: apsw.Connection, paths: Sequence[str]) -> None:
@@ -95,7 +99,7 @@ class SnapshotLoader(Generic[R]):
     def refold(self, db: apsw.Connection, subjects: Iterable[str]) -> None:
         """Derive the rows of `subjects` again."""
         # In the order of their keys, each batch fills a few pages instead of touching them all.
-        subjects = sorted(subjects)
+        subjects = [subject for subject, _ in groupby(sorted(subjects))]
         for start in range(0, len(subjects), _BATCH):
             copies = self.stored(db, subjects[start : start + _BATCH])
             self._add_sources(db, (each for group in copies.values() for each in group))
@@ -122,20 +126,18 @@ class SnapshotLoader(Generic[R]):
 
     def _compare(self, db: apsw.Connection, file: SourceFile, problems: list[Problem]) -> list[str]:
         """Bring the file's lines up to date, and return the subjects of those that changed."""
-        rows = db.execute(
-            "SELECT digest, num, line FROM snapshot_lines WHERE path = :path", {"path": file.path}
-        )
-        old = {digest: (num, line) for digest, num, line in rows}
+        sql = f"SELECT digest, num * {_LINES} + line FROM snapshot_lines WHERE path = :path"
+        # A line that has been seen in the file maps to zero.
+        unseen: dict[bytes, int] = dict(db.execute(sql, {"path": file.path}))
         slug, found = file.project.slug, list[Problem]()
-        seen, touched, moved = set(), [], []
+        touched, moved = [], []
         new: list[tuple[apsw.SQLiteValue, ...]] = []
-        for number, text in numbered_lines(file.text):
-            digest = hashlib.sha256(f"{slug}\0{text}".encode()).digest()[:12]
-            if digest in seen:
-                continue
-            if known := old.pop(digest, None):
-                if known[1] != number:
-                    moved.append((number, known[0]))
+        for number, text in numbered_lines(file):
+            digest = hashlib.sha256(f"{slug}\0{text}".encode(errors="surrogatepass")).digest()[:12]
+            known = unseen.get(digest)
+            if known is not None:
+                if known and known % _LINES != number:
+                    moved.append((number, known // _LINES))
             elif record := decode_line(file.path, number, text, self._decoder, found):
                 # A private copy of a tracked record is there on every branch, so proves nothing.
                 cursor = (
@@ -149,14 +151,14 @@ class SnapshotLoader(Generic[R]):
                     _insert(db, new)
             else:
                 continue
-            seen.add(digest)
+            unseen[digest] = 0
         _insert(db, new)
         _renumber(db, moved)
         problems += found
         gone = db.execute(
             "DELETE FROM snapshot_lines WHERE num IN (SELECT value FROM json_each(:nums))"
             " RETURNING subject",
-            {"nums": as_json([num for num, _ in old.values()])},
+            {"nums": as_json([known // _LINES for known in unseen.values() if known])},
         )
         return touched + [subject for (subject,) in gone]
 

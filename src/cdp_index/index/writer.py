@@ -1,11 +1,13 @@
 """The one way that records get into files: under the lock, on a caught-up index."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any, TypedDict
 
-from cdp_index.errors import LimitError, RefusedError
+from cdp_index.errors import BusyError, LimitError, RefusedError
 from cdp_index.index.events import MAX_FILE_BYTES, forgotten_ids
 from cdp_index.index.fresh import Index
 from cdp_index.index.snapshots import SnapshotLoader
@@ -13,7 +15,7 @@ from cdp_index.index.view import View
 from cdp_index.records.audiences import is_tracked
 from cdp_index.records.events import FORMAT_VERSION, Clock, Event, new_id, write_events
 from cdp_index.records.files import replace_file
-from cdp_index.records.snapshots import merged
+from cdp_index.records.snapshots import Merged
 from cdp_index.repo.git import author_name, is_ignored
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository, private_folder
@@ -90,25 +92,33 @@ class Writer:
         file = self.folder(project, visibility, loader.name) / loader.file_name
         if file.is_symlink():
             raise RefusedError(f"{file} is a symbolic link.", "Replace it with a file.")
-        old = file.read_bytes() if file.exists() else b""
-        lines = merged(old, changes, forgotten_ids(self.view.db, loader.tombstones))
-        # Git may have changed the line ends, which is no reason to write.
-        if lines == old.splitlines():
-            return None
-        del old
-        if sum(map(len, lines)) + len(lines) > loader.max_bytes:
+        before = _version(file)
+        with file.open("rb") if before else BytesIO() as old:
+            self._check_size(file, old.seek(0, os.SEEK_END), loader)
+            lines = Merged(old, changes, forgotten_ids(self.view.db, loader.tombstones))
+            if lines.is_unchanged():
+                return None
+            self._check_size(file, lines.size, loader)
+
+            def content(lines: Merged) -> Iterator[bytes]:
+                yield from (line + b"\n" for line in lines)
+                # Windows cannot replace an open file.
+                old.close()
+                # Lines are copied by their offsets, which an editor or git may have moved.
+                if _version(file) != before:
+                    raise BusyError(f"Another program was changing {file}.", "Try again.")
+
+            durable = project.settings.durability == "full"
+            replace_file(file, content(lines), scratch=self._scratch(visibility), durable=durable)
+        del lines
+        return self._index_file(file, loader.name, visibility)
+
+    def _check_size(self, file: Path, size: int, loader: "SnapshotLoader[Any]") -> None:
+        if size > loader.max_bytes:
             raise LimitError(
                 f"{self.repo.key_of(file)} would be over {loader.max_bytes / 1e6:,.0f} MB.",
                 "Sync this source into a project of its own.",
             )
-        replace_file(
-            file,
-            (line + b"\n" for line in lines),
-            scratch=self._scratch(visibility),
-            durable=project.settings.durability == "full",
-        )
-        del lines
-        return self._index_file(file, loader.name, visibility)
 
     def _scratch(self, visibility: Visibility) -> Path:
         return self.index.store.folder if is_tracked(visibility) else self.repo.local_dir
@@ -122,6 +132,14 @@ class Writer:
                 "Change the ignore rule, or set `data_dir` in knowledge.json."
             )
         return path
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    try:
+        found = file.stat()
+    except FileNotFoundError:
+        return None
+    return found.st_size, found.st_mtime_ns
 
 
 @lru_cache(maxsize=32)

@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Callable
+from io import BytesIO
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.writer import Writer
 from cdp_index.privacy.resurrected import repair, tombstoned
 from cdp_index.records.files import replace_file
-from cdp_index.records.snapshots import Record, merged
+from cdp_index.records.snapshots import Merged, Record
 from cdp_index.records.times import timestamp
 from cdp_index.repo.following import Follower
 from cdp_index.repo.git import GitError
@@ -165,7 +166,7 @@ class Pusher:
         added = [line for line in ours if line not in old]
         if _is_snapshot(path):
             lines += [line for line in added if _version(line) not in versions]
-            lines = merged(b"\n".join(lines), {}, ())
+            lines = list(Merged(BytesIO(b"\n".join(lines)), {}, ()))
         else:
             lines += [line for line in added if line not in versions]
         if lines:

@@ -1,0 +1,150 @@
+"""Everyday jobs at the usual size and at ten times that, as CPU time and peak memory.
+
+Usage: python benchmarks/scale.py DATA_FOLDER [SCRATCH_FOLDER]
+
+One repository holds copies of md-tldr, made-up atoms and made-up responses. Each job is a whole
+process, run once. The large repository needs 8 GB of disk, and is kept if a folder is named.
+"""
+
+import itertools
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import apsw
+from feedback import TOKEN, Typeform, responses
+from harness import CLI, new_repository, unpack
+from memory_speed import statements
+
+ATOMS, RESPONSES, TIMES = 20_000, 50_000, 10
+QUESTION = "compress an archive before the export"
+
+
+class LargeTypeform(Typeform):
+    """Pages through a table on disk, since a child's peak memory starts at its parent's."""
+
+    def __init__(self, file):
+        super().__init__()
+        self._db = apsw.Connection(str(file))
+        self._db.execute("CREATE TABLE items (num INTEGER PRIMARY KEY, token UNIQUE, at, text)")
+        self._db.execute("CREATE INDEX by_time ON items (at)")
+
+    def extend(self, items):
+        rows = ((item["token"], item["submitted_at"], json.dumps(item)) for item in items)
+        with self._db:
+            self._db.executemany("INSERT INTO items VALUES (NULL, ?, ?, ?)", rows)
+
+    def _page(self, form, params):
+        def one(sql, *values):
+            return self._db.execute(sql, values).get
+
+        since = params.get("since", "")
+        first = one("SELECT num FROM items WHERE at >= ? ORDER BY at LIMIT 1", since)
+        end = one("SELECT num FROM items WHERE token = ?", params.get("before"))
+        end, size = end or one("SELECT max(num) + 1 FROM items"), int(params["page_size"])
+        rows = self._db.execute(
+            "SELECT text FROM items WHERE num >= ? AND num < ? ORDER BY num DESC LIMIT ?",
+            (first, end, size),
+        )
+        counts = f'"total_items":{end - first},"page_count":{math.ceil((end - first) / size)}'
+        return 200, {}, f'{{{counts},"items":[{",".join(text for (text,) in rows)}]}}'.encode()
+
+
+def cost(folder, *arguments, stdin=b"", status=0):
+    """Run a command, and return its CPU seconds and its peak memory in MB."""
+    with tempfile.TemporaryFile() as errors:
+        child = subprocess.Popen(
+            [*CLI, *arguments],
+            cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors,
+        )  # fmt: skip
+        child.stdin.write(stdin)
+        child.stdin.close()
+        _, ended, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(ended)
+        errors.seek(0)
+        if child.returncode != status:
+            raise RuntimeError(f"{arguments} ended with {child.returncode}: {errors.read()}")
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return usage.ru_utime + usage.ru_stime, megabytes
+
+
+def filling(folder, documents, times):
+    """Yield the jobs that fill the repository, and prepare each one's input."""
+    for copy in range(times):
+        shutil.copytree(documents, folder / f"docs-{copy}", ignore=shutil.ignore_patterns(".git"))
+    yield "first index of the documents", cost(folder, "build", "--no-embed")
+    batch = folder.with_suffix(".ndjson")
+    with batch.open("w") as lines:
+        for text in itertools.islice(statements(0), ATOMS * times):
+            print(json.dumps({"text": text}), file=lines)
+    yield "memory import", cost(folder, "memory", "import", batch)
+    with LargeTypeform(folder.with_suffix(".sqlite")) as typeform:
+        (folder / "knowledge.json").write_text(typeform.settings())
+        cost(folder, "trust", "--yes")
+        items = responses(RESPONSES * times + 10)
+        typeform.extend(itertools.islice(items, RESPONSES * times))
+        yield "first sync", cost(folder, "ingest", "typeform")
+        yield "a sync of nothing new", cost(folder, "ingest", "typeform")
+        typeform.extend(items)
+        yield "a sync of ten new responses", cost(folder, "ingest", "typeform")
+    shutil.rmtree(folder / ".cdp-index")
+    yield "first index of everything", cost(folder, "build", "--no-embed")
+
+
+def using(folder):
+    """Yield the jobs that use the full repository."""
+
+    def hook(**event):
+        given = json.dumps({"session_id": "bench", "cwd": str(folder), **event})
+        return cost(folder, "hook", "claude-code", stdin=given.encode())
+
+    yield "catch-up, no change", cost(folder, "sql", "SELECT 1")
+    with next(folder.glob("docs-0/**/tar.md")).open("a") as page:
+        page.write("\nOne more line.\n")
+    yield "catch-up, one edit", cost(folder, "sql", "SELECT 1")
+    yield "search --mode lexical", cost(folder, "search", "--mode", "lexical", QUESTION)
+    yield "search", cost(folder, "search", QUESTION)
+    yield "context", cost(folder, "context", QUESTION)
+    yield "remember", cost(folder, "remember", "The archive service listens on port 8080.")
+    yield "memory conflicts", cost(folder, "memory", "conflicts")
+    yield "hook: start", hook(hook_event_name="SessionStart", source="startup")
+    yield "hook: prompt", hook(hook_event_name="UserPromptSubmit", prompt=QUESTION)
+    yield "feedback themes", cost(folder, "feedback", "themes")
+    output = folder.with_suffix(".export.ndjson")
+    yield "export", cost(folder, "export", "--audience", "internal", "-o", output)
+    # md-tldr has one broken link.
+    yield "check", cost(folder, "check", status=1)
+    yield "status", cost(folder, "status")
+
+
+def measure(scratch, documents, times):
+    folder, costs = new_repository(scratch / f"times-{times}"), {}
+    for job, (seconds, memory) in itertools.chain(filling(folder, documents, times), using(folder)):
+        print(f"{times}x {job}: {seconds:.2f} s, {memory:.0f} MB", file=sys.stderr, flush=True)
+        costs[job] = seconds, memory
+    return costs
+
+
+def main(data, kept=None):
+    with tempfile.TemporaryDirectory() as name:
+        scratch = kept or Path(name)
+        os.environ.update(TYPEFORM_ACCESS_TOKEN=TOKEN, XDG_CONFIG_HOME=str(scratch))
+        documents = unpack(data, "md-tldr", scratch)
+        usual, large = (measure(scratch, documents, times) for times in (1, TIMES))
+    print("| Job | Usual | Ten times | Growth | Memory, usual | Ten times | Growth |")
+    print("|---" * 7 + "|")
+    for job, (seconds, memory) in usual.items():
+        more_seconds, more_memory = large[job]
+        print(
+            f"| {job} | {seconds:.2f} s | {more_seconds:.2f} s | {more_seconds / seconds:.1f}× "
+            f"| {memory:.0f} MB | {more_memory:.0f} MB | {more_memory / memory:.1f}× |"
+        )
+
+
+if __name__ == "__main__":
+    main(*(Path(each).resolve() for each in sys.argv[1:]))
