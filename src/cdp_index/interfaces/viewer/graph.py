@@ -89,8 +89,8 @@ def page(site: Site, request: Request) -> Response:
         "graph",
         cards=cards,
         wires=[
-            _wire(cards[a], cards[b], types, selected.entity.id in (a, b))
-            for a, b, types in graph.edges(data="types")
+            _wire(cards[a], cards[b], graph.edges[a, b]["types"], selected.entity.id in (a, b))
+            for a, b in graph.edges
         ],
         card=(CARD_WIDTH, CARD_HEIGHT),
         width=max(card.x for card in cards.values()) + CARD_WIDTH + 2 * MARGIN,
@@ -142,8 +142,8 @@ def _joined(opened: dict[str, Neighborhood]) -> "networkx.DiGraph[str]":
 
 def _places(graph: "networkx.DiGraph[str]") -> dict[str, tuple[int, int]]:
     columns: dict[int, list[str]] = defaultdict(list)
-    for id, column in graph.nodes(data="column"):
-        columns[column].append(id)
+    for id in graph:
+        columns[graph.nodes[id]["column"]].append(id)
     layout = networkx.multipartite_layout(graph, dict(sorted(columns.items())))
     xs, ys = zip(*layout.values(), strict=True)
     left, top = min(xs), min(ys)
