@@ -215,6 +215,14 @@ def test_making_a_source_private_takes_every_day_out_of_tracked_files(repo, kb, 
         assert team.analytics.list() == []
 
 
+def test_loosening_a_source_warns_of_the_days_that_it_opens(kb, sync):
+    days = sync(visibility="private").added
+    for dry_run in (True, False):
+        (warning,) = sync(visibility="public", dry_run=dry_run).warnings
+        assert "is now public" in warning and f"more guarded: {days}." in warning
+    assert sync(visibility="public").warnings == sync(visibility="internal").warnings == []
+
+
 def test_inherited_source_is_stored_once(repo, kb, sync):
     repo.write("projects/web/knowledge.json", "{}")
     sync()

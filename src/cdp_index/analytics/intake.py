@@ -16,7 +16,7 @@ from cdp_index.index.runs import Synced
 from cdp_index.index.snapshots import Stored, source_id
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
-from cdp_index.records.audiences import is_tracked
+from cdp_index.records.audiences import is_tracked, readable_by
 from cdp_index.records.checks import check_record
 from cdp_index.records.events import FORMAT_VERSION
 from cdp_index.records.redaction import redact
@@ -60,6 +60,7 @@ class Intake:
         self.synced, self._now = synced, timestamp()
         # Lines to write, by whether they are tracked. None removes a line.
         self._lines: dict[bool, dict[str, bytes | None]] = {True: {}, False: {}}
+        self._loosened = 0
         self._known: dict[str, dict[Key, Stored[Observation]]] = {}
         for stored in access.read(self._stored):
             self._known.setdefault(stored.record.metric, {})[_key(stored.record)] = stored
@@ -89,6 +90,12 @@ class Intake:
             for stored in rest.values():
                 if stored.record.visibility != self._level:
                     self._put(stored.record, stored)
+        if self._loosened:
+            self.synced.warnings.append(
+                f"`sources.posthog.visibility` is now {self._level}, which also applies to the "
+                f"observations that were stored as more guarded: {self._loosened:,}. "
+                "To undo that, set it back and run this again before you commit."
+            )
 
         def write(writer: Writer) -> None:
             # The file that gains lines goes first, so a crash between the two loses nothing.
@@ -151,6 +158,7 @@ class Intake:
         if old:
             self._lines[not old.is_private][seen.id] = None
             self.synced.changed += 1
+            self._loosened += old.record.visibility not in readable_by(self._level)
         else:
             self.synced.added += 1
         line = msgspec.json.encode(replace(seen, updated_at=self._now, visibility=self._level))
