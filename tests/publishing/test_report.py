@@ -35,6 +35,7 @@ def test_feedback_is_counted_and_a_respondents_markup_stays_text(kb, tmp_path):
     page = pyromark.html(text, options=pyromark.Options.ENABLE_TABLES)
 
     assert "Responses: 2, from 2026-01-05 to 2026-02-05. Mean rating: 3.50 of 5." in text
+    assert "| Rating | Responses |\n| --- | --- |\n| 5 | 1 |\n" in text
     assert "<td>&lt;i&gt;|x</td><td>1</td><td>2</td>" in page
     assert "# Hi &lt;script&gt;x()&lt;/script&gt; ![a](//e.test/p) **b** | `c`" in page
     assert "\x1b" not in text

@@ -44,7 +44,8 @@ def feedback(view: View, since: str) -> Iterator[str]:
         order = "1 DESC" if name in ("Rating", "Month") else "2 DESC, 1"
         groups = rows(f"{column}, count(*), avg(rating)", f"GROUP BY 1 ORDER BY {order}")
         if any(label is not None for label, _, _ in groups):
-            yield _table((name, "Responses", "Mean rating"), groups)
+            width = 2 if name == "Rating" or mean is None else 3
+            yield _table((name, "Responses", "Mean rating")[:width], (g[:width] for g in groups))
     yield "### Newest responses"
     for item_id, at, rating, area, type_, text in rows(
         "item.id, occurred_at, rating, area, feedback_type, body",
