@@ -22,7 +22,7 @@ class DocumentSidecars:
         for each in declared(repo, projects.all):
             settings = each.settings
             if settings.sidecars and settings.table is None:
-                wanted = patterns((settings.pattern, *(f"!{line}" for line in settings.exclude)))
+                wanted = patterns((settings.pattern,), settings.exclude)
                 # `check` names a collection whose path cannot be used.
                 with suppress(SettingsError):
                     prefix = posixpath.join(each.path, "")

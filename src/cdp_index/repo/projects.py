@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -107,13 +107,12 @@ def root_settings(repo: Repository) -> Settings:
 
 
 @cache
-def patterns(lines: tuple[str, ...]) -> "GitIgnoreSpec":
-    """Compile gitignore-style patterns."""
+def patterns(lines: tuple[str, ...], exclude: tuple[str, ...] = ()) -> "GitIgnoreSpec":
+    """Compile gitignore-style patterns that match what `lines` do, less what `exclude` does."""
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(
-        line.removeprefix(".") if line[:2] == "./" else line for line in lines
-    )
+    every = (*lines, *(f"!{line}" for line in exclude if line.strip()))
+    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)[.]/", r"\1/", line) for line in every)
 
 
 def _project(repo: Repository, slug: str, path: str, settings: Settings, name: str) -> Project:
@@ -127,14 +126,33 @@ def _project(repo: Repository, slug: str, path: str, settings: Settings, name: s
             f"{name}: `data_dir` must be a folder inside the repository.",
             'Use a relative path, such as "knowledge-data".',
         )
-    for key, lines in (("include", settings.include or ()), ("exclude", settings.exclude)):
+    for key, lines in _pattern_lists(settings):
         for line in lines:
             _check_pattern(line, f"{name}: `{key}`")
     title = settings.title or posixpath.basename(path) or repo.name
     return Project(slug, path, title, data_dir, settings)
 
 
+def _pattern_lists(settings: Settings) -> Iterator[tuple[str, tuple[str, ...]]]:
+    yield "include", settings.include or ()
+    yield "exclude", settings.exclude
+    for name, collection in settings.collections.items():
+        yield f"collections.{name}.pattern", (collection.pattern,)
+        yield f"collections.{name}.exclude", collection.exclude
+    for name, scope in settings.scopes.items():
+        yield f"scopes.{name}.include", scope.include
+        yield f"scopes.{name}.exclude", scope.exclude
+
+
 def _check_pattern(line: str, place: str) -> None:
+    # Compiling it would tell, but importing the matcher costs every command its time.
+    sets = re.findall(r"\[[!^]?(\]?[^]/]*)\]", line)
+    is_backwards = any(low > high for each in sets for low, high in re.findall("(.)-(.)", each))
+    if is_backwards or line.strip() == "!":
+        raise SettingsError(
+            f"{place} has {line!r}, which is not a pattern.",
+            "Patterns follow .gitignore: a name follows !, and a range rises, as in [a-z].",
+        )
     if re.search(r"\\\w|\\$|\{.*,.*\}", line):
         raise SettingsError(
             f"{place} has the pattern {line!r}, which would match nothing.",

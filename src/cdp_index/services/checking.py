@@ -178,7 +178,7 @@ class Checker:
         if not (self._repo.root / each.path).is_dir():
             message = f"The path {each.path!r} of scope {each.name} is not a folder."
             raise SettingsError(message, "Create the folder, or correct `path`.")
-        wanted = patterns((*scope.include, *(f"!{line}" for line in scope.exclude)))
+        wanted = patterns(scope.include, scope.exclude)
         items = []
         for file in filter(wanted.match_file, self._files(each)):
             path = posixpath.join(each.path, file)

@@ -23,6 +23,7 @@ from cdp_index.checks.kinds.fields import as_text, clashes, entries
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import MISSING, Diagnostic, Item, pointer_of, value_at
 from cdp_index.collections.patterns import compile_pattern
+from cdp_index.repo.projects import patterns
 
 _Target = Literal["filename", "filename-ext", "parent-dir"]
 _Targets = Literal["filename", "filename-ext", "parent-dir", "path-segments"]
@@ -273,11 +274,8 @@ class UnmatchedFiles(FileCheck, frozen=True, tag="filesystem_unmatched_files"):
     """Each file in the folder fits `exclude`, a scope's `include` or a collection's `pattern`."""
 
     def check_set(self, members: Members) -> Iterator[Diagnostic]:
-        from pathspec import GitIgnoreSpec
-
         declared, folder = members.declared, members.declared.path
-        include = GitIgnoreSpec.from_lines(members.include)
-        exclude = GitIgnoreSpec.from_lines(declared.settings.exclude)
+        include, exclude = patterns(tuple(members.include)), patterns(declared.settings.exclude)
         for file in members.files:
             if not (include.match_file(file) or exclude.match_file(file)):
                 yield Diagnostic(

@@ -147,7 +147,7 @@ class MarkdownBackend:
         if settings.pattern == "*.md" and not settings.exclude and ".md/" not in file:
             # The usual case spares the import of the matcher.
             return file.endswith(".md")
-        wanted = patterns((settings.pattern, *(f"!{line}" for line in settings.exclude)))
+        wanted = patterns((settings.pattern,), settings.exclude)
         return bool(wanted.match_file(file))
 
     @cached_property
