@@ -9,28 +9,20 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
-from cdp_index.analytics.observations import OBSERVATIONS
-from cdp_index.assist.readings import LOADER as READINGS
-from cdp_index.documents.loader import DocumentLoader
 from cdp_index.errors import CdpIndexError, RefusedError, UsageError
-from cdp_index.feedback.fold import RESPONSES, TRIAGE
 from cdp_index.graph.derived.freshness import for_any_read, with_code, with_graph
-from cdp_index.graph.fold import LOADER as GRAPH_LOADER
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
 from cdp_index.index.database import explained
-from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
-from cdp_index.index.loader import Loader, Problem
-from cdp_index.index.runs import LOADER as RUNS
-from cdp_index.memory.fold import LOADER as MEMORY_LOADER
-from cdp_index.providers.embedders import embedder_requests, make_embedder, own_usage
+from cdp_index.index.fresh import Index
 from cdp_index.records.audiences import parse_level
 from cdp_index.records.moments import Moment, read_moment
-from cdp_index.repo.models import EmbeddingSettings
-from cdp_index.repo.projects import root_settings
 from cdp_index.repo.root import Repository, find_repository
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.search.results import Filters, Mode, SearchResult
+from cdp_index.services.loaders import LOADERS
+from cdp_index.services.retrieval import Retrieval, WordsOnly
+from cdp_index.services.unstable import Unstable
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
 
@@ -52,13 +44,11 @@ if TYPE_CHECKING:
     from cdp_index.search.peers import Peers
     from cdp_index.search.show import Shown
     from cdp_index.services.ai import Ai
-    from cdp_index.services.browse import Browse
     from cdp_index.services.collections import Collections
     from cdp_index.services.feedback import Feedback
     from cdp_index.services.graph import Graph
     from cdp_index.services.ingest import Ingest
     from cdp_index.services.publish import Publish
-    from cdp_index.services.pushing import Pusher
     from cdp_index.services.workspace import Workspace
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
@@ -69,22 +59,6 @@ if TYPE_CHECKING:
     from cdp_index.work.transcripts.service import Transcripts
 
 Names = str | Sequence[str] | None
-
-_LOADERS: tuple[Loader, ...] = (
-    DocumentLoader(),
-    MEMORY_LOADER,
-    GRAPH_LOADER,
-    RESPONSES,
-    TRIAGE,
-    OBSERVATIONS,
-    RUNS,
-    READINGS,
-)
-
-
-def loaders() -> tuple[Loader, ...]:
-    """Return each feature's loader, for the hooks' short cut into the index."""
-    return _LOADERS
 
 
 def open(
@@ -106,7 +80,7 @@ def open(
     with explained(start):
         repo = find_repository(start)
     access = Access(
-        index=Index(repo, _LOADERS),
+        index=Index(repo, LOADERS),
         audience=parse_level(audience),
         folder=repo.relative(start.resolve()) or "",
         project=project,
@@ -114,7 +88,7 @@ def open(
         patience=patience,
         derive=for_any_read,
     )
-    return KnowledgeBase(access, _Models(access.index, embedder))
+    return KnowledgeBase(access, Retrieval(access.index, embedder))
 
 
 def open_database(
@@ -127,67 +101,19 @@ def open_database(
     access = Access(index=index, audience=parse_level(audience), project=project)
     # A wrong file or project fails now, not at the first read.
     access.projects()
-    return KnowledgeBase(access, _NoModels(index, None))
-
-
-class _Models:
-    """The vectors for the model that the settings name now, and the peers, shared by all scopes."""
-
-    def __init__(self, index: Index, embedder: Embedder | None) -> None:
-        self._index, self._embedder = index, embedder
-        self._current: tuple[tuple[EmbeddingSettings, bool], Vectors] | None = None
-        self._peers: Peers | None = None
-        self._guard = threading.Lock()
-
-    def peers(self, patience: float | None) -> "Peers":
-        from cdp_index.search.peers import Peers
-
-        with self._guard:
-            if self._peers is None:
-                self._peers = Peers(self._index.repo, patience, alone=isinstance(self, _NoModels))
-            return self._peers
-
-    def vectors(self, trust: Trust) -> Vectors:
-        repo, store = self._index.repo, self._index.store
-        settings = root_settings(repo).embedding
-        with self._guard, explained(repo.root):
-            trusted = all(map(trust.allows, embedder_requests(repo, settings)))
-            if self._current is None or self._current[0] != (settings, trusted):
-                if self._embedder is None:
-                    embedder, usage = make_embedder(repo, settings, trusted=trusted)
-                else:
-                    embedder, usage = self._embedder, own_usage(self._embedder, settings)
-                cache = store.cache_folder / "vectors.sqlite"
-                self._current = (settings, trusted), Vectors(embedder, cache, store.folder, usage)
-            return self._current[1]
-
-    def close(self) -> None:
-        current, self._current = self._current, None
-        if current:
-            current[1].close()
-        if self._peers:
-            self._peers.close()
-
-
-class _NoModels(_Models):
-    """An export has no vectors, and no folder to keep any in."""
-
-    def vectors(self, trust: Trust) -> Vectors:
-        from cdp_index.providers.embedders import WithheldEmbedder
-        from cdp_index.vectors.absent import AbsentVectors
-
-        embedder = WithheldEmbedder("none", "An export is searched by its words alone.")
-        return AbsentVectors(embedder, self._index.repo.root)
+    return KnowledgeBase(access, WordsOnly(index))
 
 
 class KnowledgeBase:
-    """A repository's knowledge, for one audience and project. Safe to share between threads."""
+    """A repository's knowledge, for one audience and project. Safe to share between threads.
 
-    def __init__(self, access: Access, models: _Models) -> None:
-        self._access, self._models = access, models
+    `open` and `open_database` make one.
+    """
+
+    def __init__(self, access: Access, retrieval: Retrieval) -> None:
+        self._access, self._retrieval = access, retrieval
         self._index = access.index
         self._repo: Repository = access.index.repo
-        self.trust = Trust(self._repo, self._requests)
 
     def __enter__(self) -> Self:
         return self
@@ -197,7 +123,7 @@ class KnowledgeBase:
 
     def close(self) -> None:
         """Release files and connections. A later call opens them again."""
-        self._models.close()
+        self._retrieval.close()
         self._index.close()
 
     @property
@@ -209,6 +135,16 @@ class KnowledgeBase:
     def audience(self) -> str:
         """The most guarded visibility that reads may return."""
         return self._access.audience
+
+    @cached_property
+    def trust(self) -> Trust:
+        """What the repository's settings ask for, and this user's approvals."""
+        return Trust(self._repo, self._requests)
+
+    @cached_property
+    def unstable(self) -> Unstable:
+        """Internal: what only our own interfaces need. Any release may change it."""
+        return Unstable(self._access)
 
     @cached_property
     def memory(self) -> "Memory":
@@ -237,13 +173,6 @@ class KnowledgeBase:
         from cdp_index.services.ingest import Ingest
 
         return Ingest(self._access, self.trust)
-
-    @cached_property
-    def browse(self) -> "Browse":
-        """Items by time, folder and link."""
-        from cdp_index.services.browse import Browse
-
-        return Browse(self._access)
 
     @cached_property
     def collections(self) -> "Collections":
@@ -299,7 +228,7 @@ class KnowledgeBase:
         """Entities and relationships, recorded and derived."""
         from cdp_index.services.graph import Graph
 
-        if isinstance(self._models, _NoModels):
+        if isinstance(self._retrieval, WordsOnly):
             raise RefusedError(
                 "An export, which is what anonymous readers are served, holds no graph.",
                 "Read the repository itself, or share a `cdp-index graph export`.",
@@ -313,14 +242,14 @@ class KnowledgeBase:
         from cdp_index.services.ai import Ai
 
         def search(access: Access, query: str) -> SearchResult:
-            return KnowledgeBase(access, self._models).search(query)
+            return KnowledgeBase(access, self._retrieval).search(query)
 
         return Ai(self._access, self.trust, search)
 
-    def scoped(self, project: str | None = None, all_projects: bool = False) -> "KnowledgeBase":
+    def scoped(self, project: str | None = None, *, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""
         access = msgspec.structs.replace(self._access, project=project, all_projects=all_projects)
-        return KnowledgeBase(access, self._models)
+        return KnowledgeBase(access, self._retrieval)
 
     def projected(self) -> "KnowledgeBase":
         """Return what a public export would hold, read-only and kept up to date. Close both."""
@@ -332,7 +261,7 @@ class KnowledgeBase:
         access = msgspec.structs.replace(
             self._access, index=mirror, audience="public", project=None
         )
-        return KnowledgeBase(access, _NoModels(mirror, None))
+        return KnowledgeBase(access, WordsOnly(mirror))
 
     def search(
         self,
@@ -457,11 +386,11 @@ class KnowledgeBase:
 
     def build(
         self,
+        *,
         full: bool = False,
         embed: bool = True,
-        progress: Progress | None = None,
-        *,
         retry: bool = False,
+        progress: Progress | None = None,
     ) -> "BuildReport":
         """Index and embed everything now. `progress` is called with (stage, done, total).
 
@@ -493,12 +422,6 @@ class KnowledgeBase:
 
         maintain(self._index, self._vectors, stop, report)
 
-    def pusher(self, branch: str, remote: str = "origin") -> "Pusher":
-        """Return what commits this checkout's new records, pushes them and follows `branch`."""
-        from cdp_index.services.pushing import Pusher
-
-        return Pusher(self._access, branch, remote)
-
     def status(self) -> "Status":
         """Describe what is indexed and what needs attention."""
         from cdp_index.upkeep.status import status
@@ -511,7 +434,7 @@ class KnowledgeBase:
 
         return metrics(self._access, self._vectors())
 
-    def doctor(self, fix: bool = False) -> "Diagnosis":
+    def doctor(self, *, fix: bool = False) -> "Diagnosis":
         """Check the index, the vectors and the set-up; with `fix`, repair them."""
         from cdp_index.upkeep.doctor import doctor
 
@@ -525,61 +448,27 @@ class KnowledgeBase:
 
     def backup(self, destination: str | os.PathLike[str] | None = None) -> "Backup":
         """Copy the index and the local folder to a new folder, with checksums."""
-        from cdp_index.index.backup import backup, default_destination
+        from cdp_index.upkeep.backups import back_up
 
-        target = Path(destination) if destination else default_destination(self._repo)
-        path = self._index.store.path
-        return self._access.read(lambda _: backup(path, self._repo.local_dir, target))
+        return back_up(self._access, Path(destination) if destination else None)
 
     def restore(self, source: str | os.PathLike[str]) -> "Restored":
         """Bring back a backup, after saving what it overwrites."""
-        from cdp_index.index.backup import restore
+        from cdp_index.upkeep.backups import restore
 
         self.close()
-        with explained(self.root), self._index.store.lock(WRITE_WAIT_SECONDS):
-            restored = restore(self._index.store.path, self._repo.local_dir, Path(source))
-        self._index.use(lambda db: self._index.update(db, WRITE_WAIT_SECONDS))
-        return restored
-
-    def streams(self) -> set[str]:
-        """Name the snapshots that are here, such as `feedback`, without waiting for the index."""
-        from cdp_index.repo.streams import streams
-
-        try:
-            return streams(self._repo, private=self.audience in ("private", "restricted"))
-        except (CdpIndexError, OSError):
-            # The first read reports broken settings.
-            return set()
-
-    def new_problems(self) -> list[Problem]:
-        """Return, once, what this process's reads skipped or warned of while catching up."""
-        return self._index.new_problems()
-
-    def first_time(self, key: str) -> bool:
-        """Say whether this is the first call with `key` for this index, so a notice shows once."""
-        return self._index.store.first_time(key)
+        return restore(self._index, Path(source))
 
     def _peers(self) -> "Peers":
-        return self._models.peers(self._access.patience)
+        return self._retrieval.peers(self._access.patience)
 
     def _vectors(self) -> Vectors:
-        return self._models.vectors(self.trust)
+        return self._retrieval.vectors(self.trust)
 
     def _requests(self) -> list[Request]:
-        from cdp_index.providers.chat import chat_request
-        from cdp_index.providers.d1.hosts import d1_requests
-        from cdp_index.providers.posthog.hosts import posthog_requests
-        from cdp_index.providers.typeform.hosts import typeform_requests
+        from cdp_index.services.approvals import trust_requests
 
-        requests = embedder_requests(self._repo, root_settings(self._repo).embedding)
-        for project in self._access.projects().all:
-            requests += typeform_requests(project.settings.sources.typeform)
-            requests += posthog_requests(project.settings.sources.posthog)
-        if ai := root_settings(self._repo).ai:
-            requests.append(chat_request(ai))
-        requests += d1_requests(root_settings(self._repo).publish.d1)
-        requests += self.skills.requests()
-        return list(dict.fromkeys(requests))
+        return trust_requests(self._access, self.skills)
 
 
 def _names(given: Names) -> tuple[str, ...]:

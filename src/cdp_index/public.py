@@ -45,7 +45,6 @@ from cdp_index.feedback.reading import (
 from cdp_index.feedback.themes import Quote, Theme, Themes
 from cdp_index.graph.batch import Recorded
 from cdp_index.graph.changes import Written
-from cdp_index.graph.derived.links import Backlink, Backlinks, Followed, Hub, Linked
 from cdp_index.graph.drafts import NewEntity, NewMember, NewObservation, NewRelationship
 from cdp_index.graph.events import Citation
 from cdp_index.graph.finding import Subgraph
@@ -75,7 +74,6 @@ from cdp_index.publishing.publish import Published
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
-from cdp_index.search.listing import Folder, Listed
 from cdp_index.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.search.show import Shown
 from cdp_index.search.similar import Similar, SimilarMatch
@@ -83,7 +81,6 @@ from cdp_index.services.checking import Checked
 from cdp_index.services.drafting import Draft
 from cdp_index.services.feedback import FeedbackMatches
 from cdp_index.services.katalyst.convert import Converted
-from cdp_index.services.pushing import PushState
 from cdp_index.services.workspace import Links, Peer
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
@@ -107,8 +104,6 @@ __all__ = [
     "Answer",
     "AnswerCitation",
     "Atom",
-    "Backlink",
-    "Backlinks",
     "Backup",
     "BuildReport",
     "BusyError",
@@ -149,8 +144,6 @@ __all__ = [
     "Finding",
     "Fix",
     "FixReport",
-    "Folder",
-    "Followed",
     "Forgotten",
     "FoundEntity",
     "FoundRelationship",
@@ -161,7 +154,6 @@ __all__ = [
     "History",
     "Hit",
     "HostFile",
-    "Hub",
     "Imported",
     "IngestedText",
     "Initialized",
@@ -172,9 +164,7 @@ __all__ = [
     "ItemWrite",
     "KnowledgeBase",
     "LimitError",
-    "Linked",
     "Links",
-    "Listed",
     "Member",
     "Metrics",
     "ModelError",
@@ -196,7 +186,6 @@ __all__ = [
     "Problem",
     "ProjectStatus",
     "Published",
-    "PushState",
     "Quote",
     "Recorded",
     "RefusedDelivery",

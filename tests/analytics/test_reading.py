@@ -108,7 +108,7 @@ def test_tool_is_offered_where_there_are_metrics(kb, load):
     assert "analytics" not in [tool.name for tool in select_tools()]
 
     async def ask():
-        async with Client(create_server(kb, select_tools(streams=kb.streams()))) as client:
+        async with Client(create_server(kb, select_tools(streams=kb.unstable.streams()))) as client:
             calls = {}, {"metric": "views"}, {"metric": "view"}
             return [await client.call_tool("analytics", each) for each in calls]
 

@@ -113,7 +113,9 @@ def test_the_tool_is_offered_only_with_data_and_without_an_index(repo, synced, t
     repo.commit()
     for folder, offered in ((repo.clone(tmp_path / "clone"), True), (make_repo("empty"), False)):
         with cdp_index.open(folder.path, audience="internal") as kb:
-            assert ("feedback" in [t.name for t in select_tools((), kb.streams())]) == offered
+            assert (
+                "feedback" in [t.name for t in select_tools((), kb.unstable.streams())]
+            ) == offered
         assert not (folder.path / ".cdp-index").exists()
 
 

@@ -38,7 +38,7 @@ def clone(remote, tmp_path):
         def make(name):
             made = remote.clone(tmp_path / name)
             made.kb = stack.enter_context(cdp_index.open(made.path))
-            made.pusher = made.kb.pusher("main")
+            made.pusher = made.kb.unstable.pusher("main")
             return made
 
         yield make

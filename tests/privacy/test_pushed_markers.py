@@ -14,7 +14,7 @@ def test_a_push_holds_the_teams_records_and_no_private_marker(planted, make_repo
     repo.git("remote", "add", "origin", str(remote.path))
     repo.git("push", "origin", "main")
 
-    assert planted.kb.pusher("main").push().error is None
+    assert planted.kb.unstable.pusher("main").push().error is None
 
     sent = remote.git("log", "--patch", "-1", "main").encode()
     assert found_in(sent, planted.private) == set()

@@ -127,7 +127,7 @@ def test_a_file_is_renewed_but_never_indexed_and_a_users_own_is_kept(repo, kb, n
     assert write(kb, file).counts == {"memory": 2}
     assert {hit.kind for hit in kb.search("tea zebra").hits} == {"memory"}
     assert os.listdir(file.parent) == [name]
-    assert kb.new_problems() == []
+    assert kb.unstable.new_problems() == []
 
 
 @pytest.mark.parametrize(

@@ -30,11 +30,11 @@ class Trust:
         return [request for request in self._requests() if not self.allows(request)]
 
     def allows(self, request: Request) -> bool:
-        """Say whether this user approved exactly this."""
+        """Internal: say whether this user approved exactly this."""
         return self._approval(request).is_file()
 
     def require(self, request: Request) -> None:
-        """Raise unless this user approved exactly this."""
+        """Internal: raise unless this user approved exactly this."""
         if not self.allows(request):
             raise UntrustedError(
                 f"This repository wants to {request.description}, which you have not approved.",

@@ -1,4 +1,4 @@
-"""`kb.browse`: reading by time, folder and link, as a person does who has no query."""
+"""`kb.unstable.browse`: reading by time, folder and link, as a person does who has no query."""
 
 import os
 from collections.abc import Sequence

@@ -38,13 +38,12 @@ class Session:
         folder: Path,
         id: str,
         agent: str,
-        loaders: Callable[[], Sequence["Loader"]],
         report: Callable[[str], None],
         *,
         tokens: int,
     ) -> None:
         self._repo, self._folder, self._id, self._agent = repo, folder, id, agent[:100]
-        self._loaders, self._report, self._tokens = loaders, report, tokens
+        self._report, self._tokens = report, tokens
 
     def start(self, *, is_blank: bool) -> Iterator[str]:
         """Yield the handoff and the task, and then the same with a pack.
@@ -182,7 +181,7 @@ class Session:
         from cdp_index.index.shortcut import Shortcut
 
         folder = self._repo.relative(self._folder.resolve()) or ""
-        return closing(Shortcut(self._repo, folder, self._loaders))
+        return closing(Shortcut(self._repo, folder, _loaders))
 
     @contextmanager
     def _journal(self) -> Iterator["Journal"]:
@@ -200,6 +199,12 @@ class Session:
             yield
         except CdpIndexError as error:
             self._report(str(error))
+
+
+def _loaders() -> Sequence["Loader"]:
+    from cdp_index.services.loaders import LOADERS
+
+    return LOADERS
 
 
 def _sources(entries: list["Entry"]) -> list[str]:

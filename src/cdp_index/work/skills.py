@@ -150,7 +150,7 @@ class Skills:
         return list(changes.values())
 
     def requests(self) -> builtins.list[Request]:
-        """Return what `trust` offers: one request for each skill that has scripts."""
+        """Internal: return what `trust` offers, one request for each skill that has scripts."""
         requests = []
         for source in _chosen(self._sources()).values():
             # `list` and `run` say why such a folder cannot be approved.

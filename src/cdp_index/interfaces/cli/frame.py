@@ -98,7 +98,7 @@ class Invocation:
         if self._kb is None:
             return
         with self._kb as kb:
-            problems = kb.new_problems()
+            problems = kb.unstable.new_problems()
             for problem in problems[:PROBLEMS_SHOWN]:
                 terminal.warn(f"{self.place(problem.path, problem.line)}: {problem.message}")
             if (more := len(problems) - PROBLEMS_SHOWN) > 0:

@@ -4,17 +4,14 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from cdp_index.connect.profiles import PROFILES, Hook, Profile
 from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.interfaces.hooks.payloads import Payload, read_payload
-
-if TYPE_CHECKING:
-    from cdp_index.index.loader import Loader
 
 INPUT_SECONDS = 2.0
 # The share of the host's timeout that a hook may use.
@@ -115,7 +112,7 @@ def _act(
     if (repo := hook_repository(folder)) is None:
         return
     session = Session(
-        repo, folder, payload.session, payload.text("agent_id"), _loaders, failures.append,
+        repo, folder, payload.session, payload.text("agent_id"), failures.append,
         tokens=profile.context_tokens,
     )  # fmt: skip
     match hook.event:
@@ -132,9 +129,3 @@ def _act(
             yield "", session.turn_end(failed=hook.failed or payload.ended_badly)
         case "session_end":
             session.end(failed=payload.ended_badly)
-
-
-def _loaders() -> Sequence["Loader"]:
-    from cdp_index.api import loaders
-
-    return loaders()

@@ -45,7 +45,7 @@ def page(site: Site, request: Request) -> Response:
         markers, drawings = [], {}
         if points:
             first, last = _day(points[0].period_start), _day(points[-1].period_end)
-            decisions = kb.browse.decisions(points[0].period_start, points[-1].period_end)
+            decisions = kb.unstable.browse.decisions(points[0].period_start, points[-1].period_end)
             markers = _markers(decisions, (last - first) * _NEAREST)
             drawings = {key: _draw(trend, markers, first, last, *s) for key, s in SIZES.items()}
         charts.append((trend, drawings, markers))

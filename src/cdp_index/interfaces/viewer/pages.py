@@ -25,7 +25,7 @@ def overview(site: Site, request: Request) -> Response:
         request,
         "overview",
         status=status,
-        recent=kb.browse.recent(limit=10),
+        recent=kb.unstable.browse.recent(limit=10),
         conflicts=site.linked.memory.conflicts() if status.conflicts else [],
         drift=kb.memory.drift() if status.drift and not site.is_public else [],
         # A problem can name a private file.
@@ -58,14 +58,18 @@ def search(site: Site, request: Request) -> Response:
 def folder(site: Site, request: Request) -> Response:
     """Show one folder's documents."""
     page = number(request, "page") or 1
-    found = site.kb.browse.folder(request.query_params.get("folder", ""), ROWS, (page - 1) * ROWS)
+    found = site.kb.unstable.browse.folder(
+        request.query_params.get("folder", ""), ROWS, (page - 1) * ROWS
+    )
     return site.render(request, "folder", folder=found, page=page, more=page * ROWS < found.total)
 
 
 def memory(site: Site, request: Request) -> Response:
     """Show atoms, the newest first."""
     page = number(request, "page") or 1
-    atoms = site.kb.browse.recent(["memory"], text(request, "type"), ROWS + 1, (page - 1) * ROWS)
+    atoms = site.kb.unstable.browse.recent(
+        ["memory"], text(request, "type"), ROWS + 1, (page - 1) * ROWS
+    )
     return site.render(
         request,
         "memory",
@@ -90,7 +94,7 @@ def feedback(site: Site, request: Request) -> Response:
         "feedback",
         found=found,
         responses=found.items[(page - 1) * RESPONSES :],
-        ratings=kb.browse.ratings(since, area),
+        ratings=kb.unstable.browse.ratings(since, area),
         themes=kb.feedback.themes(6, since=since, area=area, rating=rating)
         if found.total and page == 1
         else None,
@@ -118,7 +122,7 @@ def item(site: Site, request: Request) -> Response:
             "atom",
             atom=next(atom for atom in history.atoms if atom.id == shown.id),
             history=history,
-            rivals=kb.browse.rivals(shown.id),
+            rivals=kb.unstable.browse.rivals(shown.id),
         )
     return site.render(request, "item", item=shown)
 
@@ -126,13 +130,13 @@ def item(site: Site, request: Request) -> Response:
 def image(site: Site, request: Request) -> Response:
     """Send an image that a document shows."""
     target = request.query_params.get("target", "")
-    file = site.linked.browse.image(request.path_params["id"], target)
+    file = site.linked.unstable.browse.image(request.path_params["id"], target)
     # Opened by itself, an SVG file would be a page of this site.
     return FileResponse(file, filename=file.name)
 
 
 def _document(site: Site, request: Request, shown: Shown) -> Response:
-    browse = site.linked.browse
+    browse = site.linked.unstable.browse
     linked = browse.document(shown.id)
     return site.render(
         request,

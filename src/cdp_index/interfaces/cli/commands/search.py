@@ -64,7 +64,7 @@ def _render(run: Invocation, found: "SearchResult", query: str, options: dict[st
         from cdp_index.search.results import MODEL_FAILED
 
         # Advice is given once, but a failure is news each time.
-        if MODEL_FAILED in found.notice or run.open().first_time(found.notice):
+        if MODEL_FAILED in found.notice or run.open().unstable.first_time(found.notice):
             note(found.notice)
     elif found.pending and options["mode"] != "lexical":
         note(f"{count(found.pending, 'item')} can match only by words until `cdp-index build`.")

@@ -81,7 +81,9 @@ def serve(
     kb, chosen, background = _open(run, ",".join(tools).replace(",", " ").split(), database)
     if http:
         address = HOST if host is None else host, PORT if port is None else port
-        pusher = None if push is None else kb.pusher(push, REMOTE if remote is None else remote)
+        pusher = (
+            None if push is None else kb.unstable.pusher(push, REMOTE if remote is None else remote)
+        )
         seconds = push_every or PUSH_SECONDS
         _serve_http(run, kb, chosen, background, address, allowed_host, pusher, seconds)
     else:
@@ -105,7 +107,11 @@ def _open(
     background = Background(kb, None if database else lambda error: warn(str(error)))
     if kb.audience == "public":
         return kb.projected(), reading_tools(sets), background
-    return kb, reading_tools(sets) if database else select_tools(sets, kb.streams()), background
+    return (
+        kb,
+        reading_tools(sets) if database else select_tools(sets, kb.unstable.streams()),
+        background,
+    )
 
 
 def _serve_http(

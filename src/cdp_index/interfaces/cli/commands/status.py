@@ -16,7 +16,7 @@ def status(run: Invocation) -> None:
     kb = run.open()
     found = kb.status()
     # The status lists them all, so they need no mention afterwards.
-    kb.new_problems()
+    kb.unstable.new_problems()
     run.emit(found, lambda _: _render(run, found))
 
 

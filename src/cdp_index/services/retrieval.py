@@ -1,0 +1,69 @@
+"""What a search needs besides the index, kept for as long as a knowledge base is open."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from cdp_index.index.database import explained
+from cdp_index.index.fresh import Index
+from cdp_index.providers.embedders import embedder_requests, make_embedder, own_usage
+from cdp_index.repo.models import EmbeddingSettings
+from cdp_index.repo.projects import root_settings
+from cdp_index.repo.trust import Trust
+from cdp_index.vectors.embedder import Embedder
+from cdp_index.vectors.service import Vectors
+
+if TYPE_CHECKING:
+    from cdp_index.search.peers import Peers
+
+
+class Retrieval:
+    """The vectors for the model that the settings name now, and the peers, shared by all scopes."""
+
+    def __init__(self, index: Index, embedder: Embedder | None = None) -> None:
+        self._index, self._embedder = index, embedder
+        self._current: tuple[tuple[EmbeddingSettings, bool], Vectors] | None = None
+        self._peers: Peers | None = None
+        self._guard = threading.Lock()
+
+    def peers(self, patience: float | None) -> "Peers":
+        """Return the linked repositories."""
+        from cdp_index.search.peers import Peers
+
+        with self._guard:
+            if self._peers is None:
+                self._peers = Peers(self._index.repo, patience, alone=isinstance(self, WordsOnly))
+            return self._peers
+
+    def vectors(self, trust: Trust) -> Vectors:
+        """Return the vectors, made anew if the settings or the approvals have changed."""
+        repo, store = self._index.repo, self._index.store
+        settings = root_settings(repo).embedding
+        with self._guard, explained(repo.root):
+            trusted = all(map(trust.allows, embedder_requests(repo, settings)))
+            if self._current is None or self._current[0] != (settings, trusted):
+                if self._embedder is None:
+                    embedder, usage = make_embedder(repo, settings, trusted=trusted)
+                else:
+                    embedder, usage = self._embedder, own_usage(self._embedder, settings)
+                cache = store.cache_folder / "vectors.sqlite"
+                self._current = (settings, trusted), Vectors(embedder, cache, store.folder, usage)
+            return self._current[1]
+
+    def close(self) -> None:
+        """Release the files and connections of both."""
+        current, self._current = self._current, None
+        if current:
+            current[1].close()
+        if self._peers:
+            self._peers.close()
+
+
+class WordsOnly(Retrieval):
+    """An export has no vectors, and no folder to keep any in."""
+
+    def vectors(self, trust: Trust) -> Vectors:
+        from cdp_index.providers.embedders import WithheldEmbedder
+        from cdp_index.vectors.absent import AbsentVectors
+
+        embedder = WithheldEmbedder("none", "An export is searched by its words alone.")
+        return AbsentVectors(embedder, self._index.repo.root)

@@ -1,0 +1,23 @@
+"""Backing up and restoring an index that is in use."""
+
+from pathlib import Path
+
+from cdp_index.index import backup
+from cdp_index.index.access import Access
+from cdp_index.index.database import explained
+from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
+
+
+def back_up(access: Access, destination: Path | None) -> backup.Backup:
+    """Catch up, and copy the index and the local folder."""
+    repo, path = access.index.repo, access.index.store.path
+    target = destination or backup.default_destination(repo)
+    return access.read(lambda _: backup.backup(path, repo.local_dir, target))
+
+
+def restore(index: Index, source: Path) -> backup.Restored:
+    """Put a backup in place while no other process writes, and catch up from it."""
+    with explained(index.repo.root), index.store.lock(WRITE_WAIT_SECONDS):
+        restored = backup.restore(index.store.path, index.repo.local_dir, source)
+    index.use(lambda db: index.update(db, WRITE_WAIT_SECONDS))
+    return restored
