@@ -12,7 +12,7 @@ from cdp_index.index.view import View
 from cdp_index.records.moments import Moment, read_moment
 from cdp_index.repo.sections import Visibility
 
-RESPONSE_ROWS = "feedback_items AS feedback JOIN knowledge_items AS item ON item.id = item_id"
+RESPONSE_ROWS = "feedback_items AS feedback CROSS JOIN knowledge_items AS item ON item.id = item_id"
 CONDITIONS = {
     "since": "submitted_at >= :since",
     "until": "submitted_at <= :until",

@@ -64,7 +64,8 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
         ended = 0
         for project, kind, count, inactive in view.db.execute(
             f"""
-            SELECT project_id, kind, count(*), sum(kind = 'memory' AND status != 'active')
+            SELECT project_id, kind, count(*),
+                count(*) FILTER (WHERE kind = 'memory' AND status != 'active')
             FROM knowledge_items AS item
             WHERE {view.visible("item")} GROUP BY project_id, kind ORDER BY kind
             """

@@ -42,25 +42,7 @@ def health(
     """Describe the items within `shown`, for a model that is given those within `sent`."""
     epoch = outbox.current_epoch(db)
     params = {"ours": epoch is not None and epoch.model == embedder.name, "limit": LISTED}
-    embedded, pending, withheld, dead, oldest = db.execute(
-        f"""
-        SELECT count(*) FILTER (WHERE NOT waits),
-               count(*) FILTER (WHERE waits AND sent),
-               count(*) FILTER (WHERE waits AND NOT sent),
-               count(*) FILTER (WHERE dead AND sent),
-               min(since) FILTER (WHERE waits AND sent)
-        FROM (
-            SELECT NOT :ours OR outbox.item_num IS NOT NULL AS waits,
-                   :ours AND outbox.state = 'dead' AS dead,
-                   {outbox.within(sent)} AS sent,
-                   coalesce(outbox.created_at, item.ingested_at) AS since
-            FROM knowledge_items AS item
-            LEFT JOIN vector_outbox AS outbox ON outbox.item_num = item.num
-            WHERE {outbox.within(shown)}
-        )
-        """,
-        params,
-    ).get
+    embedded, pending, withheld, dead, oldest = _counts(db, sent, shown, ours=bool(params["ours"]))
     failures = f"""
         SELECT item.id, item.path, failure.error, max(failure.failed_at)
         FROM sync_failures AS failure
@@ -81,3 +63,35 @@ def health(
         last_error=str(passing[0][2]) if passing else None,
         dead_letters=[DeadLetter(*row) for row in db.execute(failures, params | {"state": "dead"})],
     )
+
+
+def _counts(
+    db: apsw.Connection, sent: Visibility, shown: Visibility, *, ours: bool
+) -> tuple[int, int, int, int, str | None]:
+    """Return how many items are embedded, pending, withheld and dead, and the oldest wait.
+
+    Only the backlog's rows are read. The others are counted in an index.
+    """
+    is_sent, is_shown = outbox.within(sent), outbox.within(shown)
+    total, sendable = db.execute(
+        f"SELECT count(*), count(*) FILTER (WHERE {is_sent})"
+        f" FROM knowledge_items AS item WHERE {is_shown}"
+    ).get
+    if not ours:
+        # Everything waits, and nums rise as items arrive.
+        oldest = db.execute(
+            "SELECT coalesce(outbox.created_at, item.ingested_at) FROM knowledge_items AS item"
+            " LEFT JOIN vector_outbox AS outbox ON outbox.item_num = item.num"
+            f" WHERE {is_sent} AND {is_shown} ORDER BY item.num LIMIT 1"
+        ).get
+        return 0, sendable, total - sendable, 0, oldest
+    waiting, pending, dead, oldest = db.execute(
+        f"""
+        SELECT count(*), count(*) FILTER (WHERE {is_sent}),
+               count(*) FILTER (WHERE {is_sent} AND outbox.state = 'dead'),
+               min(outbox.created_at) FILTER (WHERE {is_sent})
+        FROM vector_outbox AS outbox CROSS JOIN knowledge_items AS item ON item.num = item_num
+        WHERE {is_shown}
+        """
+    ).get
+    return total - waiting, pending, waiting - pending, dead, oldest
