@@ -5,13 +5,14 @@ neighbours, so the picture stays small however many there are.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-import networkx
 from starlette.requests import Request
 from starlette.responses import Response
 
+from cdp_index.api import KnowledgeBase
 from cdp_index.errors import NotFoundError, UsageError
 from cdp_index.graph.model import Entity
 from cdp_index.graph.traversal import Neighborhood
@@ -49,20 +50,11 @@ def page(site: Site, request: Request) -> Response:
     pages = _open_pages(request)
     if not pages:
         found = kb.graph.find_entities(name, limit=30) if name else None
-        hubs = [] if name else kb.browse.hubs(24)
+        hubs = [] if name else kb.unstable.browse.hubs(24)
         return site.render(request, "graph_start", found=found, hubs=hubs)
 
     relation = text(request, "type")
-    opened: dict[str, Neighborhood] = {}
-    # Turning a page or collapsing an entity takes away what was opened beyond it.
-    reached: set[str] = set()
-    for reference, at in pages.items():
-        if not opened or reference in reached:
-            around = kb.graph.get_neighbors(
-                reference, types=relation or (), limit=NEIGHBORS, offset=(at - 1) * NEIGHBORS
-            )
-            opened[around.entity.id] = around
-            reached.update(each.entity.id for each in around.neighbors)
+    opened = _open(kb, pages, relation)
     state = {id: around.offset // NEIGHBORS + 1 for id, around in opened.items()}
     selected = opened.get(text(request, "selected") or "") or list(opened.values())[-1]
 
@@ -74,12 +66,10 @@ def page(site: Site, request: Request) -> Response:
         entries = [each if n == 1 else f"{each}~{n}" for each, n in after.items() if n]
         return address("/graph", open=entries, selected=id if after[id] else None, type=relation)
 
-    graph = _joined(opened)
+    totals = {id: around.total for id, around in opened.items()}
     cards = {
-        id: Card(
-            graph.nodes[id]["entity"], x, y, href(id), opened[id].total if id in opened else None
-        )
-        for id, (x, y) in _places(graph).items()
+        entity.id: Card(entity, x, y, href(entity.id), totals.get(entity.id))
+        for entity, x, y in _places(_columns(opened))
     }
     item = None
     with suppress(NotFoundError):
@@ -89,8 +79,8 @@ def page(site: Site, request: Request) -> Response:
         "graph",
         cards=cards,
         wires=[
-            _wire(cards[a], cards[b], graph.edges[a, b]["types"], selected.entity.id in (a, b))
-            for a, b in graph.edges
+            _wire(cards[a], cards[b], types, selected.entity.id in (a, b))
+            for (a, b), types in _relations(opened).items()
         ],
         card=(CARD_WIDTH, CARD_HEIGHT),
         width=max(card.x for card in cards.values()) + CARD_WIDTH + 2 * MARGIN,
@@ -102,6 +92,22 @@ def page(site: Site, request: Request) -> Response:
         last_page=max(-(-selected.total // NEIGHBORS), 1),
         href=href,
     )
+
+
+def _open(
+    kb: KnowledgeBase, pages: dict[str, int], relation: str | None
+) -> dict[str, Neighborhood]:
+    opened: dict[str, Neighborhood] = {}
+    # Turning a page or collapsing an entity takes away what was opened beyond it.
+    reached: set[str] = set()
+    for reference, at in pages.items():
+        if not opened or reference in reached:
+            around = kb.graph.get_neighbors(
+                reference, types=relation or (), limit=NEIGHBORS, offset=(at - 1) * NEIGHBORS
+            )
+            opened[around.entity.id] = around
+            reached.update(each.entity.id for each in around.neighbors)
+    return opened
 
 
 def _open_pages(request: Request) -> dict[str, int]:
@@ -119,40 +125,38 @@ def _open_pages(request: Request) -> dict[str, int]:
     return pages
 
 
-def _joined(opened: dict[str, Neighborhood]) -> "networkx.DiGraph[str]":
-    """Return one graph. What leads to the centre is on its left, and each side grows outwards."""
-    graph: networkx.DiGraph[str] = networkx.DiGraph()
+def _columns(opened: dict[str, Neighborhood]) -> dict[int, list[Entity]]:
+    """Put what leads to the centre on its left. From there each side grows outwards."""
+    centre = next(iter(opened.values())).entity
+    columns, placed = defaultdict(list, {0: [centre]}), {centre.id: 0}
     for id, around in opened.items():
-        if id not in graph:
-            graph.add_node(id, entity=around.entity, column=0)
-        column = graph.nodes[id]["column"]
+        sources = {each.members[0].entity for each in around.relationships}
+        for other in (each.entity for each in around.neighbors if each.entity.id not in placed):
+            is_left = placed[id] < 0 or (placed[id] == 0 and other.id in sources)
+            placed[other.id] = placed[id] + (-1 if is_left else 1)
+            columns[placed[other.id]].append(other)
+    return columns
+
+
+def _places(columns: dict[int, list[Entity]]) -> Iterator[tuple[Entity, int, int]]:
+    tallest = max(map(len, columns.values()))
+    for column, entities in columns.items():
+        x = MARGIN + (column - min(columns)) * COLUMN
+        top = MARGIN + (tallest - len(entities)) * ROW // 2
+        yield from ((entity, x, top + row * ROW) for row, entity in enumerate(entities))
+
+
+def _relations(opened: dict[str, Neighborhood]) -> dict[tuple[str, str], set[str]]:
+    """Return the types of the relationships from one entity to another."""
+    types = defaultdict(set)
+    for id, around in opened.items():
         relationships = {each.id: each for each in around.relationships}
         for neighbor in around.neighbors:
             other = neighbor.entity.id
-            for relationship in (relationships[via] for via in neighbor.via):
-                is_inward = relationship.members[0].entity == other
-                if other not in graph:
-                    step = -1 if column < 0 or (column == 0 and is_inward) else 1
-                    graph.add_node(other, entity=neighbor.entity, column=column + step)
-                ends = (other, id) if is_inward else (id, other)
-                graph.add_edge(*ends)
-                graph.edges[ends].setdefault("types", set()).add(relationship.type)
-    return graph
-
-
-def _places(graph: "networkx.DiGraph[str]") -> dict[str, tuple[int, int]]:
-    columns: dict[int, list[str]] = defaultdict(list)
-    for id in graph:
-        columns[graph.nodes[id]["column"]].append(id)
-    layout = networkx.multipartite_layout(graph, dict(sorted(columns.items())))
-    xs, ys = zip(*layout.values(), strict=True)
-    left, top = min(xs), min(ys)
-    # Neighbouring rows are as far apart in the layout as neighbouring columns.
-    unit = (max(xs) - left) / max(len(columns) - 1, 1) or 1
-    return {
-        id: (MARGIN + round((x - left) / unit * COLUMN), MARGIN + round((y - top) / unit * ROW))
-        for id, (x, y) in layout.items()
-    }
+            for each in (relationships[via] for via in neighbor.via):
+                ends = (other, id) if each.members[0].entity == other else (id, other)
+                types[ends].add(each.type)
+    return types
 
 
 def _wire(source: Card, target: Card, types: set[str], is_selected: bool) -> Wire:
