@@ -244,7 +244,7 @@ class KnowledgeBase:
         def search(access: Access, query: str) -> SearchResult:
             return KnowledgeBase(access, self._retrieval).search(query)
 
-        return Ai(self._access, self.trust, search)
+        return Ai(self._access, self.trust, search, self._peers())
 
     def scoped(self, project: str | None = None, *, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original."""

@@ -97,6 +97,22 @@ def test_ask_sends_both_sides_of_a_dispute_and_marks_it(kb, server):
     assert "8080" in server.sent()
 
 
+def test_ask_marks_an_inferred_atom_until_it_is_confirmed(repo, kb, server):
+    guess = kb.memory.remember("The gateway listens on port 9090.", provenance="inferred")
+    server.replies = lambda body: statement("on port 9090", "Port 9090.")
+    assert f"[1] {guess.id} [inferred]" in repo.run("ask", QUESTION).stdout
+
+    kb.memory.confirm(guess.id)
+    assert not kb.ai.ask(QUESTION).citations[0].inferred
+
+
+def test_ask_marks_an_inferred_entity(kb, server):
+    text = "The gateway listens on port 9090."
+    kb.graph.batch(entities=[{"name": "Gateway", "observations": [text], "provenance": "inferred"}])
+    server.replies = [statement("on port 9090", "Port 9090.")]
+    assert kb.ai.ask(QUESTION).citations[0].inferred
+
+
 @pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n")])
 def test_notes_become_inferred_atoms_that_cite_them(repo, kb, server, saved):
     invented = ATOM | {"quote": "imports run at 03:00", "text": "Imports run at 03:00."}

@@ -1,11 +1,14 @@
 """`ask`: an answer made only of statements whose quotes are in the retrieved text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from cdp_index.assist.chat import TEXT, ChatModel, consult, one_of, record, several
 from cdp_index.assist.quotes import Span, masked
+from cdp_index.index.view import View
+from cdp_index.memory.atoms import present_provenance, read_atoms
+from cdp_index.search.peers import Peers
 from cdp_index.search.results import Hit, SearchResult
 
 _MAX_STATEMENTS = 5
@@ -30,6 +33,8 @@ class AnswerCitation(msgspec.Struct, frozen=True, kw_only=True):
     status: str
     freshness: str
     disputed: bool
+    # The source is itself a model's guess, which nobody has confirmed.
+    inferred: bool
     owner: str | None = None
 
 
@@ -79,7 +84,9 @@ def cited_statements(
     return kept, rejected
 
 
-def answer(model: ChatModel, question: str, found: SearchResult, room: int) -> Answer:
+def answer(
+    model: ChatModel, question: str, found: SearchResult, room: int, inferred: Callable[[Hit], bool]
+) -> Answer:
     """Answer from the best hits that fit in `room` characters."""
     if not found.confident or not found.hits:
         return Answer(answered=False, reason="Nothing that the model may read matches well enough.")
@@ -95,12 +102,28 @@ def answer(model: ChatModel, question: str, found: SearchResult, room: int) -> A
         answered=True,
         text=" ".join(f"{text} [{number}]" for number, (text, _, _) in enumerate(kept, 1)),
         citations=[
-            _citation(number, hits[index], quote)
+            _citation(number, hits[index], quote, inferred(hits[index]))
             for number, (_, index, quote) in enumerate(kept, 1)
         ],
         rejected=rejected,
         model=model.name,
     )
+
+
+def is_inferred(view: View, peers: Peers, hit: Hit) -> bool:
+    """Say whether a hit is an atom or a part of the graph that only a model vouches for."""
+    if hit.kind == "memory":
+        atoms = [peers.atom(hit)] if hit.owner else read_atoms(view, [hit.id])
+        return any(atom and present_provenance(atom) == "inferred" for atom in atoms)
+    provenance = view.db.execute(
+        """
+        SELECT provenance FROM entities WHERE uuid = :id
+        UNION ALL SELECT provenance FROM edges WHERE uuid = :id
+        UNION ALL SELECT provenance FROM hyperedges WHERE uuid = :id
+        """,
+        {"id": hit.id},
+    ).get
+    return bool(provenance == "inferred")
 
 
 def _sources(hits: Sequence[Hit], room: int) -> list[Hit]:
@@ -118,7 +141,7 @@ def _sources(hits: Sequence[Hit], room: int) -> list[Hit]:
     return sources
 
 
-def _citation(number: int, hit: Hit, quote: Span) -> AnswerCitation:
+def _citation(number: int, hit: Hit, quote: Span, inferred: bool) -> AnswerCitation:
     return AnswerCitation(
         number=number,
         id=hit.id,
@@ -129,5 +152,6 @@ def _citation(number: int, hit: Hit, quote: Span) -> AnswerCitation:
         status=hit.status,
         freshness=hit.freshness,
         disputed=bool(hit.conflicts),
+        inferred=inferred,
         owner=hit.owner,
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from cdp_index.memory.atoms import Atom, present_provenance
 from cdp_index.search.results import Hit
 
 _UNREMARKABLE = (None, "active", "fresh", "fact", "internal", "public", "stated", "observed")
@@ -23,10 +24,12 @@ class Entry(msgspec.Struct, frozen=True):
     text: str
 
 
-def atom_entry(hit: Hit, provenance: str) -> Entry:
+def atom_entry(hit: Hit, atom: Atom) -> Entry:
     """Write out an atom with every side of its dispute."""
     owner = hit.owner and f"from:{hit.owner}"
-    source = _source(hit.id, [owner, hit.type, provenance, hit.freshness, hit.visibility])
+    source = _source(
+        hit.id, [owner, hit.type, present_provenance(atom), hit.freshness, hit.visibility]
+    )
     lines = [f"- {source} {_titled(hit.title, hit.text)}\n"]
     lines += [f"  needs review: {quote(reason)}\n" for reason in hit.drift[:_MAX_REASONS]]
     lines += [f"  disputed by [{other.id}] {quote(other.text)}\n" for other in hit.conflicts]

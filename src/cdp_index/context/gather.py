@@ -99,7 +99,7 @@ class Gatherer:
             self._seen |= ids
             hit = read_hit(self._view, place, longest=None)
             [atom] = read_atoms(self._view, [place.id])
-            entries.append(atom_entry(hit, "stated" if atom.confirmed_at else atom.provenance))
+            entries.append(atom_entry(hit, atom))
         return entries
 
     def _at_decision(self, hit: Hit) -> Hit:
@@ -142,7 +142,7 @@ def _peer_entries(peers: "Peers", hit: Hit) -> list[Entry]:
     if (atom := peers.atom(hit)) is None:
         return []
     whole = msgspec.structs.replace(hit, text=atom.text, explanation=None)
-    return [atom_entry(whole, "stated" if atom.confirmed_at else atom.provenance)]
+    return [atom_entry(whole, atom)]
 
 
 def _really_matches(parts: Mapping[str, float]) -> bool:

@@ -50,4 +50,4 @@ def _entry(view: View, item: "WhyItem") -> "Entry":
         return passage_entry(msgspec.structs.replace(hit, text=item.text, line=item.line))
     hit = read_hit(view, atom_place(view, item.id, 0.0), longest=None)
     [atom] = read_atoms(view, [hit.id])
-    return atom_entry(hit, "stated" if atom.confirmed_at else atom.provenance)
+    return atom_entry(hit, atom)

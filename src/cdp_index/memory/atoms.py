@@ -48,6 +48,11 @@ class Atom(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     drift: tuple[str, ...] = ()
 
 
+def present_provenance(atom: Atom) -> Provenance:
+    """Return how far to trust an atom. One that a person confirmed counts as stated."""
+    return "stated" if atom.confirmed_at else atom.provenance
+
+
 def read_atoms(view: View, ids: Sequence[str]) -> list[Atom]:
     """Return the atoms among `ids` that this audience may read, in the same order."""
     rows = view.db.execute(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cdp_index.assist.answers import Answer, answer
+from cdp_index.assist.answers import Answer, answer, is_inferred
 from cdp_index.assist.chat import ChatModel
 from cdp_index.assist.documents import Extraction, Extractor
 from cdp_index.assist.notes import IngestedText, ingest_notes, read_notes
@@ -21,7 +21,8 @@ from cdp_index.repo.models import AiSettings
 from cdp_index.repo.projects import root_settings
 from cdp_index.repo.sections import Visibility
 from cdp_index.repo.trust import Trust
-from cdp_index.search.results import SearchResult
+from cdp_index.search.peers import Peers
+from cdp_index.search.results import Hit, SearchResult
 
 MAX_QUESTION = 2000
 MAX_TEXT = 1_000_000
@@ -31,15 +32,24 @@ class Ai:
     """The model of the `ai` settings. It reads no more than its audience and this caller may."""
 
     def __init__(
-        self, access: Access, trust: Trust, search: Callable[[Access, str], SearchResult]
+        self,
+        access: Access,
+        trust: Trust,
+        search: Callable[[Access, str], SearchResult],
+        peers: Peers,
     ) -> None:
-        self._access, self._trust, self._search = access, trust, search
+        self._access, self._trust, self._search, self._peers = access, trust, search, peers
 
     def ask(self, question: str) -> Answer:
         """Answer with citations, or decline. Nothing is stored."""
         question = _text(question, "question", MAX_QUESTION)
         settings, model, access = self._gate()
-        return answer(model, question, self._search(access, question), settings.input_characters)
+
+        def inferred(hit: Hit) -> bool:
+            return access.read(lambda view: is_inferred(view, self._peers, hit))
+
+        found = self._search(access, question)
+        return answer(model, question, found, settings.input_characters, inferred)
 
     def extract(
         self,

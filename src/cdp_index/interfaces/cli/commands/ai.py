@@ -86,7 +86,8 @@ def _say_answer(run: Invocation, answer: "Answer") -> None:
         place = each.id
         if each.kind == "document" and each.path and not each.owner:
             place = run.place(each.path, each.line)
-        marks = badges(each.status, each.freshness, *["disputed"] * each.disputed)
+        doubts = ["disputed"] * each.disputed + ["inferred"] * each.inferred
+        marks = badges(each.status, each.freshness, *doubts)
         owner = f" in {each.owner}" if each.owner else ""
         say(f"[{each.number}] ", styled(place, "place"), owner, *marks, f'  "{each.quote}"')
     if answer.rejected:
