@@ -18,6 +18,7 @@ from cdp_index.memory.events import AtomType, Evidence
 from cdp_index.memory.transfer import Line, import_batch
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record, is_sensitive_path
+from cdp_index.records.text import undecodable_line, with_lf
 from cdp_index.repo.sections import Visibility
 
 MAX_NOTES_BYTES = 1_000_000
@@ -85,11 +86,11 @@ def _notes_text(content: bytes, name: str) -> str:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = undecodable_line(error)
         raise InputError(f"{name}:{line}: this is not UTF-8.", "Save it as UTF-8.") from None
     if "\0" in text:
         raise InputError(f"{name} is not UTF-8 text.", "Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(text)
 
 
 def ingest_notes(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
+from cdp_index.records.text import undecodable_line, with_lf
 from cdp_index.repo.root import INDEX_FOLDER, Repository
 
 MAX_FILE_BYTES = 2_000_000
@@ -72,11 +73,11 @@ def read_text(repo: Repository, path: str) -> str:
             f"The file cannot be read: {error.strerror}.", "Check its permissions."
         ) from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = undecodable_line(error)
         raise fault("The file is not UTF-8 text.", "Save it as UTF-8.", line) from None
     except ValueError:
         raise fault("This is not a file's name.", "Remove its NUL character.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return with_lf(text)
 
 
 def parse_item(text: str, *, collection: str, item_id: str, path: str, file: str) -> Item:

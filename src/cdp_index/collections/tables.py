@@ -12,6 +12,7 @@ import apsw
 
 from cdp_index.collections.codecs import json_values
 from cdp_index.collections.items import Diagnostic, DiagnosticError
+from cdp_index.records.text import double_quoted
 from cdp_index.repo.root import Repository
 
 MAX_ROWS = 500_000
@@ -19,11 +20,6 @@ MAX_SECONDS = 3
 MAX_ROW_BYTES = 16_000_000
 LOCKED_RULE = "database-locked"
 _LOCK_WAIT_MS = 1000
-
-
-def quoted(name: str) -> str:
-    """Spell a table's or column's name so that SQL reads it as nothing else."""
-    return '"' + name.replace('"', '""') + '"'
 
 
 def id_of(value: object) -> str | None:
@@ -77,9 +73,9 @@ class Table:
 
     def rows(self, db: apsw.Connection, columns: list[str]) -> list[tuple[Any, ...]]:
         """Return `columns` of every row, with one query. Callers group and sort them by id."""
-        names = ", ".join(map(quoted, columns))
+        names = ", ".join(map(double_quoted, columns))
         rows = db.execute(
-            f"SELECT {names} FROM {quoted(self.name)} LIMIT :limit", {"limit": MAX_ROWS + 1}
+            f"SELECT {names} FROM {double_quoted(self.name)} LIMIT :limit", {"limit": MAX_ROWS + 1}
         ).fetchall()
         if len(rows) > MAX_ROWS:
             raise self.fault(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from cdp_index.index.view import View
+from cdp_index.records.text import double_quoted
 
 _MAX_CANDIDATES = 2000
 _FORGE = re.compile(r"/(?:blob|tree)/[^/]+/(.+)")
@@ -84,7 +85,7 @@ def _mentions(
           AND {view.visible("item")} {wanted}
         ORDER BY 1, 3 LIMIT :limit
         """,
-        {"phrase": '"' + words.replace('"', '""') + '"', "limit": _MAX_CANDIDATES},
+        {"phrase": double_quoted(words), "limit": _MAX_CANDIDATES},
     )
     for item_id, source, line, text in list(rows):
         if found := find(text, source or ""):

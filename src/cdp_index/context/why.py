@@ -15,6 +15,7 @@ from cdp_index.errors import NotFoundError, UsageError
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import Atom, read_atoms
+from cdp_index.records.text import shortened
 from cdp_index.repo.sections import Visibility
 
 _ENDED = frozenset({"superseded", "deprecated", "rejected", "retired", "archived"})
@@ -373,7 +374,7 @@ def _others(view: View, grouped: dict[str, list[_Lead]]) -> Iterator[WhyItem]:
             kind=kind,
             type=type_,
             title=title,
-            text=text if len(text) <= _EXCERPT_CHARS else f"{text[:_EXCERPT_CHARS]}…",
+            text=shortened(text, _EXCERPT_CHARS),
             path=path if kind == "document" else None,
             line=mention and mention.line,
             status=status,

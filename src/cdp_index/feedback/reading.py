@@ -10,6 +10,7 @@ from cdp_index.feedback.records import TriageStatus
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.records.moments import Moment, read_moment
+from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
 
 RESPONSE_ROWS = "feedback_items AS feedback CROSS JOIN knowledge_items AS item ON item.id = item_id"
@@ -190,7 +191,7 @@ def show_response(view: View, reference: str) -> FeedbackDetail:
 
 def find_response(view: View, reference: str) -> str:
     """Return the id of the response with this id, start of an id, or provider's id."""
-    given = reference.strip().encode(errors="replace").decode()
+    given = well_formed(reference.strip())
     rows = view.db.execute(
         f"""
         SELECT id, external_id = :given FROM knowledge_items AS item

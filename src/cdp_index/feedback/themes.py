@@ -13,6 +13,7 @@ import msgspec
 from cdp_index.feedback.reading import RESPONSE_ROWS, Selection, check_limit
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
+from cdp_index.records.text import shortened
 from cdp_index.records.times import timestamp
 
 if TYPE_CHECKING:
@@ -203,7 +204,7 @@ def _theme(label: str, members: Sequence[_Written], midpoint: str) -> Theme:
     for each in members:
         text = " ".join(each.text.split())
         if len(quotes) < _QUOTES:
-            cut = text if len(text) <= 240 else text[:239] + "…"
+            cut = shortened(text, 240)
             quotes.setdefault(text.lower(), Quote(each.id, cut))
     return Theme(
         label=label or next(iter(quotes))[:40],

@@ -22,6 +22,7 @@ from cdp_index.graph.model import find_entity, name_key
 from cdp_index.index.items import as_json, stable_id
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.events import new_id
+from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
 
 # Shared records are matched with shared ones, so a write never shows that a private twin exists.
@@ -165,7 +166,7 @@ class Batch:
         category = None if draft.category is None else clean_label(draft.category, "category")
         source, level = self._origin(draft, [entity.visibility])
         content = content.replace("\r\n", "\n")
-        key = ("observation", _tier(level), entity.uuid, _text(content))
+        key = ("observation", _tier(level), entity.uuid, well_formed(content))
         is_repeat = key in self._planned
         known = self._settle(
             key,
@@ -202,7 +203,7 @@ class Batch:
         found = self._db.execute(
             "SELECT path, visibility FROM knowledge_items AS item"
             f" WHERE id = :id AND {self._view.visible('item')}",
-            {"id": _text(draft.source.item)},
+            {"id": well_formed(draft.source.item)},
         ).get
         if found is None:
             raise NotFoundError(
@@ -215,9 +216,9 @@ class Batch:
     ) -> _Known:
         """Return the record that `key` stands for: planned, found by `sql`, or new."""
         if key not in self._planned:
-            project, key_text = self._commit.project.slug, [_text(part) for part in key]
+            project, key_text = self._commit.project.slug, [well_formed(part) for part in key]
             same = f"project_id = :project AND {_SAME_TIER} = :tier"
-            values = {k: _text(v) if isinstance(v, str) else v for k, v in values.items()}
+            values = {k: well_formed(v) if isinstance(v, str) else v for k, v in values.items()}
             values |= {"project": project, "tier": key[1]}
             row = self._db.execute(sql.format(same=same), values).fetchone()
             known = _Known(*row) if row else _Known(self._free_id(project, *key_text), level)
@@ -270,11 +271,6 @@ class Batch:
 
 def _tier(level: Visibility) -> str:
     return "" if is_tracked(level) else level
-
-
-def _text(text: str) -> str:
-    """Make text safe to look up. `check_record` refuses it later if it was not."""
-    return text.encode(errors="replace").decode()
 
 
 def _adds(known: _Known, draft: Draft, properties: dict[str, Any]) -> bool:

@@ -24,6 +24,7 @@ from cdp_index.graph.model import (
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.records.audiences import is_tracked
+from cdp_index.records.text import well_formed
 
 
 class Written(msgspec.Struct, frozen=True, kw_only=True):
@@ -267,8 +268,8 @@ def _require_free(view: View, entity: Entity, name: str, kind: str) -> None:
         """
         f" AND {view.visible('entities')} ORDER BY uuid LIMIT 1",
         {
-            "name": name_key(name).encode(errors="replace").decode(),
-            "type": kind.encode(errors="replace").decode(),
+            "name": well_formed(name_key(name)),
+            "type": well_formed(kind),
             "own": entity.id,
             "project": entity.project,
             "level": entity.visibility,

@@ -21,11 +21,12 @@ from cdp_index.graph.model import (
     read_observations,
     read_relationships,
 )
-from cdp_index.graph.steps import MAX_LIMIT, Cut, as_text, require_within, time_limit, type_names
+from cdp_index.graph.steps import MAX_LIMIT, Cut, require_within, time_limit, type_names
 from cdp_index.graph.traversal import by_name
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
+from cdp_index.records.text import well_formed
 from cdp_index.repo.projects import Projects
 
 MAX_FILTERS = 50
@@ -65,7 +66,7 @@ class Query(msgspec.Struct, frozen=True):
         timeout: float,
     ) -> "Query":
         """Return the query that a caller asks for."""
-        filters = tuple(map(as_text, [where] if isinstance(where, str) else where))
+        filters = tuple(map(well_formed, [where] if isinstance(where, str) else where))
         require_within("limit", limit, 1, MAX_LIMIT)
         require_within("offset", offset, 0, 10**9)
         require_within("number of filters", len(filters), 0, MAX_FILTERS)
@@ -81,7 +82,7 @@ def find_entities(view: View, query: Query, name: str | None) -> Subgraph:
     named = "id IN (SELECT entity_id FROM entity_names WHERE instr(folded, :key))"
     with time_limit(view, query.timeout):
         found = _matches(
-            view, "entities", query, [named] if name else [], name_key(as_text(name or ""))
+            view, "entities", query, [named] if name else [], name_key(well_formed(name or ""))
         )
         page = by_name(view, found, query.limit, query.offset)
     entities = read_entities(view, page)

@@ -9,6 +9,7 @@ import msgspec
 from cdp_index.errors import AmbiguousError, NotFoundError
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
+from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
 
 # How many observations travel with an entity.
@@ -82,7 +83,7 @@ def find_entity(view: View, reference: str) -> int:
 
     `type:name` picks among entities that share a name. A recorded entity beats a derived one.
     """
-    given = reference.strip().encode(errors="replace").decode()
+    given = well_formed(reference.strip())
     kind, _, name = given.partition(":")
     values = {"id": given, "key": name_key(given), "type": kind.lower(), "name": name_key(name)}
     named = "id IN (SELECT entity_id FROM entity_names WHERE folded = :{})"
@@ -117,7 +118,7 @@ def find_entity(view: View, reference: str) -> int:
 
 def find_relationship(view: View, reference: str) -> int:
     """Return the index's id of the relationship with this id or prefix; a hyperedge's negated."""
-    prefix = reference.strip().lower().encode(errors="replace").decode()
+    prefix = well_formed(reference.strip().lower())
     selects = (
         f"SELECT {num} FROM {table} WHERE length(:prefix) >= {MIN_PREFIX} AND uuid >= :prefix"
         f" AND uuid < :prefix || '~' AND {view.visible(table)}"

@@ -11,6 +11,7 @@ from cdp_index.errors import LimitError, UsageError
 from cdp_index.graph.model import name_key
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
+from cdp_index.records.text import well_formed
 
 # Why an answer is not the whole: the caller's depth or limit, MAX_REACH, or the timeout.
 Cut = Literal["depth", "limit", "size", "time"]
@@ -110,13 +111,8 @@ class Walk(msgspec.Struct, frozen=True):
 
 def type_names(given: str | Iterable[str]) -> tuple[str, ...]:
     """Return the types that `given` names, as typed and as they are stored."""
-    names = [as_text(name).strip() for name in ([given] if isinstance(given, str) else given)]
+    names = [well_formed(name).strip() for name in ([given] if isinstance(given, str) else given)]
     return tuple(sorted({*names, *map(name_key, names)}))
-
-
-def as_text(given: str) -> str:
-    """Return `given` as text that SQLite can take."""
-    return given.encode(errors="replace").decode()
 
 
 def require_within(name: str, value: int, lowest: int, highest: int) -> None:

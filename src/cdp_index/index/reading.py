@@ -8,6 +8,7 @@ from typing import Literal
 
 from cdp_index.index.listing import BAD_NAME, FOLDER_ROLES, OUTSIDE_LINK
 from cdp_index.index.loader import Loader, Problem, SourceFile, Streaming
+from cdp_index.records.text import undecodable_line, with_lf
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
@@ -40,14 +41,13 @@ def read_source(
         cause = f"The file cannot be read: {error.strerror}."
         return _skipped(path, "unreadable", cause, "Check its permissions.")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = undecodable_line(error)
         hint = "Save it as UTF-8, or exclude it if it is binary."
         return _skipped(path, "not_utf8", "The file is not UTF-8 text.", hint, line=line)
     if "\0" in text:
         hint = "Exclude it, or save it as UTF-8 if it is text."
         return _skipped(path, "binary", "The file is binary: it holds NUL bytes.", hint)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = with_lf(text)
     modified = datetime.fromtimestamp(min(max(found.st_mtime, 0), 2**34), UTC)
     is_private = loader.data_folder is not None and path.startswith(_private_prefix(repo))
     streamed = place if is_streamed else None

@@ -9,6 +9,7 @@ from cdp_index.errors import AmbiguousError, NotFoundError
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.events import AtomType, Evidence, Provenance
+from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
 
 AtomStatus = Literal["active", "superseded", "retired", "archived"]
@@ -82,7 +83,7 @@ def read_atoms(view: View, ids: Sequence[str]) -> list[Atom]:
 
 def find_atom(view: View, reference: str) -> Atom:
     """Return the atom with this id or unambiguous id prefix, in any project."""
-    prefix = reference.strip().lower().encode(errors="replace").decode()
+    prefix = well_formed(reference.strip().lower())
     rows = view.db.execute(
         f"""
         SELECT item.id FROM atoms CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id

@@ -16,6 +16,7 @@ from cdp_index.memory.events import Retire
 from cdp_index.memory.history import list_atoms
 from cdp_index.memory.remember import Remembered, remember, store
 from cdp_index.records.audiences import is_tracked, strictest
+from cdp_index.records.text import shortened
 from cdp_index.records.times import timestamp
 from cdp_index.repo.sections import Visibility
 
@@ -46,7 +47,7 @@ def synthesize(writer: Writer, access: Access, tag: str) -> Remembered:
     basis, lines = summary_basis(writer.view, tag), []
     for atom in basis.atoms:
         text = " ".join(atom.text.split())
-        lines.append((text if len(text) <= _QUOTE_CHARS else f"{text[:_QUOTE_CHARS]}…", atom))
+        lines.append((shortened(text, _QUOTE_CHARS), atom))
     # Every line passed the checks, or was let through by a person, when it was first written.
     return remember(writer, access, summary_draft(basis, lines), allow_sensitive=True)
 

@@ -15,6 +15,7 @@ from cdp_index.privacy import atom_records, graph_records, response_records
 from cdp_index.privacy.holders import Holders
 from cdp_index.privacy.resurrected import rewrite, tombstoned
 from cdp_index.privacy.scrub import scrub, still_held
+from cdp_index.records.text import well_formed
 from cdp_index.repo.git import GitError
 from cdp_index.repo.root import Repository
 from cdp_index.vectors.service import Vectors
@@ -188,7 +189,7 @@ def _faults(writer: Writer, holders: Holders, held: Sequence[str]) -> list[str]:
 
 
 def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
-    given = reference.strip().encode(errors="replace").decode()
+    given = well_formed(reference.strip())
     prefix = given.lower()
     rows = view.db.execute(
         f"""

@@ -15,6 +15,7 @@ from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.records.audiences import readable_by
 from cdp_index.records.events import Forget
+from cdp_index.records.text import well_formed
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository
 
@@ -45,7 +46,7 @@ def matching(view: View, reference: str) -> dict[str, bool]:
         ORDER BY 2 DESC, subject LIMIT 10
         """,
         {
-            "given": reference.strip().encode(errors="replace").decode(),
+            "given": well_formed(reference.strip()),
             "stream": RESPONSES.name,
             "levels": as_json(readable_by(view.audience)),
         },

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from cdp_index.errors import ModelError
+from cdp_index.records.text import well_formed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -176,8 +177,7 @@ class _Model:
     def embed(self, text: str) -> NDArray[np.float32]:
         import numpy as np
 
-        # A command line that is not UTF-8 arrives with lone surrogates.
-        ids = self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids
+        ids = self._tokenizer.encode(well_formed(text[:_MAX_CHARACTERS])).ids
         known = {
             "input_ids": ids,
             "attention_mask": [1] * len(ids),

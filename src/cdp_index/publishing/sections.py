@@ -9,6 +9,7 @@ from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
 from cdp_index.memory.disputes import open_disputes
 from cdp_index.records.inert import markdown_text
+from cdp_index.records.text import shortened
 
 QUOTES = 20
 QUOTE_CHARACTERS = 600
@@ -51,7 +52,7 @@ def feedback(view: View, since: str) -> Iterator[str]:
         "item.id, occurred_at, rating, area, feedback_type, body",
         f"AND body != '' ORDER BY occurred_at DESC, item.id LIMIT {QUOTES}",
     ):
-        cut = text if len(text) <= QUOTE_CHARACTERS else text[:QUOTE_CHARACTERS] + "…"
+        cut = shortened(text, QUOTE_CHARACTERS)
         labels = filter(None, [at[:10], rating and f"{rating} of 5", area, type_])
         yield f"> {markdown_text(cut)}\n\n{markdown_text(', '.join(labels))} ({_id(item_id)})"
 

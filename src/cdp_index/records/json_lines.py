@@ -10,6 +10,7 @@ from typing import cast
 import msgspec
 
 from cdp_index.errors import CdpIndexError, InputError, LimitError, UsageError
+from cdp_index.records.text import undecodable_line
 
 MAX_IMPORT_BYTES = 100_000_000
 MAX_IMPORT_LINES = 250_000
@@ -72,7 +73,7 @@ def _stream_lines(stream: io.BufferedIOBase, name: str, place: str) -> list[str]
     try:
         return content.decode("utf-8-sig").split("\n", MAX_IMPORT_LINES)
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = undecodable_line(error)
         raise InputError(f"{place}{line}: this is not UTF-8.", "Save it as UTF-8.") from None
 
 

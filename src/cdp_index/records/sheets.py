@@ -15,6 +15,7 @@ import msgspec
 
 from cdp_index.errors import InputError, LimitError, UsageError
 from cdp_index.records.dates import read_date
+from cdp_index.records.text import undecodable_line
 
 MAX_BYTES = 200 * 1024 * 1024
 MAX_COLUMNS = 2000
@@ -142,7 +143,7 @@ def decoded(path: Path, content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = undecodable_line(error)
         raise InputError(
             f"{path}, line {line}: the text is not UTF-8.",
             'Save it as UTF-8; in a spreadsheet, choose "CSV UTF-8".',

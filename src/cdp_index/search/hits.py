@@ -7,6 +7,7 @@ import msgspec
 
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
+from cdp_index.records.text import shortened
 from cdp_index.search.lexical import literal_pattern
 from cdp_index.search.places import Place
 from cdp_index.search.results import Conflict, Hit
@@ -81,4 +82,4 @@ def passage_with(db: apsw.Connection, num: int, best: int, literal: str) -> int:
 
 
 def _cut(text: str, longest: int | None) -> str:
-    return text if longest is None or len(text) <= longest else text[: longest - 1] + "…"
+    return text if longest is None else shortened(text, longest)

@@ -9,6 +9,7 @@ import msgspec
 
 from cdp_index.errors import LimitError
 from cdp_index.index.terms import character_pairs, name_parts, split_unspaced
+from cdp_index.records.text import well_formed
 
 MAX_QUERY_CHARS = 10_000
 # FTS5's cost for each row grows with the square of the number of terms.
@@ -58,7 +59,7 @@ def parse_query(text: str) -> Query:
             f"The query has {len(text):,} characters; the limit is {MAX_QUERY_CHARS:,}.",
             "Search for its most telling sentence.",
         )
-    text = unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\0", " ")
+    text = unicodedata.normalize("NFC", well_formed(text)).replace("\0", " ")
     kept, required, excluded = [], [], []
     for chunk in _CHUNK.finditer(text):
         if chunk[1] or _EXCLUSION.fullmatch(chunk[0]):

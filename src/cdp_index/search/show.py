@@ -10,6 +10,7 @@ from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
 from cdp_index.index.items import stable_id
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
+from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
 
 Lines = tuple[int, int | None]
@@ -89,7 +90,7 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
 
 
 def _locate(view: View, reference: str, base: str) -> tuple[int, Lines | None]:
-    reference = reference.encode(errors="replace").decode()
+    reference = well_formed(reference)
     if not reference.strip():
         raise UsageError("No id or path was given.", "Give one from a search result.")
     # A file's own name may end like a range, so the whole reference goes first.

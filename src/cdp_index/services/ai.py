@@ -17,6 +17,7 @@ from cdp_index.index.catch_up import Progress
 from cdp_index.memory.remember import Remembered
 from cdp_index.providers.chat import make_chat_model
 from cdp_index.records.audiences import parse_level, readable_by, strictest
+from cdp_index.records.text import well_formed, with_lf
 from cdp_index.repo.models import AiSettings
 from cdp_index.repo.projects import root_settings
 from cdp_index.repo.sections import Visibility
@@ -142,8 +143,7 @@ def _text(text: str, name: str, longest: int) -> str:
         raise LimitError(f"The {name} has over {longest:,} characters.", "Give less at a time.")
     if not text.strip():
         raise UsageError(f"The {name} is empty.", "Give some text.")
-    # A lone surrogate cannot be sent.
-    return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(well_formed(text))
 
 
 def _sendable(access: Access, level: Visibility) -> Visibility:

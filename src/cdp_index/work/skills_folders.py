@@ -15,6 +15,7 @@ from cdp_index.collections.codecs.positions import locate
 from cdp_index.documents.skills import is_pointer
 from cdp_index.errors import LimitError, RefusedError
 from cdp_index.index.loader import Problem
+from cdp_index.records.text import undecodable_line
 from cdp_index.repo.trust import Request
 
 # Of two skills with one name, the one in the earlier folder is used.
@@ -141,7 +142,7 @@ def _read(file: Path, source: Source) -> Source | None:
             return _broken(source, None, "It is over 2 MB.", "Move detail to references/.")
         text = file.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = undecodable_line(error)
         return _broken(source, line, "It is not UTF-8.", "Save it as UTF-8.")
     except OSError as error:
         return _broken(source, None, f"{error.strerror}.", "Check its permissions.")

@@ -9,6 +9,7 @@ from cdp_index.checks.inspectors.counts import tally
 from cdp_index.checks.inspectors.fields import type_of
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item
 from cdp_index.documents.outline import Outline
+from cdp_index.records.text import well_formed
 
 
 class MarkdownShape(msgspec.Struct, frozen=True):
@@ -63,8 +64,7 @@ def json_shape(path: str, text: str) -> DataShape:
         raise _fault(path, "The file nests too deeply or has a huge number.", 1) from None
     entries = value if isinstance(value, list) else [value]
     keys = {key: None for entry in entries if isinstance(entry, dict) for key in entry}
-    # An escape can spell half a surrogate pair, which could not be printed.
-    names = [key.encode(errors="replace").decode() for key in keys]
+    names = [well_formed(key) for key in keys]
     return DataShape(path, type_of(value), names, len(value) if value is entries else None)
 
 

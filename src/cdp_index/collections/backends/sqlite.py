@@ -9,8 +9,9 @@ import apsw
 
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin
-from cdp_index.collections.tables import Table, id_of, quoted
+from cdp_index.collections.tables import Table, id_of
 from cdp_index.errors import NotFoundError
+from cdp_index.records.text import double_quoted
 
 _Field = tuple[str, ...]
 
@@ -62,8 +63,9 @@ class SqliteBackend:
             # A column that is left out takes its default.
             cells = {column: value for column, value in given.items() if value is not None}
             db.execute(
-                f"INSERT OR ABORT INTO {quoted(self._table.name)}"
-                f" ({', '.join(map(quoted, [self._id, *cells]))}) VALUES (?{', ?' * len(cells)})",
+                f"INSERT OR ABORT INTO {double_quoted(self._table.name)}"
+                f" ({', '.join(map(double_quoted, [self._id, *cells]))})"
+                f" VALUES (?{', ?' * len(cells)})",
                 [item.id, *map(self._encode, cells, cells.values())],
             )
             self._confirm(db, item.id, cells)
@@ -85,9 +87,9 @@ class SqliteBackend:
             cells = {c: value for c, value in new.items() if repr(value) != repr(old.get(c))}
             if cells:
                 db.execute(
-                    f"UPDATE OR ABORT {quoted(self._table.name)}"
-                    f" SET {', '.join(f'{quoted(column)} = ?' for column in cells)}"
-                    f" WHERE {quoted(self._id)} = ? COLLATE BINARY",
+                    f"UPDATE OR ABORT {double_quoted(self._table.name)}"
+                    f" SET {', '.join(f'{double_quoted(column)} = ?' for column in cells)}"
+                    f" WHERE {double_quoted(self._id)} = ? COLLATE BINARY",
                     [*map(self._encode, cells, cells.values()), row[self._id]],
                 )
                 self._confirm(db, item_id, cells)
@@ -95,8 +97,8 @@ class SqliteBackend:
     def delete(self, item_id: str) -> None:
         with self._table.open(write=True) as db:
             db.execute(
-                f"DELETE FROM {quoted(self._table.name)}"
-                f" WHERE {quoted(self._id)} = :id COLLATE BINARY",
+                f"DELETE FROM {double_quoted(self._table.name)}"
+                f" WHERE {double_quoted(self._id)} = :id COLLATE BINARY",
                 {"id": self._only(self._read(db), item_id)[self._id]},
             )
 

@@ -14,6 +14,7 @@ import msgspec
 from cdp_index.collections.changes import same
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.collections.codecs.frontmatter import Frontmatter, FrontmatterError
+from cdp_index.records.text import with_lf
 
 # Each step parses the frontmatter again, so a field that needs more is written whole.
 MAX_STEPS = 25
@@ -72,7 +73,7 @@ def end_with_one_newline(text: str) -> str:
 
 def normalized(text: str) -> str:
     """Return `text` without a BOM and with LF line ends."""
-    return text.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(text.removeprefix(_BOM))
 
 
 def _rewrite(

@@ -8,6 +8,7 @@ import apsw
 
 from cdp_index.graph.derived.facts import Facts, Target
 from cdp_index.index.items import as_json
+from cdp_index.records.text import double_quoted
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -58,7 +59,7 @@ def update_names(db: apsw.Connection, uuids: Sequence[str]) -> None:
             CROSS JOIN knowledge_items ON num = knowledge_items_fts.rowid
             WHERE knowledge_items_fts MATCH ? AND kind IN ('document', 'memory')
             """,
-            [('"{}"'.format(row[2].replace('"', '""').replace("\0", " ")),) for row in new - old],
+            [(double_quoted(row[2].replace("\0", " ")),) for row in new - old],
         )
 
 

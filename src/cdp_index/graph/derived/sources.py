@@ -14,6 +14,7 @@ from cdp_index.graph.derived.keys import Documents, keys_of
 from cdp_index.graph.derived.mentions import any_names, read_mentions
 from cdp_index.index.items import as_json, stable_id
 from cdp_index.records.audiences import strictest
+from cdp_index.records.text import shortened
 
 # How the id of a source file starts in `graph_due`.
 CODE = "code:"
@@ -40,7 +41,7 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
     for uuid, project, kind, type, status, level, path, line, at, title, body, fields, says in rows:
         about = _properties(type, status)
         if kind == "memory":
-            name = title or _shortened(body)
+            name = title or _name_for(body)
             yield Node(uuid, project, name, kind, level, uuid, path, line, at or "", about), True
             continue
         metadata = {} if fields == "{}" else msgspec.json.decode(fields)
@@ -148,7 +149,7 @@ def _item(db: apsw.Connection, facts: Facts, uuid: str) -> Target | None:
         return Target(uuid, level)
     atom = facts.node
     level = strictest(level, atom.visibility, "internal")
-    name = _shortened(text)
+    name = _name_for(text)
     return facts.claim(Node(uuid, project, name, kind, level, atom.item, atom.path, atom.line))
 
 
@@ -187,6 +188,5 @@ def _aliases(metadata: dict[str, Any]) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if type(each) is str]
 
 
-def _shortened(text: str) -> str:
-    line = " ".join(text[: 4 * _NAME_CHARS].split())
-    return line if len(line) <= _NAME_CHARS else f"{line[: _NAME_CHARS - 1]}…"
+def _name_for(text: str) -> str:
+    return shortened(" ".join(text[: 4 * _NAME_CHARS].split()), _NAME_CHARS)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cdp_index.interfaces.cli.atoms import moment, one_line
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.terminal import Part, count, say, styled
+from cdp_index.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import FeedbackAnswer, FeedbackAttachment, FeedbackDetail, FeedbackItem, Themes
@@ -18,7 +19,7 @@ def say_responses(items: Iterable["FeedbackItem"]) -> None:
     for item in items:
         say(*_heading(item, item.submitted_at[:10]))
         if text := one_line(item.text):
-            say("    ", text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…")
+            say("    ", shortened(text, _WIDTH))
 
 
 def say_response(item: "FeedbackDetail") -> None:

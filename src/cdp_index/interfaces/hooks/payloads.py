@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from cdp_index.errors import InputError, LimitError
+from cdp_index.records.text import well_formed
 
 MAX_INPUT_BYTES = 20_000_000
 _MOST_PATHS = 20
@@ -91,4 +92,4 @@ def _object(value: object) -> dict[str, Any]:
 
 
 def _text(value: object) -> str:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+    return well_formed(value) if isinstance(value, str) else ""

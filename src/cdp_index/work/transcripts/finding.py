@@ -7,6 +7,7 @@ import msgspec
 
 from cdp_index.errors import AmbiguousError, NotFoundError
 from cdp_index.index.loader import Problem
+from cdp_index.records.text import well_formed
 from cdp_index.search.highlight import excerpt
 from cdp_index.search.query import Query
 
@@ -85,7 +86,7 @@ def show(db: apsw.Connection, reference: str, around: int) -> list[TranscriptMes
     rows = db.execute(
         f"SELECT {_COLUMNS} FROM messages JOIN logs ON logs.id = log_id"
         " WHERE log_id = :id ORDER BY num",
-        {"id": _resolve(db, name.encode(errors="replace").decode())},
+        {"id": _resolve(db, well_formed(name))},
     )
     messages = [TranscriptMessage(*row) for row in rows]
     if not digits:

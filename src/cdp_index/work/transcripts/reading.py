@@ -15,6 +15,7 @@ import msgspec
 
 from cdp_index.errors import InputError
 from cdp_index.records.secrets import find_secrets
+from cdp_index.records.text import well_formed
 
 MAX_LINE_BYTES = 16_000_000
 MAX_MESSAGE_CHARACTERS = 100_000
@@ -126,7 +127,7 @@ def text_of(value: object) -> str | None:
     """Return a field that should be text, in a form that can be stored."""
     if not isinstance(value, str):
         return None
-    return value.encode(errors="replace").decode().replace("\0", " ")
+    return well_formed(value).replace("\0", " ")
 
 
 def texts(content: object, *types: str | None) -> list[str]:

@@ -19,6 +19,7 @@ from cdp_index.interfaces.cli.terminal import (
     styled,
     warn,
 )
+from cdp_index.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import Draft, Inspection
@@ -217,5 +218,4 @@ def _spell(value: object) -> str:
 
 
 def _short(text: str, width: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else f"{text[: width - 1]}…"
+    return shortened(" ".join(text.split()), width)

@@ -11,6 +11,7 @@ from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import Part, count, say_table, styled, tell
 from cdp_index.records.inert import csv_cell
+from cdp_index.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import Table
@@ -56,9 +57,7 @@ def _cell(value: object) -> Part:
     if value is None:
         return styled("NULL", "faint")
     text = value.hex() if isinstance(value, bytes) else str(value)
-    if len(text) > CELL_CHARACTERS and sys.stdout.isatty():
-        return text[: CELL_CHARACTERS - 1] + "…"
-    return text
+    return shortened(text, CELL_CHARACTERS) if sys.stdout.isatty() else text
 
 
 def _csv(table: "Table") -> None:
