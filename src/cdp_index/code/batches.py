@@ -15,6 +15,7 @@ from cdp_index.code.sources import read_source
 from cdp_index.code.symbols import language_of, parse
 from cdp_index.errors import StorageError
 from cdp_index.index.stamps import stamp
+from cdp_index.records.batching import batched
 from cdp_index.repo.root import Repository
 
 BATCH_FILES = 150
@@ -39,7 +40,7 @@ class FileRows(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 def read_batches(repo: Repository, files: Batch) -> Iterator[list[FileRows]]:
     """Yield the rows of `files`, in order."""
-    batches = [files[start : start + BATCH_FILES] for start in range(0, len(files), BATCH_FILES)]
+    batches = list(batched(files, BATCH_FILES))
     processes = min(len(batches), os.cpu_count() or 1, _MAX_PROCESSES)
     if processes < 2:
         yield from ([_read(repo, *file) for file in batch] for batch in batches)

@@ -12,6 +12,7 @@ from cdp_index.graph.states import Log, State, fold_dependent, fold_entities, na
 from cdp_index.index.events import EventLoader
 from cdp_index.index.items import as_json, drop_items
 from cdp_index.records.audiences import strictest
+from cdp_index.records.batching import batched
 
 _BATCH = 5000
 
@@ -76,9 +77,9 @@ def _store_entities(db: apsw.Connection, logs: Mapping[str, Log]) -> set[str]:
 
 
 def _refold_dependents(db: apsw.Connection, uuids: Collection[str]) -> set[str]:
-    ordered, observed = sorted(uuids), set()
-    for start in range(0, len(ordered), _BATCH):
-        observed |= _store_dependents(db, LOADER.events_of(db, ordered[start : start + _BATCH]))
+    observed = set()
+    for batch in batched(sorted(uuids), _BATCH):
+        observed |= _store_dependents(db, LOADER.events_of(db, batch))
     return observed
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 
 import apsw
@@ -15,6 +15,7 @@ from cdp_index.index.meta import set_meta
 from cdp_index.index.store import MIGRATIONS
 from cdp_index.publishing.projection import BATCH, Row, Unit
 from cdp_index.publishing.tables import ITEMS, PARTS
+from cdp_index.records.batching import batched
 
 # Required columns that the projection withholds.
 _BLANKS = {"projects": {"created_at": "", "updated_at": ""}, "sources": {"config_json": "{}"}}
@@ -51,7 +52,7 @@ def prepare(db: apsw.Connection, audience: str) -> None:
 def put_units(db: apsw.Connection, units: Iterable[Unit]) -> None:
     """Add `units`, each replacing any with its id. Foreign keys must be on."""
     for table, group in groupby(units, lambda unit: unit.table):
-        while batch := list(islice(group, BATCH)):
+        for batch in batched(group, BATCH):
             if table == ITEMS.name:
                 _put_items(db, batch)
             else:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -12,6 +11,7 @@ from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.publishing.tables import ITEMS, KINDS, OBSERVATIONS, PARTS, PROJECTS, SOURCES, Table
 from cdp_index.records.audiences import is_tracked
+from cdp_index.records.batching import batched
 from cdp_index.repo.projects import ROOT_SLUG, Projects
 
 Row = dict[str, Any]
@@ -73,8 +73,8 @@ class _Projection:
             named = f"SELECT {column} FROM {items} UNION SELECT {column} FROM {observations}"
             for row in self._rows(table, table.name, f"{table.name} WHERE id IN ({named})"):
                 yield Unit(table.name, row["id"], row)
-        rows = self._rows(ITEMS, "item", items)
-        while batch := {row["id"]: Unit(ITEMS.name, row["id"], row) for row in islice(rows, BATCH)}:
+        for rows in batched(self._rows(ITEMS, "item", items), BATCH):
+            batch = {row["id"]: Unit(ITEMS.name, row["id"], row) for row in rows}
             for part in PARTS:
                 self._attach(part, batch)
             yield from batch.values()

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 
 import apsw
@@ -32,6 +32,7 @@ from cdp_index.publishing.output import require_safe_place
 from cdp_index.publishing.projection import BATCH, Unit
 from cdp_index.publishing.publish import Key, Published, publish
 from cdp_index.publishing.tables import ITEMS, TABLES
+from cdp_index.records.batching import batched
 from cdp_index.repo.git import is_ignored
 from cdp_index.repo.root import find_repository
 
@@ -116,8 +117,7 @@ class _File:
                 set_meta(db, _SCHEMA_KEY, _schema())
 
     def put(self, units: Iterable[Unit]) -> None:
-        remaining = iter(units)
-        while batch := list(islice(remaining, BATCH)):
+        for batch in batched(units, BATCH):
             with _explained(self._file):
                 put_units(self._db, batch)
                 self._db.executemany(

@@ -1,7 +1,6 @@
 """Units as the rows that D1 will hold, cut into pieces that fit its limits."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import TypeVar
 
 import apsw
@@ -12,6 +11,7 @@ from cdp_index.providers.d1.schema import columns
 from cdp_index.publishing.database import projected, put_units
 from cdp_index.publishing.projection import BATCH, Unit
 from cdp_index.publishing.tables import TABLES
+from cdp_index.records.batching import batched
 
 T = TypeVar("T")
 
@@ -26,8 +26,7 @@ Rows = dict[str, list[bytes]]
 
 def staged(audience: str, units: Iterable[Unit]) -> Iterator[tuple[Unit, Rows]]:
     """Return each unit with its rows by table, as the index's own writer stores them."""
-    remaining = iter(units)
-    while batch := list(islice(remaining, BATCH)):
+    for batch in batched(units, BATCH):
         with projected(audience, ()) as db:
             # The project and the source that a changed item names are in D1 already.
             db.pragma("foreign_keys", False)

@@ -12,6 +12,7 @@ from cdp_index.errors import LimitError, ServiceError, SettingsError
 from cdp_index.providers.http import PASSING, Reply, Service, credential
 from cdp_index.providers.typeform.hosts import REGIONS, base_url, typeform_requests
 from cdp_index.providers.typeform.payloads import Definition, mended
+from cdp_index.records.batching import batched
 from cdp_index.repo.sources import TypeformSettings
 from cdp_index.repo.trust import Trust
 
@@ -135,8 +136,7 @@ class Typeform:
     def responses(self, form: str, ids: Sequence[str]) -> dict[str, bytes]:
         """Return, by id, those of these responses that Typeform still has."""
         found: dict[str, bytes] = {}
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            wanted = ids[start : start + _IDS_AT_ONCE]
+        for wanted in batched(ids, _IDS_AT_ONCE):
             page = self._page(form, {"included_response_ids": ",".join(wanted)})
             found |= {names_of(item).id: bytes(item) for item in page.items}
         return {each: found[each] for each in ids if each in found}

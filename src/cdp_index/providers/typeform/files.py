@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from cdp_index.index.runs import Synced, recorded
 from cdp_index.providers.typeform.downloads import read_download
 from cdp_index.providers.typeform.payloads import PROVIDER
 from cdp_index.providers.typeform.saved import read_saved
+from cdp_index.records.batching import batched
 from cdp_index.records.sheets import read_bytes
 from cdp_index.repo.projects import Project
 from cdp_index.repo.sources import FieldMapping
@@ -50,13 +50,13 @@ def ingest_file(
         if form and found.id != form:
             synced.warnings.append(f"These responses name form {found.id}, and stay with it.")
         warnings = []
-        store = partial(store_responses, access, project, found, iter(submissions), synced)
+        store = partial(store_responses, access, project, found, submissions, synced)
         results.append(recorded(access, synced, store))
     return results
 
 
 def store_responses(
-    access: Access, project: Project, form: Form, submissions: Iterator[Submission], synced: Synced
+    access: Access, project: Project, form: Form, submissions: Iterable[Submission], synced: Synced
 ) -> None:
     """Redact and store responses that did not come from the API, and count them in `synced`."""
     settings = project.settings.sources.typeform
@@ -68,7 +68,7 @@ def store_responses(
         )
     with raw_store(access.index.repo) as raw:
         intake = Intake(access, project, settings, raw, synced)
-        while page := list(islice(submissions, _PAGE)):
+        for page in batched(submissions, _PAGE):
             intake.add(page)
         intake.commit()
     synced.warnings[:] = dict.fromkeys(synced.warnings)

@@ -78,7 +78,7 @@ def ingest_deliveries(
         synced = Synced(
             provider=PROVIDER, source=form.id, project=slug, mode="webhook", dry_run=dry_run
         )
-        store = partial(store_responses, access, by_slug[slug], form, iter(submissions), synced)
+        store = partial(store_responses, access, by_slug[slug], form, submissions, synced)
         done.synced.append(recorded(access, synced, store))
     return done
 
