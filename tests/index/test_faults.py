@@ -95,6 +95,23 @@ def test_a_damaged_index_is_rebuilt(repo, kb, damage, running):
     assert kb.doctor(fix=True).ok
 
 
+@pytest.mark.parametrize("suffix", ["", "-wal"])
+@pytest.mark.parametrize("keep", [lambda _: 0, lambda n: n // 8192 * 4096, lambda n: n - 100])
+def test_an_index_cut_short_under_a_server_is_rebuilt_for_everyone(repo, kb, suffix, keep):
+    bodies = "select path, body from knowledge_items order by 1"
+    notes(repo, 20)
+    kb.build(embed=False)
+    kb.close()
+    repo.write("new.md", "zebra " * 2000)
+    before = kb.sql(bodies).rows
+    file = f"{index_file(repo)}{suffix}"
+    os.truncate(file, keep(os.path.getsize(file)))
+    with cdp_index.open(repo.path) as other:
+        assert other.sql(bodies).rows == before
+    assert kb.sql(bodies).rows == before
+    assert kb.doctor().ok
+
+
 def test_doctor_finds_and_mends_a_full_text_table_that_lost_a_row(repo, kb):
     repo.write("a.md", "zebra")
     kb.build(embed=False)

@@ -95,6 +95,17 @@ def reset(path: Path) -> None:
         db.close()
 
 
+def is_cut_short(error: apsw.Error) -> bool:
+    """Say whether a database or its WAL turned out to have lost its end."""
+    return getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHORT_READ
+
+
+def is_damage(error: apsw.Error) -> bool:
+    """Say whether a rebuild would mend `error`. Tables go missing in another process's reset."""
+    lacks_table = isinstance(error, apsw.SQLError) and "no such table" in str(error)
+    return isinstance(error, DAMAGE) or lacks_table or is_cut_short(error)
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn the failures of the disk and of other processes into errors with a remedy."""

@@ -12,7 +12,7 @@ import apsw
 
 from cdp_index.errors import BusyError
 from cdp_index.index.catch_up import CatchUp, Outcome, Progress
-from cdp_index.index.database import DAMAGE, explained, migrate
+from cdp_index.index.database import explained, is_cut_short, is_damage, migrate
 from cdp_index.index.loader import Loader, Problem
 from cdp_index.index.scan import Changes, Scanner, stored_projects
 from cdp_index.index.stamps import TICK_NS, moved
@@ -29,6 +29,8 @@ T = TypeVar("T")
 READ_WAIT_SECONDS = 5.0
 WRITE_WAIT_SECONDS = 30.0
 _MAX_UNREPORTED = 1000
+# Each process that met the damage resets the index, perhaps under another's second try.
+_REPAIRS = 4
 
 
 class Index:
@@ -59,13 +61,16 @@ class Index:
     def use(self, work: Callable[[apsw.Connection], T]) -> T:
         """Run `work` on a connection. If the index proves damaged, rebuild it and run it again."""
         with explained(self.store.folder):
-            try:
-                with self.store.connection() as db:
-                    return work(db)
-            except (*DAMAGE, apsw.SQLError) as error:
-                if isinstance(error, apsw.SQLError) and "no such table" not in str(error):
-                    raise
-            self.reset()
+            for _ in range(_REPAIRS):
+                try:
+                    with self.store.connection() as db:
+                        return work(db)
+                except apsw.Error as error:
+                    if not is_damage(error):
+                        raise
+                    mend = self.store.discard if is_cut_short(error) else self.store.reset
+                with self.store.lock(WRITE_WAIT_SECONDS):
+                    mend()
             with self.store.connection() as db:
                 return work(db)
 

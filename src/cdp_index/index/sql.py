@@ -11,7 +11,7 @@ import apsw
 import msgspec
 
 from cdp_index.errors import CdpIndexError, LimitError, RefusedError, UsageError
-from cdp_index.index.database import BUSY_MS, explained
+from cdp_index.index.database import BUSY_MS
 
 MAX_ROWS = 100_000
 MAX_COLUMNS = 100
@@ -46,10 +46,7 @@ def run_sql(path: Path, statement: str, params: Params = (), *, timeout: float =
     """Run one reading statement on the database at `path`, for at most `timeout` seconds."""
     if not timeout > 0:
         raise UsageError(f"The timeout is {timeout}.", "Give a number of seconds above 0.")
-    with (
-        explained(path),
-        closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as db,
-    ):
+    with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as db:
         _confine(db, timeout)
         try:
             return _table(db, statement, params)

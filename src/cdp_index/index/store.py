@@ -20,6 +20,7 @@ from cdp_index.repo.root import INDEX_FOLDER, Repository, private_folder
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _IDLE_CONNECTIONS = 4
+_PAGE_BYTES = 4096
 
 
 class Store:
@@ -30,6 +31,7 @@ class Store:
         self._idle: list[Connection] = []
         self._guard = threading.Lock()
         self._identity: tuple[int, int] | None = None
+        self._size = 0
 
     @cached_property
     def folder(self) -> Path:
@@ -74,13 +76,8 @@ class Store:
     def connection(self) -> Iterator[apsw.Connection]:
         """Lend a connection to this thread, creating and migrating the index if need be."""
         with self._guard:
-            if self._identity is None or self._identity != _identity(self.path):
-                self._close_idle()
-                self._identity = None
-                self._idle.append(self._open())
-                self._identity = _identity(self.path)
+            db = self._take()
             identity = self._identity
-            db = self._idle.pop() if self._idle else connect(self.path)
         watch = db.stopwatch = db.stopwatch or Stopwatch()
         try:
             yield db
@@ -106,6 +103,16 @@ class Store:
         self.close()
         reset(self.path)
 
+    def discard(self) -> None:
+        """Delete an index that was cut short. The caller holds the catch-up lock.
+
+        It cannot be emptied in place, since others keep a map of the pages that are gone.
+        """
+        # Another process may have done this already.
+        if _look(self.path)[0] == self._identity:
+            self.path.unlink(missing_ok=True)
+        self.close()
+
     def close(self) -> None:
         """Close the idle connections. Those in use close when they come back."""
         with self._guard:
@@ -121,6 +128,33 @@ class Store:
                 held.enter_context(file_lock(self.folder / "catch-up.lock", seconds))
             yield
 
+    def _take(self) -> Connection:
+        """Return a connection to the file that is now at `path`."""
+        while True:
+            identity, size = _look(self.path)
+            has_shrunk = identity == self._identity and size < self._size
+            if identity != self._identity or has_shrunk:
+                self._close_idle()
+            self._identity, self._size = identity, size
+            # SQLite would silently take the rest of a page for zeros. An emptied file it would
+            # take for a new one, and wait in vain for its other users to leave.
+            if size % _PAGE_BYTES or (identity and not size and self._was_emptied()):
+                raise apsw.exception_for(apsw.SQLITE_IOERR_SHORT_READ)
+            if self._idle:
+                return self._idle.pop()
+            if identity is None:
+                self._create()
+                continue
+            db = self._open(verify=has_shrunk)
+            # A file that was replaced meanwhile may have been paired with its successor's WAL.
+            if _look(self.path)[0] == identity:
+                return db
+            db.close()
+
+    def _was_emptied(self) -> bool:
+        # In this order, since a new file gets its first page before it gets a WAL.
+        return os.path.exists(f"{self.path}-wal") and not self.path.stat().st_size
+
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().close()
@@ -130,17 +164,22 @@ class Store:
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_bytes(b"*\n")
 
-    def _open(self) -> Connection:
+    def _create(self) -> None:
         self._make_folder()
-        if not self.path.exists():
-            with file_lock(self.folder / "create.lock", 30):
-                if not self.path.exists():
-                    # Left by a deleted index, and perhaps still mapped by a running server.
-                    for suffix in ("-wal", "-shm"):
-                        Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-                    self.path.touch(mode=0o600)
+        with file_lock(self.folder / "create.lock", 30):
+            if not self.path.exists():
+                # Left by a deleted index, and perhaps still mapped by a running server.
+                for suffix in ("-wal", "-shm"):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                self.path.touch(mode=0o600)
+
+    def _open(self, *, verify: bool) -> Connection:
+        self._make_folder()
         db = connect(self.path)
         try:
+            # A VACUUM makes the file smaller too, so that alone proves nothing.
+            if verify and db.execute("PRAGMA quick_check(1)").get != "ok":
+                raise apsw.exception_for(apsw.SQLITE_IOERR_SHORT_READ)
             if migrate(db, MIGRATIONS) or get_meta(db, "generation") is None:
                 with transaction(db):
                     # Every file is loaded again, since a new table starts empty.
@@ -154,9 +193,10 @@ class Store:
         return db
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _look(path: Path) -> tuple[tuple[int, int] | None, int]:
+    """Return which file is at `path`, if any, and its size."""
     try:
         stat = os.stat(path)
-    except OSError:
-        return None
-    return stat.st_dev, stat.st_ino
+    except FileNotFoundError:
+        return None, 0
+    return (stat.st_dev, stat.st_ino), stat.st_size
