@@ -101,3 +101,10 @@ class ModelError(CdpIndexError):
 
 class ModelOutageError(ModelError):
     """A model's server is down, busy or refusing, whatever the text."""
+
+
+def require_within(name: str, value: int, lowest: int, highest: int | None = None) -> None:
+    """Refuse an argument that is out of range."""
+    if value < lowest or (highest is not None and value > highest):
+        end = "up" if highest is None else f"to {highest:,}"
+        raise UsageError(f"The {name} cannot be {value}.", f"Give a number from {lowest:,} {end}.")

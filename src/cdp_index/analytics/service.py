@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from cdp_index.analytics.trends import Trend, metric_names, trends
-from cdp_index.errors import NotFoundError, UsageError
+from cdp_index.errors import NotFoundError, require_within
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
 from cdp_index.records.moments import Moment, read_moment
@@ -38,8 +38,7 @@ class Analytics:
 
         `where` picks dimensions, as in `{"path": "/pricing"}`.
         """
-        if limit < 1:
-            raise UsageError("The limit must be at least 1.")
+        require_within("limit", limit, 1)
         day = _day(since)
         found = self._access.read(lambda view: trends(view, day, _named(view, metric), where))
         if not found:

@@ -6,7 +6,7 @@ from typing import get_args
 from cdp_index.code.indexing import CodeReport, update
 from cdp_index.code.lookup import SymbolList, checked, find_symbols, typed_path
 from cdp_index.code.symbols import Kind, language_of
-from cdp_index.errors import NotFoundError, RefusedError, UsageError
+from cdp_index.errors import NotFoundError, RefusedError, UsageError, require_within
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
 
@@ -30,8 +30,7 @@ class Code:
             raise UsageError(
                 f"There is no kind {kind!r}.", f"The kinds are: {', '.join(get_args(Kind))}."
             )
-        if not 0 < limit < 2**63:
-            raise UsageError("The limit is out of range.", "Give a number from 1 up.")
+        require_within("limit", limit, 1, 10**9)
         repo, name = self._access.index.repo, checked(query)
         typed, mark, after = name.partition("#")
         path = typed_path(repo, self._access.folder, typed) if typed else ""

@@ -9,7 +9,7 @@ import msgspec
 from cdp_index.context.entries import Entry
 from cdp_index.context.gather import Gatherer, Section
 from cdp_index.context.tokens import count_tokens
-from cdp_index.errors import UsageError
+from cdp_index.errors import require_within
 from cdp_index.index.view import View
 from cdp_index.search.results import Hit
 
@@ -45,8 +45,7 @@ def build_pack(
     peers: "Peers | None" = None,
 ) -> Pack:
     """Return the constraints, then what matches `task`, or with no task where things stand."""
-    if budget < 0:
-        raise UsageError(f"The budget cannot be {budget}.", "Give a number of tokens.")
+    require_within("budget", budget, 0)
     task = task and task.strip()
     gather = Gatherer(view, vectors, budget)
     sections = [gather.of_type("Constraints", "constraint", task)]

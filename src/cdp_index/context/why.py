@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from cdp_index.context.mentions import Mention, path_mentions, symbol_mentions
-from cdp_index.errors import NotFoundError, UsageError
+from cdp_index.errors import NotFoundError, require_within
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import Atom, read_atoms
@@ -108,8 +108,7 @@ def why_path(view: View, path: str, limit: int = 10) -> list[WhyItem]:
 
 def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     """Return at most `limit` current items, and as many past ones, from every project."""
-    if limit < 1:
-        raise UsageError("The limit is out of range.", "Give a number from 1 up.")
+    require_within("limit", limit, 1)
     found = [(subject, list(_leads(view, subject))) for subject in subjects]
     # What is said of the folder or file around it is no sign that a missing thing ever existed.
     kept = [

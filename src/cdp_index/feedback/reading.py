@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
+from cdp_index.errors import AmbiguousError, NotFoundError, UsageError, require_within
 from cdp_index.feedback.records import TriageStatus
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
@@ -125,8 +125,7 @@ def triage_status(name: str) -> TriageStatus:
 
 def check_limit(limit: int) -> None:
     """Refuse a limit that leaves nothing to return."""
-    if not 1 <= limit <= 1_000_000:
-        raise UsageError(f"The limit cannot be {limit}.", "Give a number from 1 to 1,000,000.")
+    require_within("limit", limit, 1, 1_000_000)
 
 
 def list_responses(view: View, selection: Selection, limit: int) -> FeedbackList:

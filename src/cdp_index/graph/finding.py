@@ -10,7 +10,7 @@ import apsw
 import msgspec
 
 from cdp_index.collections.filters import parse_filters, parse_scalar
-from cdp_index.errors import LimitError
+from cdp_index.errors import LimitError, require_within
 from cdp_index.graph.model import (
     RECENT_OBSERVATIONS,
     Entity,
@@ -21,7 +21,7 @@ from cdp_index.graph.model import (
     read_observations,
     read_relationships,
 )
-from cdp_index.graph.steps import MAX_LIMIT, Cut, require_within, time_limit, type_names
+from cdp_index.graph.steps import MAX_LIMIT, Cut, time_limit, type_names
 from cdp_index.graph.traversal import by_name
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json

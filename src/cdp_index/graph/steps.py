@@ -115,12 +115,6 @@ def type_names(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({*names, *map(name_key, names)}))
 
 
-def require_within(name: str, value: int, lowest: int, highest: int) -> None:
-    """Refuse an argument that is out of range."""
-    if not lowest <= value <= highest:
-        raise UsageError(f"The {name} cannot be {value}.", f"Give {lowest:,} to {highest:,}.")
-
-
 @contextmanager
 def time_limit(view: View, seconds: float) -> Iterator[None]:
     """Raise OutOfTimeError from any statement in the block that is running after `seconds`."""

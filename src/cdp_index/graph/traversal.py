@@ -6,6 +6,7 @@ from contextlib import closing
 
 import msgspec
 
+from cdp_index.errors import require_within
 from cdp_index.graph.model import (
     Entity,
     Relationship,
@@ -20,7 +21,6 @@ from cdp_index.graph.steps import (
     Cut,
     OutOfTimeError,
     Walk,
-    require_within,
     time_limit,
 )
 from cdp_index.index.items import as_json

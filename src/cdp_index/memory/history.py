@@ -5,7 +5,7 @@ from typing import get_args
 
 import msgspec
 
-from cdp_index.errors import UsageError
+from cdp_index.errors import UsageError, require_within
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import Atom, AtomStatus, find_atom, read_atoms
@@ -59,8 +59,8 @@ def list_atoms(
             raise UsageError(
                 f"There is no {name} {value[:40]!r}.", f"Use one of: {', '.join(choices)}."
             )
-    if limit is not None and limit < 1:
-        raise UsageError(f"The limit cannot be {limit}.", "Give a number from 1 up.")
+    if limit is not None:
+        require_within("limit", limit, 1)
     wanted = {tag.strip().lstrip("#").lower() for tag in tags}
     rows = view.db.execute(
         f"""

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from cdp_index.errors import RefusedError, UsageError
+from cdp_index.errors import RefusedError, require_within
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
@@ -94,8 +94,7 @@ def summary_draft(basis: Basis, statements: Sequence[tuple[str, Atom]]) -> Draft
 
 def stale_state(view: View, days: int) -> list[Atom]:
     """Return the `state` atoms that no one has written or confirmed for `days`."""
-    if not 0 <= days <= 36_500:
-        raise UsageError(f"The age cannot be {days} days.", "Give a number from 0 to 36500.")
+    require_within("age in days", days, 0, 36_500)
     before = timestamp(datetime.now(UTC) - timedelta(days=days))
     return [
         atom for atom in list_atoms(view, type="state") if (atom.confirmed_at or atom.at) < before

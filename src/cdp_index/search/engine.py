@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, get_args
 
 import msgspec
 
-from cdp_index.errors import ModelError, UsageError
+from cdp_index.errors import ModelError, UsageError, require_within
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.search.fusion import Candidate, fuse, is_confident, rank
@@ -41,8 +41,7 @@ def search(
     """Return the items that best fit `query`, one hit for each."""
     if mode not in get_args(Mode):
         raise UsageError(f"There is no search mode {mode!r}.", "Use auto, lexical or semantic.")
-    if not 1 <= limit <= MAX_LIMIT:
-        raise UsageError(f"The limit cannot be {limit}.", f"Give a number from 1 to {MAX_LIMIT}.")
+    require_within("limit", limit, 1, MAX_LIMIT)
     parsed = parse_query(query)
     scope = scope_of(view, filters, parsed)
     similarities = notice = None

@@ -11,7 +11,7 @@ from cdp_index.assist.notes import IngestedText, ingest_notes, read_notes
 from cdp_index.assist.storing import ExtractedText, extract_string
 from cdp_index.assist.summaries import summarise
 from cdp_index.assist.verdicts import Verdict, propose_all
-from cdp_index.errors import LimitError, RefusedError, SettingsError, UsageError
+from cdp_index.errors import LimitError, RefusedError, SettingsError, UsageError, require_within
 from cdp_index.index.access import Access
 from cdp_index.index.catch_up import Progress
 from cdp_index.memory.remember import Remembered
@@ -67,8 +67,8 @@ class Ai:
         A document that fails has a `reason`, and the rest go on. An outage stops the run, and
         sets `error`. A dry run only gives each document's status.
         """
-        if limit is not None and limit < 0:
-            raise UsageError("`limit` is negative.", "Give a number of documents.")
+        if limit is not None:
+            require_within("limit", limit, 0)
         settings, chosen = self._settings(), [paths] if isinstance(paths, str) else paths
         extractor = Extractor(self._access, settings, chosen)
         if not dry_run:
@@ -115,6 +115,7 @@ class Ai:
 
     def verdicts(self, limit: int = 20) -> list[Verdict]:
         """Propose a verdict on each of the newest disputes. None is stored."""
+        require_within("limit", limit, 0)
         settings, model, access = self._gate()
         return propose_all(access, model, limit, settings.input_characters)
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import apsw
 import msgspec
 
-from cdp_index.errors import RefusedError, UsageError
+from cdp_index.errors import RefusedError, UsageError, require_within
 from cdp_index.index.access import Access
 from cdp_index.index.database import DAMAGE, connect, explained, migrate
 from cdp_index.index.loader import Problem
@@ -87,8 +87,7 @@ class Transcripts:
         self, query: str, limit: int = 10, *, host: str | None = None, role: str | None = None
     ) -> TranscriptMessages:
         """Find the messages that best fit `query`. Any text is a valid query."""
-        if not 1 <= limit <= MAX_HITS:
-            raise UsageError(f"The limit {limit} is out of range.", f"Give 1 to {MAX_HITS}.")
+        require_within("limit", limit, 1, MAX_HITS)
         for given, known in ((host, [each.name for each in HOSTS]), (role, ["user", "assistant"])):
             if given is not None and given not in known:
                 raise UsageError(f"Cannot filter by {given!r}.", f"Use: {', '.join(known)}.")
@@ -98,8 +97,7 @@ class Transcripts:
 
     def show(self, reference: str, around: int = 2) -> TranscriptMessages:
         """Return a hit and `around` messages on each side. Without `:LINE`, the whole log."""
-        if around < 0:
-            raise UsageError("`around` cannot be negative.", "Give 0 for the message alone.")
+        require_within("number of messages around", around, 0)
         return TranscriptMessages(*self._read(lambda db: finding.show(db, reference, around)))
 
     def _read(self, query: Callable[[apsw.Connection], T]) -> tuple[T, list[Problem]]:
