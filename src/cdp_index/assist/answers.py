@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from cdp_index.assist.chat import TEXT, ChatModel, consult, one_of, record, several
-from cdp_index.assist.quotes import Span, masked
+from cdp_index.assist.quotes import Span
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import present_provenance, read_atoms
+from cdp_index.records.secrets import masked
 from cdp_index.search.peers import Peers
 from cdp_index.search.results import Hit, SearchResult
 

@@ -7,7 +7,7 @@ import msgspec
 
 from cdp_index.assist.chat import ChatModel
 from cdp_index.assist.extraction import Found, find_graph, joined
-from cdp_index.assist.quotes import Span, masked, parts
+from cdp_index.assist.quotes import Span, parts
 from cdp_index.assist.readings import LOADER, STREAM, Fail, Read
 from cdp_index.assist.storing import delete_stale, stale_records, store_found
 from cdp_index.errors import LimitError, ModelError, ModelOutageError, NotFoundError, UsageError
@@ -19,6 +19,7 @@ from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.records.audiences import is_tracked, readable_by, strictest
 from cdp_index.records.checks import SensitiveError, check_record
+from cdp_index.records.secrets import masked
 from cdp_index.repo.models import AiSettings
 from cdp_index.repo.sections import Visibility
 

@@ -7,7 +7,7 @@ from typing import get_args
 import msgspec
 
 from cdp_index.assist.chat import TEXT, ChatModel, consult, one_of, record, several
-from cdp_index.assist.quotes import masked, parts
+from cdp_index.assist.quotes import parts
 from cdp_index.documents.fields import Fields
 from cdp_index.errors import InputError, LimitError, RefusedError
 from cdp_index.index.access import Access
@@ -18,6 +18,7 @@ from cdp_index.memory.events import AtomType, Evidence
 from cdp_index.memory.transfer import Line, import_batch
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record, is_sensitive_path
+from cdp_index.records.secrets import masked
 from cdp_index.records.text import undecodable_line, with_lf
 from cdp_index.repo.sections import Visibility
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from cdp_index.records.secrets import find_secrets
+from cdp_index.records.secrets import masked
 
 # A shorter quote could be found in any text, and so shows nothing.
 MIN_QUOTE_CHARS = 8
@@ -49,16 +49,6 @@ class Span(msgspec.Struct, frozen=True):
             return False
         own, quoted = (set(re.findall(_STEM, each.casefold())) for each in (statement, quote.text))
         return bool(own & quoted or quote.find(statement.rstrip(".")))
-
-
-def masked(text: str) -> str:
-    """Return `text` without the keys and passwords in it. Every line keeps its number."""
-    pieces, at = [], 0
-    for found in find_secrets(text):
-        breaks = "\n" * text.count("\n", found.start, found.end)
-        pieces += [text[at : found.start], "[secret]", breaks]
-        at = found.end
-    return "".join([*pieces, text[at:]])
 
 
 def excerpts(texts: Sequence[str], room: int) -> list[str]:

@@ -4,7 +4,7 @@ import msgspec
 
 from cdp_index.assist.chat import ChatModel
 from cdp_index.assist.extraction import Found, FoundEntity, FoundRelationship, find_graph, joined
-from cdp_index.assist.quotes import Span, masked, parts
+from cdp_index.assist.quotes import Span, parts
 from cdp_index.assist.readings import STREAM
 from cdp_index.graph.batch import Batch, Recorded
 from cdp_index.graph.commit import Commit
@@ -15,6 +15,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.records.audiences import LEVELS, is_tracked
+from cdp_index.records.secrets import masked
 from cdp_index.repo.models import AiSettings
 from cdp_index.repo.sections import Visibility
 

@@ -119,6 +119,16 @@ def find_secrets(text: str) -> Iterator[Found]:
     return _merged(found) if found else iter(())
 
 
+def masked(text: str, *, keep_lines: bool = True) -> str:
+    """Return `text` without the secrets in it. With `keep_lines`, each line keeps its number."""
+    pieces, at = [], 0
+    for found in find_secrets(text):
+        breaks = "\n" * text.count("\n", found.start, found.end) if keep_lines else ""
+        pieces += [text[at : found.start], "[secret]", breaks]
+        at = found.end
+    return "".join([*pieces, text[at:]])
+
+
 def find_emails(text: str) -> Iterator[Found]:
     """Yield the addresses in `text` that may be a person's: not a role's, nor a login."""
     for match in _compiled(_EMAIL).finditer(text) if "@" in text else ():

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from cdp_index.errors import InputError
-from cdp_index.records.secrets import find_secrets
+from cdp_index.records.secrets import masked
 from cdp_index.records.text import well_formed
 
 MAX_LINE_BYTES = 16_000_000
@@ -148,7 +148,9 @@ def message(line: int, role: str, time: object, parts: list[str]) -> Iterator[Me
         parts = [_without_injected(part) for part in parts]
     if text := "\n".join(parts).replace("\r\n", "\n").strip():
         # Cut last, or half of a secret could go unrecognised.
-        yield Message(line, role, _moment(time), _redacted(text)[:MAX_MESSAGE_CHARACTERS])
+        yield Message(
+            line, role, _moment(time), masked(text, keep_lines=False)[:MAX_MESSAGE_CHARACTERS]
+        )
 
 
 def _without_injected(text: str) -> str:
@@ -165,14 +167,6 @@ def _without_injected(text: str) -> str:
             continue
         kept.append(text[done : tag.start()])
         done = len(text) if end < 0 else end + len(closing)
-    return "".join([*kept, text[done:]])
-
-
-def _redacted(text: str) -> str:
-    kept, done = [], 0
-    for found in find_secrets(text):
-        kept += [text[done : found.start], "[secret]"]
-        done = found.end
     return "".join([*kept, text[done:]])
 
 
