@@ -1,8 +1,5 @@
 """Reading the code index, and the paths that people type at it."""
 
-import os
-import posixpath
-
 import apsw
 import msgspec
 
@@ -67,16 +64,10 @@ def dotted(name: str) -> str:
 
 def typed_path(repo: Repository, folder: str, typed: str) -> str:
     """Spell a path from the root. It is tried from `folder`, then from the root, which is ''."""
-    name = os.path.expanduser(typed).replace("\\", "/")
-    if os.path.isabs(name):
-        path = repo.relative(name)
-    else:
-        near, far = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, ""))
-        is_far = not os.path.exists(repo.root / near) and os.path.exists(repo.root / far)
-        path = far if is_far else near
-    if path is None or path.split("/")[0] == "..":
+    path = repo.typed(folder, typed)
+    if path is None:
         raise UsageError(f"{typed[:200]} is not in this repository.", "Give a path inside it.")
-    return "" if path == "." else path
+    return path
 
 
 def checked(reference: str) -> str:

@@ -1,7 +1,5 @@
 """Reading evidence as people type it, and recording what it shows."""
 
-import os
-import posixpath
 import re
 from collections.abc import Sequence
 
@@ -115,16 +113,10 @@ def _commit(repo: Repository, name: str) -> str:
 
 
 def _inside(repo: Repository, folder: str, name: str) -> str:
-    name = os.path.expanduser(name).replace("\\", "/")
-    if os.path.isabs(name):
-        path = repo.relative(name)
-    else:
-        near, far = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, ""))
-        is_far = not os.path.exists(repo.root / near) and os.path.exists(repo.root / far)
-        path = far if is_far else near
-    if not name or not path or path.split("/")[0] == "..":
+    path = repo.typed(folder, name)
+    if not name or path is None:
         raise RefusedError(
             f"The evidence {name[:200]!r} is not in this repository.",
             "Cite a path inside it, a commit, a URL or an item's id.",
         )
-    return path
+    return path or "."

@@ -8,7 +8,7 @@ from cdp_index.errors import CdpIndexError
 from cdp_index.repo.root import INDEX_FOLDER, Repository
 
 # A git hook exports these, and they would point our own calls at the wrong place.
-HOOK_VARIABLES = {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"}
+_HOOK_VARIABLES = {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"}
 
 
 class GitError(CdpIndexError):
@@ -17,18 +17,22 @@ class GitError(CdpIndexError):
     code = "git"
 
 
+def git_environment() -> dict[str, str]:
+    """Return this process's environment, as git should inherit it."""
+    return {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+
+
 def run_git(repo: Repository, *arguments: str, feed: bytes = b"") -> bytes:
     """Run git in the repository and return its output. Reading never rewrites git's index."""
     import subprocess
 
     if repo.git_dir is None:
         raise GitError(f"{repo.root} is not a git repository.", "Run `git init` there first.")
-    environment = {key: value for key, value in os.environ.items() if key not in HOOK_VARIABLES}
     try:
         done = subprocess.run(
             ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
             cwd=repo.root,
-            env=environment,
+            env=git_environment(),
             input=feed,
             capture_output=True,
             check=False,

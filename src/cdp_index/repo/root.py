@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 from pathlib import Path
 
 import msgspec
@@ -36,6 +37,11 @@ class Repository(msgspec.Struct, frozen=True):
         import platformdirs
 
         return platformdirs.user_data_path(APP, appauthor=False) / self._key
+
+    @property
+    def identity(self) -> str:
+        """A hash that this clone's worktrees share, and no other clone has."""
+        return hashlib.sha256(os.fsencode(self.common_dir or self.root)).hexdigest()
 
     @property
     def private_dir(self) -> Path:
@@ -74,6 +80,21 @@ class Repository(msgspec.Struct, frozen=True):
                 return "/".join(spelling.relative_to(self.root).parts)
         return None
 
+    def typed(self, folder: str, given: str) -> str | None:
+        """Spell a path that a user typed from the root, or return None if it is outside.
+
+        It is tried from `folder`, then from the root, which itself is "".
+        """
+        name = os.path.expanduser(given).replace("\\", "/")
+        if os.path.isabs(name):
+            return self.relative(name)
+        near, far = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, ""))
+        is_far = not os.path.exists(self.root / near) and os.path.exists(self.root / far)
+        path = far if is_far else near
+        if path.split("/")[0] == "..":
+            return None
+        return "" if path == "." else path
+
 
 def find_repository(start: Path) -> Repository:
     """Return the repository around `start`.
@@ -93,6 +114,13 @@ def find_repository(start: Path) -> Repository:
     configured = (folder for folder in reversed(folders) if os.path.isfile(folder / SETTINGS_NAME))
     indexed = (folder for folder in folders if os.path.isdir(folder / INDEX_FOLDER))
     return Repository(next(configured, None) or next(indexed, start))
+
+
+def config_folder() -> Path:
+    """Return this user's own settings folder, where no clone, archive or restore reaches."""
+    import platformdirs
+
+    return platformdirs.user_config_path(APP, appauthor=False)
 
 
 def private_folder(folder: Path) -> Path:

@@ -1,14 +1,13 @@
 """This user's consent to what a repository's tracked files ask for."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
 
 from cdp_index.errors import UntrustedError
-from cdp_index.repo.root import APP, Repository, private_folder
+from cdp_index.repo.root import Repository, config_folder, private_folder
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -56,10 +55,7 @@ class Trust:
 
     @property
     def _folder(self) -> Path:
-        import platformdirs
-
-        place = hashlib.sha256(os.fsencode(self._repo.common_dir or self._repo.root)).hexdigest()
-        return platformdirs.user_config_path(APP, appauthor=False) / "trust" / place[:32]
+        return config_folder() / "trust" / self._repo.identity[:32]
 
     def _approval(self, request: Request) -> Path:
         digest = hashlib.sha256(msgspec.json.encode((request.kind, request.subject)))

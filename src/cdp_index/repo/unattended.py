@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
-from cdp_index.repo.git import HOOK_VARIABLES, GitError
+from cdp_index.repo.git import GitError, git_environment
 from cdp_index.repo.root import Repository
 
 TIMEOUT_SECONDS = 60
@@ -33,12 +33,11 @@ def unattended_git(
     repo: Repository, *arguments: str, feed: bytes = b"", env: Mapping[str, str] | None = None
 ) -> bytes:
     """Run git in the repository and return its output."""
-    inherited = {key: value for key, value in os.environ.items() if key not in HOOK_VARIABLES}
     try:
         process = subprocess.Popen(
             ["git", *(word for each in _CONFIG for word in ("-c", each)), *arguments],
             cwd=repo.root,
-            env={**inherited, **_ENVIRONMENT, **(env or {})},
+            env={**git_environment(), **_ENVIRONMENT, **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

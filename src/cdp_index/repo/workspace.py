@@ -1,14 +1,12 @@
 """The manifest of linked repositories, kept in the user's config folder, where no clone reaches."""
 
-import hashlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from cdp_index.errors import SettingsError
-from cdp_index.repo.root import APP, Repository
+from cdp_index.repo.root import APP, Repository, config_folder
 
 
 class _Manifest(msgspec.Struct, frozen=True):
@@ -18,10 +16,7 @@ class _Manifest(msgspec.Struct, frozen=True):
 
 def manifest_path(repo: Repository) -> Path:
     """Return the manifest of this repository and its worktrees."""
-    import platformdirs
-
-    key = _key(repo.common_dir or repo.root)
-    return platformdirs.user_config_path(APP, appauthor=False) / "workspaces" / f"{key}.json"
+    return config_folder() / "workspaces" / f"{repo.identity[:16]}.json"
 
 
 def peer_cache(repo: Repository, peer: Path) -> Path:
@@ -29,7 +24,7 @@ def peer_cache(repo: Repository, peer: Path) -> Path:
     import platformdirs
 
     folder = platformdirs.user_cache_path(APP, appauthor=False) / "peers"
-    return folder / f"{_key(repo.common_dir or repo.root)}-{_key(peer)}"
+    return folder / f"{repo.identity[:16]}-{Repository(peer).identity[:16]}"
 
 
 def read_manifest(repo: Repository) -> dict[str, Path]:
@@ -50,7 +45,3 @@ def encode_manifest(peers: Mapping[str, Path]) -> bytes:
     """Return the content of a manifest that lists `peers`."""
     manifest = _Manifest({name: str(root) for name, root in peers.items()})
     return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
-
-
-def _key(path: Path) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]

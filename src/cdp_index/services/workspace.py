@@ -47,7 +47,7 @@ class Workspace:
         start = Path(path).expanduser()
         with explained(start):
             other = find_repository(start)
-        if (other.common_dir or other.root) == (self._repo.common_dir or self._repo.root):
+        if other.identity == self._repo.identity:
             raise UsageError(f"{start} is part of this repository.", "Give another one's folder.")
         label = (name or re.sub(r"[^\w.]+", "-", other.name).strip("-")[:64]).lower()
         if not re.fullmatch(r"\w[\w.-]{0,63}", label):

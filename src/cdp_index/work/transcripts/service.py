@@ -1,7 +1,5 @@
 """`kb.transcripts`: consent, and the index's life."""
 
-import hashlib
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
@@ -15,7 +13,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.database import DAMAGE, connect, explained, migrate
 from cdp_index.index.loader import Problem
 from cdp_index.index.lock import file_lock
-from cdp_index.repo.root import APP, private_folder
+from cdp_index.repo.root import config_folder, private_folder
 from cdp_index.search.query import parse_query
 from cdp_index.work.transcripts import finding
 from cdp_index.work.transcripts.catch_up import HOSTS, catch_up
@@ -129,10 +127,7 @@ class Transcripts:
     @property
     def _consent(self) -> Path:
         """Beside the approvals of `trust`, where no clone, archive or restore can put it."""
-        import platformdirs
-
-        place = hashlib.sha256(os.fsencode(self._repo.common_dir or self._repo.root)).hexdigest()
-        return platformdirs.user_config_path(APP, appauthor=False) / "transcripts" / place[:32]
+        return config_folder() / "transcripts" / self._repo.identity[:32]
 
     def _require_consent(self) -> None:
         if not self.enabled:
