@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ import msgspec
 
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
+from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.repo.models import HnswSettings
 from cdp_index.vectors import outbox
 from cdp_index.vectors.embedder import unpack
@@ -88,7 +88,7 @@ class FaissFile:
 
 def manifest(db: apsw.Connection) -> Manifest | None:
     """Return the description of this index's file, if it should have one."""
-    value = db.execute("SELECT value FROM meta WHERE key = 'vector_file'").get
+    value = get_meta(db, "vector_file")
     try:
         return None if value is None else msgspec.json.decode(value, type=Manifest)
     except msgspec.DecodeError:
@@ -116,8 +116,7 @@ def refresh(
         count = db.execute("SELECT count(*) FROM item_vectors").get
         graph = (hnsw.m, hnsw.ef_construction) if count > hnsw.above else None
         if count >= FILE_FROM and current is not None and current.graph == graph:
-            sql = "SELECT count(*) FROM item_vectors WHERE num > :num"
-            newer = db.execute(sql, {"num": current.through}).get
+            newer = outbox.count_after(db, current.through)
             deleted = current.count - (count - newer)
             if newer + deleted <= DRIFT * current.count and intact(folder, current):
                 return
@@ -128,16 +127,23 @@ def refresh(
     with transaction(db):
         if outbox.current_epoch(db) != epoch:
             return
-        for path in folder.glob("vectors-*.faiss"):
-            with suppress(OSError):  # Windows keeps a file that a reader has mapped.
-                path.unlink()
-        db.execute("DELETE FROM meta WHERE key = 'vector_file'")
+        discard(db, folder)
         if built:
             described, content = built
             (folder / described.name).write_bytes(content.data)
-            db.execute(
-                "INSERT INTO meta VALUES ('vector_file', :value)", {"value": as_json(described)}
-            )
+            set_meta(db, "vector_file", as_json(described))
+
+
+def discard(db: apsw.Connection, folder: Path) -> list[Path]:
+    """Delete the file and its description, under the write lock. Return what had to stay."""
+    db.execute("DELETE FROM meta WHERE key = 'vector_file'")
+    held = []
+    for path in folder.glob("vectors-*.faiss"):
+        try:
+            path.unlink()
+        except OSError:  # Windows keeps a file that a reader has mapped.
+            held.append(path)
+    return held
 
 
 def _build(

@@ -17,6 +17,7 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
+from cdp_index.index.meta import get_meta
 from cdp_index.vectors import faiss_file, outbox
 from cdp_index.vectors.embedder import unpack
 from cdp_index.vectors.faiss_file import FaissFile
@@ -90,8 +91,7 @@ class PoolKeeper:
             with suppress(OSError):
                 stat = (self._folder / manifest.name).stat()
                 stamp = stat.st_size, stat.st_mtime_ns
-        generation = db.execute("SELECT value FROM meta WHERE key = 'generation'").get
-        key = generation, outbox.current_epoch(db), manifest, stamp, dimensions
+        key = get_meta(db, "generation"), outbox.current_epoch(db), manifest, stamp, dimensions
         last = outbox.last_num(db, "item_vectors")
         with self._lock:
             room, self._room = self._room, None
@@ -121,8 +121,7 @@ class PoolKeeper:
             with suppress(RuntimeError):
                 file = FaissFile(self._folder / manifest.name, manifest.margin, self._ef_search)
                 self._through = manifest.through
-        sql = "SELECT count(*) FROM item_vectors WHERE num > :num"
-        size = db.execute(sql, {"num": self._through}).get * 3 // 2 + 1024
+        size = outbox.count_after(db, self._through) * 3 // 2 + 1024
         return Pool(file, np.empty(size, np.int64), np.empty((size, dimensions), np.float32))
 
 

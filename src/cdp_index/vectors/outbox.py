@@ -9,6 +9,7 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
+from cdp_index.index.meta import get_meta
 from cdp_index.records.audiences import readable_by
 from cdp_index.records.times import timestamp
 from cdp_index.repo.sections import Visibility
@@ -70,6 +71,11 @@ def within(audience: Visibility) -> str:
     return f"item.visibility IN ({', '.join(map(apsw.format_sql_value, readable_by(audience)))})"
 
 
+def titled(heading: str, text: str) -> str:
+    """Return what the model is given for a passage or a short record."""
+    return f"{heading}\n{text}".strip()
+
+
 def text_hash(text: str) -> bytes:
     """Return the key under which the vector of `text` is kept."""
     return hashlib.sha256(text.encode()).digest()
@@ -77,7 +83,7 @@ def text_hash(text: str) -> bytes:
 
 def current_epoch(db: apsw.Connection) -> Epoch | None:
     """Return the index's epoch, or None if no model has been used on it."""
-    value = db.execute("SELECT value FROM meta WHERE key = 'vector_epoch'").get
+    value = get_meta(db, "vector_epoch")
     return None if value is None else msgspec.json.decode(value, type=Epoch)
 
 
@@ -249,6 +255,11 @@ def stored_after(db: apsw.Connection, num: int) -> Iterator[list[tuple[int, byte
         num = page[-1][0]
 
 
+def count_after(db: apsw.Connection, num: int) -> int:
+    """Count the vectors that are newer than `num`."""
+    return int(db.execute("SELECT count(*) FROM item_vectors WHERE num > :num", {"num": num}).get)
+
+
 def stored_size(db: apsw.Connection) -> int | None:
     """Return the bytes in each of the index's vectors, or None if it has none."""
     size: int | None = db.execute("SELECT length(vector) FROM item_vectors LIMIT 1").get
@@ -262,5 +273,5 @@ def last_num(db: apsw.Connection, table: str) -> int:
 
 
 def _jobs(rows: apsw.Cursor) -> list[Job]:
-    texts = ((num, ordinal, f"{heading}\n{text}".strip()) for num, ordinal, heading, text in rows)
+    texts = ((num, ordinal, titled(heading, text)) for num, ordinal, heading, text in rows)
     return [Job(num, ordinal, text, text_hash(text)) for num, ordinal, text in texts]

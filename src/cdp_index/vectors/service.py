@@ -211,16 +211,11 @@ class Vectors:
             hashes = {job.text_hash for job in outbox.jobs_of(db, waiting)}
             hashes.update(key for (key,) in db.execute("SELECT text_hash FROM item_vectors"))
         else:
-            hashes = {outbox.text_hash(f"{title}\n{text}".strip()) for title, text in texts}
+            hashes = {outbox.text_hash(outbox.titled(title, text)) for title, text in texts}
         held = [] if self._cache.erase(hashes, invert=texts is None) else [self._cache.path]
         self._pools.close()
         with transaction(db):
-            db.execute("DELETE FROM meta WHERE key = 'vector_file'")
-            for path in self._index_dir.glob("vectors-*.faiss"):
-                try:
-                    path.unlink()
-                except OSError:  # Windows keeps a file that a reader has mapped.
-                    held.append(path)
+            held += faiss_file.discard(db, self._index_dir)
         return [str(path) for path in held]
 
     def _repair(self, db: apsw.Connection, stop: Callable[[], bool]) -> None:
