@@ -67,13 +67,18 @@ def language_of(path: str) -> str | None:
 
 
 def digest(code: str) -> str:
-    """Return the hash of `code`, as `Symbol.code` or `code_of` gives it."""
+    """Return the hash of `code`, such as a `Symbol.code`."""
     return hashlib.blake2b(code.encode(), digest_size=8).hexdigest()
 
 
 def parse(text: str, language: str) -> Parsed:
     """Read `text`, keeping what can be understood around any syntax error."""
-    text, root, family, nodes = _read(text, language)
+    from ast_grep_py import SgRoot
+
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    root = SgRoot(text, language).root()
+    family = "javascript" if language in ("typescript", "tsx") else language
+    nodes = _notable(root, language, family)
     found = list(definitions(root, family))
     spans = [((each.first or each.node).range().start, each.node.range().end) for each in found]
     codes = Tokens(text, family, nodes).spans([(start.index, end.index) for start, end in spans])
@@ -88,23 +93,12 @@ def parse(text: str, language: str) -> Parsed:
     )
 
 
-def code_of(text: str, language: str) -> str:
-    """Return a whole file's tokens, in the form of `Symbol.code`."""
-    text, _, family, nodes = _read(text, language)
-    return Tokens(text, family, nodes).spans([(0, len(text))])[0]
-
-
-def _read(text: str, language: str) -> tuple[str, "SgNode", str, list[tuple[str, "SgNode"]]]:
-    from ast_grep_py import SgRoot
-
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    root = SgRoot(text, language).root()
-    family = "javascript" if language in ("typescript", "tsx") else language
+def _notable(root: "SgNode", language: str, family: str) -> list[tuple[str, "SgNode"]]:
+    """Return the errors, the imports and the nodes that `Tokens` needs, each with its kind."""
     kinds = ["ERROR", *IMPORT_KINDS[family]]
     if language in ("javascript", "tsx"):
         kinds.append("jsx_text")
     rules = marked(family)
     rules.extend({"kind": kind} for kind in kinds)
     # One native search. Visiting every node from Python would cost more than the parse.
-    nodes = root.find_all(any=rules)
-    return text, root, family, [(node.kind(), node) for node in nodes]
+    return [(node.kind(), node) for node in root.find_all(any=rules)]
