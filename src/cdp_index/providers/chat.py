@@ -7,14 +7,12 @@ import msgspec
 
 from cdp_index.assist.chat import ChatModel
 from cdp_index.errors import ModelError, ModelOutageError, ServiceError
-from cdp_index.providers.endpoint import Endpoint
+from cdp_index.providers.endpoint import BLAMES_TEXT, Endpoint
 from cdp_index.repo.models import AiSettings
 from cdp_index.repo.trust import Request, Trust
 
 T = TypeVar("T")
 
-# A request that fails in one of these ways may have failed because of its text.
-_BLAMES_TEXT = (400, 413, 422, 500)
 # Ollama loads the model again whenever the context's size changes.
 _CONTEXT_STEP = 8192
 
@@ -50,7 +48,7 @@ class _Chat:
         try:
             return self._endpoint.post(path, body, shape, timeout=self._settings.timeout_seconds)
         except ServiceError as error:
-            kind = ModelError if error.status in _BLAMES_TEXT else ModelOutageError
+            kind = ModelError if error.status in BLAMES_TEXT else ModelOutageError
             raise kind(error.message, error.hint) from None
 
     def _content(self, message: _Message, ending: str | None) -> str:
@@ -78,9 +76,8 @@ class OpenAIChat(_Chat):
             "type": "json_schema",
             "json_schema": {"name": "reply", "strict": True, "schema": schema},
         }
-        choice = self._post("/chat/completions", instructions, data, options, _Completion).choices[
-            0
-        ]
+        reply = self._post("/chat/completions", instructions, data, options, _Completion)
+        choice = reply.choices[0]
         return self._content(choice.message, choice.finish_reason)
 
 

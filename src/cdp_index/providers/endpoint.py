@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _HOMES = {"openai": "https://api.openai.com/v1", "ollama": "http://127.0.0.1:11434"}
+# A request that fails in one of these ways may have failed because of a text in it.
+BLAMES_TEXT = (400, 413, 422, 500)
 _PASSING = frozenset({408, 409, 429, 500, 502, 503, 504})
 _BILLING = ("insufficient_quota", "credit_balance_exhausted", "spend_limit", "usage_limit")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cdp_index.errors import CdpIndexError, ModelError, ModelOutageError, ServiceError
 from cdp_index.providers import ollama, openai
 from cdp_index.providers.breaker import Breaker
-from cdp_index.providers.endpoint import Endpoint
+from cdp_index.providers.endpoint import BLAMES_TEXT, Endpoint
 from cdp_index.repo.models import EmbeddingSettings
 
 if TYPE_CHECKING:
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 # its 300,000.
 MAX_TEXT_BYTES = 8000
 MAX_BATCH_BYTES = 280_000
-# A request that fails in one of these ways may have failed because of one text in it.
-_BLAMES_TEXT = (400, 413, 422, 500)
 # How servers say that a text has more tokens than their model takes.
 _TOO_LONG = re.compile(r"too large|context (length|size)")
 _SHORTEST_CUT = 200
@@ -142,7 +140,7 @@ class RemoteEmbedder:
         except CdpIndexError as error:
             status = error.status if isinstance(error, ServiceError) else None
             # A reply of 200 that cannot be read may hold one text's NaN.
-            kind = ModelError if status in (200, *_BLAMES_TEXT) else ModelOutageError
+            kind = ModelError if status in (200, *BLAMES_TEXT) else ModelOutageError
             raise kind(error.message, error.hint) from None
         if len(rows) != len(texts):
             raise ModelError(f"The model {self.name} did not give one vector for each text.")
