@@ -10,7 +10,7 @@ from cdp_index.graph.events import STREAM, Add, Creation, GraphEvent, Merge, Obs
 from cdp_index.graph.searchable import put_entity_items, put_relationship_items
 from cdp_index.graph.states import Log, State, fold_dependent, fold_entities, named_entities
 from cdp_index.index.events import EventLoader
-from cdp_index.index.items import as_json, drop_items
+from cdp_index.index.items import drop_items
 from cdp_index.records.audiences import strictest
 from cdp_index.records.batching import batched
 
@@ -36,9 +36,7 @@ def refold_around(db: apsw.Connection, uuids: Iterable[str]) -> None:
 def dependents_of(db: apsw.Connection, uuids: Iterable[str]) -> set[str]:
     """Return the relationships and observations whose events name these entities."""
     found = db.execute(
-        "SELECT dependent FROM entity_dependents"
-        " WHERE entity IN (SELECT value FROM json_each(:uuids))",
-        {"uuids": as_json(list(uuids))},
+        f"SELECT dependent FROM entity_dependents WHERE entity {rows.LISTED}", rows.bound(uuids)
     )
     return {uuid for (uuid,) in found}
 

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import msgspec
 
 from cdp_index.errors import UsageError
+from cdp_index.graph.events import EDGE_ROLES
 from cdp_index.graph.finding import Subgraph
 from cdp_index.graph.model import Entity, Relationship
 from cdp_index.graph.paths import GraphPaths
@@ -51,7 +52,7 @@ def render(result: Drawable, format: str) -> str:
 
 def is_edge(link: Relationship) -> bool:
     """Say whether `link` leads from a source to a target."""
-    return [member.role for member in link.members] == ["source", "target"]
+    return tuple(member.role for member in link.members) == EDGE_ROLES
 
 
 def _parts(result: Drawable) -> tuple[Iterable[Entity], Iterable[Relationship]]:

@@ -11,8 +11,8 @@ from cdp_index.graph.states import State
 from cdp_index.index.items import as_json
 from cdp_index.repo.sections import Visibility
 
-_LISTED = "IN (SELECT value FROM json_each(:uuids))"
-_RECORDED = f"uuid {_LISTED} AND provenance != 'derived'"
+LISTED = "IN (SELECT value FROM json_each(:ids))"
+_RECORDED = f"uuid {LISTED} AND provenance != 'derived'"
 
 
 class Standing(NamedTuple):
@@ -25,16 +25,21 @@ class Standing(NamedTuple):
     deleted_at: str | None
 
 
+def bound(values: Iterable[object]) -> dict[str, str]:
+    """Return the parameters of a statement that uses `LISTED`."""
+    return {"ids": as_json(list(values))}
+
+
 def standings(db: apsw.Connection, uuids: Iterable[str]) -> dict[str, Standing]:
     """Return the entity that each id stands for now."""
     found = db.execute(
         """
         SELECT value, entities.id, entities.uuid, name, visibility, deleted_at
-        FROM json_each(:uuids)
+        FROM json_each(:ids)
         LEFT JOIN entity_fates AS fate ON fate.uuid = value
         LEFT JOIN entities ON entities.uuid = coalesce(merged_into, value)
         """,
-        _bound(uuids),
+        bound(uuids),
     )
     return {uuid: Standing(*rest) for uuid, *rest in found}
 
@@ -43,8 +48,8 @@ def observed_entities(db: apsw.Connection, uuids: Iterable[str]) -> set[str]:
     """Return the entities that these observations are about."""
     found = db.execute(
         "SELECT entities.uuid FROM observations JOIN entities ON entities.id = entity_id"
-        f" WHERE observations.uuid {_LISTED}",
-        _bound(uuids),
+        f" WHERE observations.uuid {LISTED}",
+        bound(uuids),
     )
     return {uuid for (uuid,) in found}
 
@@ -52,8 +57,8 @@ def observed_entities(db: apsw.Connection, uuids: Iterable[str]) -> set[str]:
 def drop_entities(db: apsw.Connection, uuids: Iterable[str]) -> None:
     """Remove these recorded entities."""
     db.execute(
-        f"DELETE FROM entities WHERE {_RECORDED}; DELETE FROM graph_quotes WHERE uuid {_LISTED}",
-        _bound(uuids),
+        f"DELETE FROM entities WHERE {_RECORDED}; DELETE FROM graph_quotes WHERE uuid {LISTED}",
+        bound(uuids),
     )
 
 
@@ -63,7 +68,7 @@ def put_entities(db: apsw.Connection, states: Sequence[State]) -> None:
     uuids = [state.id for state in states]
     db.execute(
         f"DELETE FROM entity_names WHERE entity_id IN (SELECT id FROM entities WHERE {_RECORDED})",
-        _bound(uuids),
+        bound(uuids),
     )
     db.executemany(
         "INSERT OR IGNORE INTO entity_names (folded, entity_id, spelling, is_alias)"
@@ -82,7 +87,7 @@ def put_fates(
     db: apsw.Connection, uuids: Iterable[str], merged: Mapping[str, str], deleted: Mapping[str, str]
 ) -> None:
     """Note which of these entities were merged away, and which were ever deleted."""
-    db.execute(f"DELETE FROM entity_fates WHERE uuid {_LISTED}", _bound(uuids))
+    db.execute(f"DELETE FROM entity_fates WHERE uuid {LISTED}", bound(uuids))
     db.executemany(
         "INSERT INTO entity_fates (uuid, merged_into, deleted_at) VALUES (?, ?, ?)",
         [(uuid, merged.get(uuid), deleted.get(uuid)) for uuid in {*merged, *deleted}],
@@ -91,7 +96,7 @@ def put_fates(
 
 def put_needs(db: apsw.Connection, uuids: Iterable[str], needs: Iterable[tuple[str, str]]) -> None:
     """Replace the (entity, dependent) pairs of these dependents."""
-    db.execute(f"DELETE FROM entity_dependents WHERE dependent {_LISTED}", _bound(uuids))
+    db.execute(f"DELETE FROM entity_dependents WHERE dependent {LISTED}", bound(uuids))
     db.executemany("INSERT INTO entity_dependents (entity, dependent) VALUES (?, ?)", sorted(needs))
 
 
@@ -122,11 +127,11 @@ def put_dependents(
     db.execute(
         "DELETE FROM hyperedge_members"
         f" WHERE hyperedge_id IN (SELECT id FROM hyperedges WHERE {_RECORDED})",
-        _bound(uuids),
+        bound(uuids),
     )
     for table, kept in tables.items():
         gone = set(uuids) - {row["uuid"] for row in kept}
-        db.execute(f"DELETE FROM {table} WHERE {_RECORDED}", _bound(gone))
+        db.execute(f"DELETE FROM {table} WHERE {_RECORDED}", bound(gone))
         _upsert(db, table, kept)
     db.executemany(
         "INSERT OR IGNORE INTO hyperedge_members (hyperedge_id, entity_id, role)"
@@ -134,10 +139,6 @@ def put_dependents(
         members,
     )
     _put_quotes(db, uuids, states)
-
-
-def _bound(uuids: Iterable[str]) -> dict[str, str]:
-    return {"uuids": as_json(list(uuids))}
 
 
 def _row(state: State, **own: object) -> dict[str, Any]:
@@ -169,7 +170,7 @@ def _upsert(db: apsw.Connection, table: str, rows: Sequence[dict[str, Any]]) -> 
 
 
 def _put_quotes(db: apsw.Connection, uuids: Iterable[str], states: Sequence[State]) -> None:
-    db.execute(f"DELETE FROM graph_quotes WHERE uuid {_LISTED}", _bound(uuids))
+    db.execute(f"DELETE FROM graph_quotes WHERE uuid {LISTED}", bound(uuids))
     db.executemany(
         "INSERT INTO graph_quotes (uuid, quote) VALUES (?, ?)",
         [(state.id, state.source.quote) for state in states if state.source.quote],

@@ -12,6 +12,7 @@ from cdp_index.graph.derived.documents import Link, Page, field_line, may_observ
 from cdp_index.graph.derived.facts import Facts, Node, Target
 from cdp_index.graph.derived.keys import Documents, keys_of
 from cdp_index.graph.derived.mentions import any_names, read_mentions
+from cdp_index.graph.rows import LISTED, bound
 from cdp_index.index.items import as_json, stable_id
 from cdp_index.records.audiences import strictest
 from cdp_index.records.text import shortened
@@ -19,7 +20,6 @@ from cdp_index.records.text import shortened
 # How the id of a source file starts in `graph_due`.
 CODE = "code:"
 _NAME_CHARS = 80
-_LISTED = "IN (SELECT value FROM json_each(:ids))"
 _LOCAL_LINK = (
     "(links.kind = 'wikilink' OR links.target NOT GLOB 'http*://*' AND target NOT GLOB '#*')"
 )
@@ -34,9 +34,9 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
             superseded_by IS NOT NULL OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
                 OR EXISTS (SELECT 1 FROM links WHERE item_num = num AND {_LOCAL_LINK})
         FROM knowledge_items LEFT JOIN documents ON item_id = id
-        WHERE id {_LISTED} AND +kind IN ('document', 'memory') ORDER BY num
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') ORDER BY num
         """,
-        {"ids": as_json(ids)},
+        bound(ids),
     )
     for uuid, project, kind, type, status, level, path, line, at, title, body, fields, says in rows:
         about = _properties(type, status)
@@ -66,13 +66,12 @@ def node_of(source: str) -> str:
 
 
 def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
-    bound = {"ids": as_json(ids)}
     links: dict[str, list[Link]] = defaultdict(list)
     for uuid, *link in db.execute(
         "SELECT id, links.kind, target, coalesce(label, ''), links.line FROM knowledge_items"
-        f" CROSS JOIN links ON item_num = num WHERE id {_LISTED} AND {_LOCAL_LINK}"
+        f" CROSS JOIN links ON item_num = num WHERE id {LISTED} AND {_LOCAL_LINK}"
         " ORDER BY num, ordinal",
-        bound,
+        bound(ids),
     ):
         links[uuid].append(Link(*link))
     rows = db.execute(
@@ -81,9 +80,9 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
             (SELECT group_concat(tag, char(0)) FROM item_tags WHERE item_num = num),
             header, frontmatter_json, superseded_by
         FROM knowledge_items LEFT JOIN documents ON item_id = id
-        WHERE id {_LISTED} AND +kind IN ('document', 'memory') ORDER BY num
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') ORDER BY num
         """,
-        bound,
+        bound(ids),
     )
     documents, has_names = Documents(db), any_names(db)
     for uuid, project, kind, level, path, line, at, title, body, payload, tags, *rest in rows:
@@ -161,9 +160,9 @@ def _code(db: apsw.Connection, paths: Sequence[str]) -> Iterator[Facts]:
             WHERE path = '' OR substr(code_files.path, 1, length(path) + 1) = path || '/'
             ORDER BY length(path) DESC LIMIT 1
         )
-        FROM code_files WHERE path {_LISTED} AND skipped IS NULL ORDER BY path
+        FROM code_files WHERE path {LISTED} AND skipped IS NULL ORDER BY path
         """,
-        {"ids": as_json(paths)},
+        bound(paths),
     )
     for num, path, project in rows:
         node = Node(stable_id("file", path), project, path, "file", "internal", None, path, 1)

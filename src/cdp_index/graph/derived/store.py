@@ -1,7 +1,7 @@
 """Writing derived rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import apsw
 import msgspec
@@ -10,10 +10,9 @@ from cdp_index.graph.derived.facts import Facts, Node
 from cdp_index.graph.derived.sources import node_of
 from cdp_index.graph.fold import refold_around
 from cdp_index.graph.model import name_key
+from cdp_index.graph.rows import LISTED, bound
 from cdp_index.index.items import as_json, stable_id
 from cdp_index.records.audiences import LEVELS
-
-_LISTED = "IN (SELECT value FROM json_each(:ids))"
 
 
 def put_nodes(db: apsw.Connection, uuids: Collection[str], nodes: Sequence[Node]) -> set[str]:
@@ -23,19 +22,19 @@ def put_nodes(db: apsw.Connection, uuids: Collection[str], nodes: Sequence[Node]
     """
     rows = db.execute(
         "SELECT uuid, id, name, visibility FROM entities"
-        f" WHERE uuid {_LISTED} AND provenance = 'derived'",
-        _bound(uuids),
+        f" WHERE uuid {LISTED} AND provenance = 'derived'",
+        bound(uuids),
     )
     old = {uuid: rest for uuid, *rest in rows}
-    old_nums = _bound(num for num, _, _ in old.values())
+    old_nums = bound(num for num, _, _ in old.values())
     old_keys: dict[int, set[str]] = defaultdict(set)
     for key, num in db.execute(
-        f"SELECT key, entity_id FROM graph_keys WHERE entity_id {_LISTED}", old_nums
+        f"SELECT key, entity_id FROM graph_keys WHERE entity_id {LISTED}", old_nums
     ):
         old_keys[num].add(key)
     db.execute(
-        f"DELETE FROM graph_keys WHERE entity_id {_LISTED};"
-        f" DELETE FROM entity_names WHERE entity_id {_LISTED}",
+        f"DELETE FROM graph_keys WHERE entity_id {LISTED};"
+        f" DELETE FROM entity_names WHERE entity_id {LISTED}",
         old_nums,
     )
     last = db.execute("SELECT coalesce(max(id), 0) FROM entities").get
@@ -52,7 +51,7 @@ def put_nodes(db: apsw.Connection, uuids: Collection[str], nodes: Sequence[Node]
             moved.append(node.uuid)
     for uuid, (num, _, _) in old.items():
         keys.update(old_keys[num], [f"item:{uuid}"])
-    db.execute(f"DELETE FROM entities WHERE uuid {_LISTED}", _bound(old))
+    db.execute(f"DELETE FROM entities WHERE uuid {LISTED}", bound(old))
     _write_nodes(db, numbered)
     if db.execute("SELECT 1 FROM entity_dependents LIMIT 1").get:
         refold_around(db, [*moved, *old])
@@ -61,20 +60,25 @@ def put_nodes(db: apsw.Connection, uuids: Collection[str], nodes: Sequence[Node]
 
 def put_facts(db: apsw.Connection, sources: Collection[str], facts: Sequence[Facts]) -> None:
     """Make `facts` all that `sources` say."""
-    own = f"IN (SELECT id FROM entities WHERE uuid {_LISTED}) AND provenance = 'derived'"
+    own = f"IN (SELECT id FROM entities WHERE uuid {LISTED}) AND provenance = 'derived'"
     db.execute(
         f"DELETE FROM edges WHERE source_id {own}; DELETE FROM observations WHERE entity_id {own}",
-        _bound(map(node_of, sources)),
+        bound(map(node_of, sources)),
     )
-    db.execute(f"DELETE FROM graph_wants WHERE source {_LISTED}", _bound(sources))
+    db.execute(f"DELETE FROM graph_wants WHERE source {LISTED}", bound(sources))
     db.executemany(
         "INSERT INTO graph_wants (source, key) VALUES (?, ?)",
         [(each.source, key) for each in facts for key in each.wants],
     )
     _put_claims(db, sources, facts)
     ends = {uuid for each in facts for _, uuid in each.edges} | {each.node.uuid for each in facts}
-    nums = dict(db.execute(f"SELECT uuid, id FROM entities WHERE uuid {_LISTED}", _bound(ends)))
-    edges, observations = [], []
+    nums = dict(db.execute(f"SELECT uuid, id FROM entities WHERE uuid {LISTED}", bound(ends)))
+    _write_edges(db, facts, nums)
+    _write_observations(db, facts, nums)
+
+
+def _write_edges(db: apsw.Connection, facts: Sequence[Facts], nums: dict[str, int]) -> None:
+    edges = []
     for each in facts:
         node = each.node
         edges += [
@@ -83,13 +87,6 @@ def put_facts(db: apsw.Connection, sources: Collection[str], facts: Sequence[Fac
                 type, level, node.item, node.path, line, node.at,
             )
             for (type, target), (level, line) in each.edges.items()
-        ]  # fmt: skip
-        observations += [
-            (
-                stable_id(node.uuid, category, content), node.project, nums[node.uuid], category,
-                node.visibility, node.item, node.path, line, node.at, content,
-            )
-            for category, content, line in each.observations
         ]  # fmt: skip
     db.executemany(
         """
@@ -100,6 +97,19 @@ def put_facts(db: apsw.Connection, sources: Collection[str], facts: Sequence[Fac
         """,
         edges,
     )
+
+
+def _write_observations(db: apsw.Connection, facts: Sequence[Facts], nums: dict[str, int]) -> None:
+    observations = []
+    for each in facts:
+        node = each.node
+        observations += [
+            (
+                stable_id(node.uuid, category, content), node.project, nums[node.uuid], category,
+                node.visibility, node.item, node.path, line, node.at, content,
+            )
+            for category, content, line in each.observations
+        ]  # fmt: skip
     db.executemany(
         """
         INSERT OR IGNORE INTO observations (
@@ -114,7 +124,7 @@ def put_facts(db: apsw.Connection, sources: Collection[str], facts: Sequence[Fac
 def _put_claims(db: apsw.Connection, sources: Collection[str], facts: Sequence[Facts]) -> None:
     """Give each shared entity the form of its most open claim, or remove it with its last."""
     dropped = db.execute(
-        f"DELETE FROM graph_claims WHERE source {_LISTED} RETURNING entity", _bound(sources)
+        f"DELETE FROM graph_claims WHERE source {LISTED} RETURNING entity", bound(sources)
     )
     uuids = {uuid for (uuid,) in dropped}
     claims = [
@@ -137,7 +147,7 @@ def _put_claims(db: apsw.Connection, sources: Collection[str], facts: Sequence[F
                 ORDER BY rank, source LIMIT 1
             ) FROM json_each(:ids)
             """,
-            _bound(sorted(uuids)),
+            bound(sorted(uuids)),
         )
         put_nodes(db, uuids, [msgspec.json.decode(text, type=Node) for (text,) in rows if text])
 
@@ -162,7 +172,3 @@ def _write_nodes(db: apsw.Connection, numbered: Sequence[tuple[int, Node]]) -> N
         "INSERT INTO graph_keys (key, entity_id) VALUES (?, ?)",
         [(key, num) for num, node in numbered for key in node.keys],
     )
-
-
-def _bound(values: Iterable[object]) -> dict[str, str]:
-    return {"ids": as_json(list(values))}
