@@ -7,7 +7,7 @@ import msgspec
 
 from cdp_index.collections.files import read_text
 from cdp_index.collections.items import Diagnostic
-from cdp_index.errors import AmbiguousError, SettingsError, UsageError
+from cdp_index.errors import AmbiguousError, NotFoundError, SettingsError, UsageError
 from cdp_index.repo.collections import CollectionSettings, JsonSidecarSettings
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
@@ -52,6 +52,13 @@ class Declared(msgspec.Struct, frozen=True):
             path=self.settings_path, line=line, column=column, message=message, rule="settings",
             hint=hint,
         )  # fmt: skip
+
+    def missing(self, item_id: str) -> NotFoundError:
+        """Return the error for an unknown item. A hidden one must fail with the same words."""
+        return NotFoundError(
+            f"Collection {self.name} has no item {item_id[:200]!r}.",
+            f"`cdp-index item list {self.name}` lists them.",
+        )
 
     def contradictions(self) -> Iterator[Diagnostic]:
         """Yield the settings that make no sense together."""

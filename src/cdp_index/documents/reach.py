@@ -10,7 +10,6 @@ from cdp_index.collections.items import Diagnostic, DiagnosticError, Item
 from cdp_index.collections.storage import Collection
 from cdp_index.documents.fields import Fields
 from cdp_index.documents.loader import DocumentLoader
-from cdp_index.errors import NotFoundError
 from cdp_index.index.access import Access
 from cdp_index.index.loader import ExtrasReader, SourceFile
 from cdp_index.records.audiences import readable_by
@@ -95,11 +94,7 @@ class Reach:
                         raise
                 if self.admits(item):
                     return item
-        name = collection.declared.name
-        raise NotFoundError(
-            f"Collection {name} has no item {item_id[:200]!r}.",
-            f"`cdp-index item list {name}` lists them.",
-        )
+        raise collection.declared.missing(item_id)
 
     def _settle(self, path: str, level: Visibility) -> None:
         is_listed = self.is_owner or not is_document(path) or path in self._shown

@@ -13,7 +13,7 @@ from cdp_index.collections.changes import Keys, applied
 from cdp_index.collections.codecs import editing
 from cdp_index.collections.files import MAX_FILE_BYTES, list_files, parse_item, read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item
-from cdp_index.errors import NotFoundError, RefusedError, UsageError
+from cdp_index.errors import RefusedError, UsageError
 from cdp_index.index.database import explained
 from cdp_index.records.files import replace_file
 from cdp_index.repo.projects import patterns
@@ -96,10 +96,7 @@ class MarkdownBackend:
             self._found[item_id] = next(filter(self._is_item, same), None)
         if file := self._found[item_id]:
             return file
-        raise NotFoundError(
-            f"Collection {self._declared.name} has no item {item_id[:200]!r}.",
-            f"`cdp-index item list {self._declared.name}` lists them.",
-        )
+        raise self._declared.missing(item_id)
 
     def _forget_files(self) -> None:
         self._found.clear()

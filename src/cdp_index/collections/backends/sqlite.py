@@ -10,7 +10,6 @@ import apsw
 from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin
 from cdp_index.collections.tables import Table, id_of
-from cdp_index.errors import NotFoundError
 from cdp_index.records.text import double_quoted
 
 _Field = tuple[str, ...]
@@ -20,7 +19,7 @@ class SqliteBackend:
     """A table with an id column, attribute columns and perhaps a content column."""
 
     def __init__(self, declared: Declared) -> None:
-        self._name, self._settings = declared.name, declared.settings
+        self._declared, self._name, self._settings = declared, declared.name, declared.settings
         self._table = Table(declared.repo, declared.path, self._settings.table or "", "storage")
         self._origin = Origin(declared.path)
         # The columns, as the table spells them. `_read` fills these in.
@@ -122,10 +121,7 @@ class SqliteBackend:
 
     def _only(self, rows: dict[str, list[dict[str, Any]]], item_id: str) -> dict[str, Any]:
         if not item_id or item_id not in rows:
-            raise NotFoundError(
-                f"Collection {self._name} has no item {item_id[:200]!r}.",
-                f"`cdp-index item list {self._name}` lists them.",
-            )
+            raise self._declared.missing(item_id)
         if len(rows[item_id]) > 1:
             message = f"{len(rows[item_id])} rows have the {self._id} {item_id[:200]!r}."
             raise self._fault(item_id, message, "Keep one.")
