@@ -1,7 +1,7 @@
 """`export`: one audience's projection, as a file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -43,7 +43,10 @@ def export(
     force: bool,
 ) -> Exported:
     """Write what `audience` may read to `file`."""
-    access, format, kinds = outward(access, audience), _format(file, format), kinds or ALL_KINDS
+    access, kinds = outward(access, audience), kinds or ALL_KINDS
+    if file.suffix.lower() in DocumentLoader.suffixes:
+        raise UsageError("An export is not Markdown.", "`cdp-index report` writes Markdown.")
+    format = chosen_format(file, format, _SUFFIXES)
     counts: Counter[str] = Counter()
 
     def write(view: View, draft: Path) -> None:
@@ -85,16 +88,15 @@ def counted(units: Iterable[Unit], counts: Counter[str]) -> Iterator[Unit]:
         yield unit
 
 
-def _format(file: Path, given: str | None) -> str:
-    suffix = file.suffix.lower()
-    implied = _SUFFIXES.get(suffix)
-    if suffix in DocumentLoader.suffixes:
-        raise UsageError("An export is not Markdown.", "`cdp-index report` writes Markdown.")
+def chosen_format(file: Path, given: str | None, suffixes: Mapping[str, str]) -> str:
+    """Return the format that was given, or that the file's name implies. They must agree."""
+    implied = suffixes.get(file.suffix.lower())
     format = (given or implied or "").lower()
-    if format not in _SUFFIXES.values():
+    if format not in suffixes.values():
+        *others, last = dict.fromkeys(suffixes.values())
         raise UsageError(
             f"There is no format {given!r}." if given else f"{file.name} names no format.",
-            "Give the format ndjson, csv or sqlite, or end the file's name with one.",
+            f"Give the format {', '.join(others)} or {last}, or end the file's name with one.",
         )
     if implied not in (None, format):
         raise UsageError(f"{file.name} is no name for {format}.", f"End it with .{format}.")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from cdp_index.errors import UsageError
 from cdp_index.graph.finding import Subgraph, whole_graph
 from cdp_index.graph.formats import render
 from cdp_index.graph.model import Source
 from cdp_index.index.access import Access
-from cdp_index.publishing.export import Exported, outward
+from cdp_index.publishing.export import Exported, chosen_format, outward
 from cdp_index.publishing.output import generate
 
 _SUFFIXES = {
@@ -30,7 +29,7 @@ def export_graph(
     force: bool,
 ) -> Exported:
     """Write the entities of `types` that `audience` may read, and their relationships."""
-    access, format = outward(access, audience), _format(file, format)
+    access, format = outward(access, audience), chosen_format(file, format, _SUFFIXES)
     graph = access.read(lambda view: whole_graph(view, types, limit))
     if access.audience == "public":
         graph = _for_anyone(graph)
@@ -61,16 +60,3 @@ def _for_anyone(graph: Subgraph) -> Subgraph:
     )
     links = tuple(replace(link, source=bare(link.source)) for link in graph.relationships)
     return replace(graph, entities=entities, relationships=links)
-
-
-def _format(file: Path, given: str | None) -> str:
-    implied = _SUFFIXES.get(file.suffix.lower())
-    format = (given or implied or "").lower()
-    if format not in _SUFFIXES.values():
-        raise UsageError(
-            f"There is no format {given!r}." if given else f"{file.name} names no format.",
-            "Give the format mermaid, dot, graphml or json, or end the file's name with one.",
-        )
-    if implied not in (None, format):
-        raise UsageError(f"{file.name} is no name for {format}.", f"End it with .{format}.")
-    return format
