@@ -62,8 +62,7 @@ def forget(
             return _remove_from_graph(writer, vectors, item_id, remove_generated)
         return _remove_atom(writer, vectors, item_id, remove_generated)
 
-    done, holders = access.write(remove)
-    return _with_git(done, holders) if access.index.repo.git_dir else done
+    return _run(access, remove)
 
 
 def forget_responses(
@@ -74,10 +73,9 @@ def forget_responses(
     remove_generated: RemoveGenerated,
 ) -> Forgotten:
     """Remove these responses, and keep out those `expected` from a later sync."""
-    done, holders = access.write(
-        lambda writer: _remove_responses(writer, vectors, ids, expected, remove_generated)
+    return _run(
+        access, lambda writer: _remove_responses(writer, vectors, ids, expected, remove_generated)
     )
-    return _with_git(done, holders) if access.index.repo.git_dir else done
 
 
 def _remove_atom(
@@ -237,7 +235,11 @@ def _visible(view: View, ids: Sequence[str]) -> list[str]:
     return [each for each in ids if view.db.execute(sql, {"id": each}).get]
 
 
-def _with_git(done: Forgotten, holders: Holders) -> Forgotten:
+def _run(access: Access, remove: Callable[[Writer], tuple[Forgotten, Holders]]) -> Forgotten:
+    """Remove under the write lock, and search git's history once the lock is free."""
+    done, holders = access.write(remove)
+    if access.index.repo.git_dir is None:
+        return done
     try:
         paths = holders.git_paths()
         return msgspec.structs.replace(
