@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 
 SERIES_SQL = """
@@ -115,7 +116,7 @@ def trends(
     """
     rows = view.db.execute(
         SERIES_SQL.format(in_scope=view.in_scope("seen")),
-        {"metric": metric, "wanted": msgspec.json.encode(dict(where or {})).decode()},
+        {"metric": metric, "wanted": as_json(dict(where or {}))},
     )
     series = groupby((_Row(*row) for row in rows), key=lambda row: row[:4])
     return [_trend(list(group), since) for _, group in series]

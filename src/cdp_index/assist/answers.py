@@ -6,6 +6,7 @@ import msgspec
 
 from cdp_index.assist.chat import TEXT, ChatModel, consult, one_of, record, several
 from cdp_index.assist.quotes import Span
+from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import present_provenance, read_atoms
 from cdp_index.records.secrets import masked
@@ -73,7 +74,7 @@ def cited_statements(
     schema = record(statements=several(record(source=one_of(numbers), quote=TEXT, text=TEXT), most))
     # JSON keeps a source's text from posing as another source, or as the question.
     listed = {number: source.text for number, source in zip(numbers, sources, strict=True)}
-    data = msgspec.json.encode({"sources": listed, "question": subject}).decode()
+    data = as_json({"sources": listed, "question": subject})
     kept, rejected = [], 0
     for statement in dict.fromkeys(consult(model, task, data, schema, _Reply).statements):
         index, text = int(statement.source) - 1, " ".join(statement.text.split())

@@ -8,6 +8,7 @@ from cdp_index.assist.chat import TEXT, ChatModel, consult, one_of, record
 from cdp_index.assist.quotes import Span, excerpts
 from cdp_index.errors import ModelError, ModelOutageError
 from cdp_index.index.access import Access
+from cdp_index.index.items import as_json
 from cdp_index.memory.atoms import Atom, read_atoms
 from cdp_index.memory.disputes import open_disputes
 from cdp_index.memory.remember import settle_command
@@ -63,7 +64,7 @@ def _propose(model: ChatModel, sides: Sequence[Atom], room: int) -> Verdict:
         return Verdict(id=sides[0].id, verdict="unsure", reason=reason, model=model.name)
 
     try:
-        reply = consult(model, _TASK, msgspec.json.encode(listed).decode(), schema, _Reply)
+        reply = consult(model, _TASK, as_json(listed), schema, _Reply)
     except ModelOutageError:
         raise
     except ModelError as error:
