@@ -10,11 +10,14 @@ import msgspec
 from cdp_index.index.items import as_json
 from cdp_index.index.loader import Problem, SourceFile
 from cdp_index.records.events import FORMAT_VERSION, Event
+from cdp_index.records.json_lines import MAX_LINE_CHARACTERS
 
 E = TypeVar("E", bound=Event)
 
 MAX_FILE_BYTES = 200_000_000
-MAX_LINE_CHARACTERS = 4_000_000
+# A file of more is not records, and reading on would hold up every command.
+MAX_LINES = 5_000_000
+MAX_BROKEN_LINES = 100_000
 _FOLD_BATCH = 5000
 _PROBLEMS_PER_FILE = 100
 _CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
@@ -60,10 +63,12 @@ class EventLoader(Generic[E]):
         def rows() -> "Iterator[tuple[apsw.SQLiteValue, ...]]":
             for file in files:
                 home = self.name, file.project.slug, file.is_private
-                for number, line, event in decode_lines(file, self._decoder, problems):
-                    for subject in dict.fromkeys(event.subjects()):
-                        touched[subject] = None
-                        yield file.path, number, subject, *home, line
+                lines = RecordLines(file, self._decoder, problems)
+                for number, line in lines:
+                    if event := lines.decode(number, line):
+                        for subject in dict.fromkeys(event.subjects()):
+                            touched[subject] = None
+                            yield file.path, number, subject, *home, line
 
         db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows())
         self.refold(db, touched)
@@ -115,10 +120,56 @@ def forgotten_ids(db: apsw.Connection, stream: str) -> set[str]:
     return {subject for (subject,) in rows}
 
 
-def numbered_lines(file: SourceFile) -> Iterator[tuple[int, str]]:
-    """Yield each line that is not blank, without holding a second copy of the file."""
-    lines = _streamed_lines(file.place) if file.place else _held_lines(file.text)
-    return ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
+class RecordLines:
+    """One file's lines. What is wrong with them is added to `problems`.
+
+    Both sides of a git conflict are read.
+    """
+
+    def __init__(
+        self, file: SourceFile, decoder: "msgspec.json.Decoder[Any]", problems: list[Problem]
+    ) -> None:
+        self._file, self._decoder, self._problems = file, decoder, problems
+        self._broken = 0
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        """Yield each line that is not blank, and its number, with no second copy of the file."""
+        file = self._file
+        lines = _streamed_lines(file.place) if file.place else _held_lines(file.text)
+        for number, line in enumerate(lines, 1):
+            if number > MAX_LINES:
+                return self._give_up(number, f"{MAX_LINES:,} lines")
+            if self._broken > MAX_BROKEN_LINES:
+                return self._give_up(number, f"{MAX_BROKEN_LINES:,} lines that cannot be read")
+            if line and not line.isspace():
+                yield number, line
+        return None
+
+    def decode(self, number: int, line: str) -> Any:
+        """Return the record on a line, or None after noting why there is none."""
+        try:
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise msgspec.DecodeError(f"it is over {MAX_LINE_CHARACTERS:,} characters")
+            record = self._decoder.decode(line)
+            if record.v == FORMAT_VERSION:
+                return record
+            cause = f"`v` is {record.v}"
+        except (msgspec.DecodeError, RecursionError) as error:
+            cause = str(error)
+        except UnicodeError:
+            cause = "it is not UTF-8"
+        self._broken += 1
+        if self._broken <= _PROBLEMS_PER_FILE:
+            self._problems.append(_problem(self._file.path, number, line, cause))
+        return None
+
+    def _give_up(self, number: int, excess: str) -> None:
+        problem = Problem(
+            path=self._file.path, line=number, severity="error", code="too_large",
+            message=f"The file has over {excess}. The rest was skipped.",
+            hint="Restore the file from git, or move it out of the data folder.",
+        )  # fmt: skip
+        self._problems.append(problem)
 
 
 def _held_lines(text: str) -> Iterator[str]:
@@ -140,40 +191,6 @@ def _streamed_lines(place: str) -> Iterator[str]:
             yield line.removesuffix("\n")
             while line and not line.endswith("\n"):
                 line = file.readline(MAX_LINE_CHARACTERS)
-
-
-def decode_line(
-    path: str, number: int, line: str, decoder: "msgspec.json.Decoder[Any]", problems: list[Problem]
-) -> Any:
-    """Return the record on a line, or None after adding the reason to the file's `problems`."""
-    try:
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise msgspec.DecodeError(f"it is over {MAX_LINE_CHARACTERS:,} characters")
-        record = decoder.decode(line)
-        if record.v == FORMAT_VERSION:
-            return record
-        cause = f"`v` is {record.v}"
-    except (msgspec.DecodeError, RecursionError) as error:
-        cause = str(error)
-    except UnicodeError:
-        cause = "it is not UTF-8"
-    if len(problems) < _PROBLEMS_PER_FILE:
-        problems.append(_problem(path, number, line, cause))
-    return None
-
-
-def decode_lines(
-    file: SourceFile, decoder: "msgspec.json.Decoder[Any]", problems: list[Problem]
-) -> Iterator[tuple[int, str, Any]]:
-    """Yield the number, text and record of each good line, adding the others to `problems`.
-
-    Both sides of a git conflict are read.
-    """
-    found: list[Problem] = []
-    for number, line in numbered_lines(file):
-        if record := decode_line(file.path, number, line, decoder, found):
-            yield number, line, record
-    problems += found
 
 
 class _Versioned(msgspec.Struct):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
+from cdp_index.errors import LimitError
 from cdp_index.index.loader import Loader
 from cdp_index.repo.root import INDEX_FOLDER, Repository
 from cdp_index.repo.settings import SETTINGS_NAME
@@ -29,6 +30,7 @@ COMPANION = "companion"
 
 FOLDER_ROLES = (FOLDER, IGNORED_FOLDER, RECORD_FOLDER)
 ROOT = "./"
+MAX_IGNORE_BYTES = 10_000_000
 SPECIAL_NAMES = {SETTINGS_NAME: SETTINGS, ".gitignore": RULES}
 _NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv", "site-packages")
 
@@ -131,6 +133,14 @@ class Lister:
 
     def _not_ignored(self, folder: str, deep: bool) -> set[str]:
         import rignore
+
+        # The walker holds each of these whole, and aborts the process if it cannot.
+        for name in dict.fromkeys([".gitignore", f"{prefix_of(folder)}.gitignore"]):
+            with suppress(OSError):
+                if os.stat(self._repo.root / name).st_size > MAX_IGNORE_BYTES:
+                    raise LimitError(
+                        f"{name} is over {MAX_IGNORE_BYTES / 1e6:g} MB.", "Shorten it."
+                    )
 
         walk = iter(
             rignore.walk(

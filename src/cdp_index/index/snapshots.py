@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import apsw
 import msgspec
 
-from cdp_index.index.events import decode_line, numbered_lines
+from cdp_index.index.events import RecordLines
 from cdp_index.index.items import as_json, stable_id
 from cdp_index.index.loader import Problem, SourceFile
 from cdp_index.records.audiences import is_tracked, strictest
@@ -129,16 +129,16 @@ class SnapshotLoader(Generic[R]):
         sql = f"SELECT digest, num * {_LINES} + line FROM snapshot_lines WHERE path = :path"
         # A line that has been seen in the file maps to zero.
         unseen: dict[bytes, int] = dict(db.execute(sql, {"path": file.path}))
-        slug, found = file.project.slug, list[Problem]()
+        slug, lines = file.project.slug, RecordLines(file, self._decoder, problems)
         touched, moved = [], []
         new: list[tuple[apsw.SQLiteValue, ...]] = []
-        for number, text in numbered_lines(file):
+        for number, text in lines:
             digest = hashlib.sha256(f"{slug}\0{text}".encode(errors="surrogatepass")).digest()[:12]
             known = unseen.get(digest)
             if known is not None:
                 if known and known % _LINES != number:
                     moved.append((number, known // _LINES))
-            elif record := decode_line(file.path, number, text, self._decoder, found):
+            elif record := lines.decode(number, text):
                 # A private copy of a tracked record is there on every branch, so proves nothing.
                 cursor = (
                     record.cursor() if file.is_private != is_tracked(record.visibility) else None
@@ -154,7 +154,6 @@ class SnapshotLoader(Generic[R]):
             unseen[digest] = 0
         _insert(db, new)
         _renumber(db, moved)
-        problems += found
         gone = db.execute(
             "DELETE FROM snapshot_lines WHERE num IN (SELECT value FROM json_each(:nums))"
             " RETURNING subject",

@@ -14,6 +14,8 @@ from cdp_index.records.text import undecodable_line
 
 MAX_IMPORT_BYTES = 100_000_000
 MAX_IMPORT_LINES = 250_000
+MAX_LINE_CHARACTERS = 4_000_000
+MAX_JSON_VALUES = 10_000_000
 
 Source = str | os.PathLike[str] | Iterable[str | bytes | Mapping[str, object]]
 
@@ -57,6 +59,12 @@ def read_whole(source: Path | Iterable[bytes]) -> str:
     return "\n".join(_stream_lines(cast(io.BufferedIOBase, source), "The input", "line "))
 
 
+def check_values(name: str, content: bytes) -> None:
+    """Refuse JSON of very many values before parsing it, since each takes 20 times its bytes."""
+    if sum(map(content.count, (b",", b"{", b"["))) > MAX_JSON_VALUES:
+        raise LimitError(f"{name} holds over {MAX_JSON_VALUES:,} values.", "Import it in parts.")
+
+
 def _file_lines(file: Path) -> list[str]:
     try:
         with file.open("rb") as opened:
@@ -69,6 +77,7 @@ def _stream_lines(stream: io.BufferedIOBase, name: str, place: str) -> list[str]
     content = stream.read(MAX_IMPORT_BYTES + 1)
     if len(content) > MAX_IMPORT_BYTES:
         raise LimitError(f"{name} is over {MAX_IMPORT_BYTES / 1e6:.0f} MB.", "Import it in parts.")
+    check_values(name, content)
     content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
         return content.decode("utf-8-sig").split("\n", MAX_IMPORT_LINES)
@@ -85,6 +94,8 @@ def _fields(given: str | bytes | Mapping[str, object], hint: str) -> dict[str, o
             if isinstance(given, str)
             else given.removeprefix(b"\xef\xbb\xbf")
         )
+        if len(given) > MAX_LINE_CHARACTERS:
+            raise LimitError(f"This line is over {MAX_LINE_CHARACTERS:,} characters.", hint)
         if not given.strip():
             return None
         try:

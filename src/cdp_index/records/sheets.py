@@ -5,8 +5,10 @@ import io
 import math
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -17,11 +19,16 @@ from cdp_index.errors import InputError, LimitError, UsageError
 from cdp_index.records.dates import read_date
 from cdp_index.records.text import undecodable_line
 
-MAX_BYTES = 200 * 1024 * 1024
+MAX_BYTES = 200_000_000
+MAX_LINES = 2_000_000
+MAX_CELLS = 20_000_000
+MAX_CELL_CHARACTERS = 10_000_000
 MAX_COLUMNS = 2000
 # How far down the header may be.
 MAX_TITLE_ROWS = 50
 
+# The column and row of a workbook's cell that is not empty.
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>]{0,200}+(?<!/)>')
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})(?!\d)(.*)", re.S)
 # Spreadsheets count days from the end of 1899. This many had passed by 1970.
 _SERIAL_1970 = 25569
@@ -152,15 +159,25 @@ def decoded(path: Path, content: bytes) -> str:
 
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise LimitError(f"{path} holds over {MAX_BYTES >> 20} MB.", "Split it up.")
+        raise LimitError(f"{path} holds over {MAX_BYTES // 10**6} MB.", "Split it up.")
+
+
+def _check_cells(name: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise LimitError(
+            f"{name} has over {MAX_CELLS:,} cells, counting empty ones.",
+            "Split it up, or delete what lies far outside the table.",
+        )
 
 
 def _separations(path: Path, content: bytes) -> Iterator[tuple[str, str | None, Iterator[Row]]]:
-    text = decoded(path, content)
-    declared = re.match(r'"?sep=([^\r\n"])', text, re.I)
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise LimitError(f"{path} has over {MAX_LINES:,} lines.", "Split it up.")
+    declared = re.match(r'"?sep=([^\r\n"])', decoded(path, content)[:10], re.I)
     # The default is too low for a long answer, and the module has no setting per reader.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     for separator in declared[1] if declared else ",;\t|":
+        _check_cells(str(path), content.count(separator.encode()))
         yield str(path), separator, _csv_rows(path, content, separator)
 
 
@@ -174,7 +191,12 @@ def _csv_rows(path: Path, content: bytes, separator: str) -> Iterator[Row]:
             cells = [cell.strip().lstrip("\ufeff") for cell in next(reader)]
         except StopIteration:
             return
-        except csv.Error:
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise InputError(
+                    f"{path}, line {line}: a cell is over {MAX_CELL_CHARACTERS:,} characters.",
+                    "Close its quotes, or shorten it.",
+                ) from None
             # A title is not quoted as a cell is.
             if in_table or reader.line_num > min(line, MAX_TITLE_ROWS):
                 raise InputError(
@@ -200,16 +222,35 @@ def _worksheets(path: Path, content: bytes) -> list[tuple[str, str | None, Itera
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 _check_size(path, sum(each.file_size for each in archive.infolist()))
+                _check_cells(str(path), sum(_span(archive, each) for each in archive.namelist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         tables = [
             (name, book.get_sheet_by_name(name).to_python(skip_empty_area=False))
             for name in book.sheet_names
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{path} is not a readable workbook: {error}.", "Download it again, or save it as CSV."
         ) from None
     return [(f"{path}, sheet {name!r}", None, _workbook_rows(table)) for name, table in tables]
+
+
+def _span(archive: zipfile.ZipFile, name: str) -> int:
+    """Count the cells from A1 to a sheet's last row and column. The reader allots them all."""
+    width = height = 0
+    with archive.open(name) as part:
+        block = b""
+        while more := part.read(1 << 20):
+            # With the end of the last block, in case that cut a cell in two.
+            block = block[-300:] + more
+            if cells := _FILLED_CELL.findall(block):
+                height = max(height, *(int(row) for row in {row for _, row in cells}))
+                width = max(width, *map(_column_number, {column for column, _ in cells}))
+    return width * height
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("@"), letters, 0)
 
 
 def _workbook_rows(table: Iterable[Iterable[object]]) -> Iterator[Row]:
@@ -226,7 +267,8 @@ def _workbook_rows(table: Iterable[Iterable[object]]) -> Iterator[Row]:
 
 def _body(name: str, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
     width, repeated = len(header), [cell.lower() for cell in header]
-    for row in rows:
+    for count, row in enumerate(rows, 1):
+        _check_cells(name, count * width)
         cells = row.cells
         if any(cells[width:]):
             raise InputError(

@@ -1,14 +1,32 @@
 """Serving one client over standard input and output, for as long as that client lives."""
 
 import asyncio
+import io
+import os
 import signal
 import sys
 from typing import Any
 
+import anyio
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from cdp_index.interfaces.mcp.background import Background
+
+MAX_LINE_CHARACTERS = 20_000_000
+
+
+class _Requests(io.TextIOWrapper):
+    """The client's lines. One that is too long is passed over, and answered as malformed."""
+
+    def readline(self, _size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(MAX_LINE_CHARACTERS + 1)
+        if len(line) <= MAX_LINE_CHARACTERS:
+            return line
+        sys.stderr.write(f"A message of over {MAX_LINE_CHARACTERS:,} characters was refused.\n")
+        while line and not line.endswith("\n"):
+            line = super().readline(MAX_LINE_CHARACTERS)
+        return "too long\n"
 
 
 def serve_stdio(server: Server[Any], background: Background) -> None:
@@ -21,9 +39,17 @@ def serve_stdio(server: Server[Any], background: Background) -> None:
 
 async def _serve(server: Server[Any], background: Background) -> None:
     try:
-        async with stdio_server() as (read, write):
+        async with stdio_server(anyio.wrap_file(_take_stdin())) as (read, write):
             await server.run(read, write, server.create_initialization_options())
     except* BrokenPipeError:
         sys.stderr.write("The client stopped reading.\n")
     finally:
         background.finish()
+
+
+def _take_stdin() -> _Requests:
+    """Take standard input for the protocol alone, so that no child process can read from it."""
+    own = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return _Requests(own, encoding="utf-8", errors="replace")

@@ -15,6 +15,7 @@ from cdp_index.feedback.mapping import words
 from cdp_index.feedback.submissions import Form, Question, Reply, Submission
 from cdp_index.providers.typeform import guesses
 from cdp_index.providers.typeform.payloads import PROVIDER, Definition, mended, read_submission
+from cdp_index.records.json_lines import check_values
 from cdp_index.records.sheets import decoded, read_bytes
 from cdp_index.repo.sources import FieldMapping
 
@@ -87,7 +88,10 @@ def _items(path: Path, warn: Warn) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _documents(path: Path, warn: Warn) -> Iterator[tuple[int, Any]]:
     """Yield each JSON value and its line. After a broken one, go on from the next that starts."""
-    text, decoder = decoded(path, read_bytes(path)), json.JSONDecoder()
+    content = read_bytes(path)
+    check_values(str(path), content)
+    text, decoder = decoded(path, content), json.JSONDecoder()
+    del content
     line, start, end, good, bad = 1, 0, 0, 0, 0
     while found := _VALUE.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
