@@ -194,6 +194,15 @@ def answers(kb):
     )
 
 
+def test_only_settings_that_shape_rows_load_the_files_again(repo, kb):
+    repo.write("a.md", "# Zebra")
+    assert kb.build(embed=False).indexed == 1
+    repo.write("knowledge.json", '{"sources": {"typeform": {"forms": ["Fb3xQ9"]}}}')
+    assert kb.build(embed=False).indexed == 0
+    repo.write("knowledge.json", '{"visibility": "public"}')
+    assert kb.build(embed=False).indexed == 1
+
+
 @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     st.lists(st.tuples(STEPS, st.sampled_from(["watching", "new", None])), min_size=6, max_size=14)

@@ -203,9 +203,8 @@ class CatchUp:
     def _salt(self, project: Project) -> bytes:
         """Summarise the settings that a file's rows can depend on."""
         if project.slug not in self._salts:
-            settings = msgspec.structs.replace(
-                project.settings, title=None, status="", exclude=(), include=None
-            )
+            chosen = project.settings
+            settings = chosen.visibility, chosen.collections, chosen.graph, chosen.embedding
             self._salts[project.slug] = hashlib.sha256(
                 msgspec.json.encode((project.slug, settings))
             ).digest()
