@@ -60,8 +60,8 @@ def test_adding_a_tag_changes_only_the_tags_line(cli, dune):
 def test_an_item_is_added_listed_updated_and_deleted(kb, name):
     items = kb.collections
     items.add_item(f"{name}/ubik", ["year=1969"], body="A spray\n")
-    assert ids(kb, name, filters=["year>1900"], sort="-year") == ["ubik", "dune"]
-    assert ids(kb, name, sort="year", skip=1, limit=1) == ["dune"]
+    assert ids(kb, name, filter=["year>1900"], sort="-year") == ["ubik", "dune"]
+    assert ids(kb, name, sort="year", offset=1, limit=1) == ["dune"]
     assert ids(kb, name, grep="^a SPRAY", ignore_case=True) == ["ubik"]
     assert ids(kb, name, grep="spray", grep_in="attributes") == []
 
@@ -81,11 +81,11 @@ def test_writes_validate_first(kb, repo, name):
         items.update_item(f"{name}/dune", ["year=soon"])
     with pytest.raises(InvalidItemError, match="year"):
         items.add_item(f"{name}/ubik")
-    assert ids(kb, name, filters="year=1965") == ["dune"]
+    assert ids(kb, name, filter="year=1965") == ["dune"]
 
     items.update_item(f"{name}/dune", unset=["year"], validate=False)
     items.add_item(f"{name}/ubik", schema=repo.write("any.json", "{}"))
-    assert ids(kb, name, filters="!year") == ["dune", "ubik"]
+    assert ids(kb, name, filter="!year") == ["dune", "ubik"]
 
 
 @pytest.mark.parametrize("words", [["rating=1"], ["--unset", "rating"], ["rating-=4"]])

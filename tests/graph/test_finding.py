@@ -72,7 +72,7 @@ def test_filters_mean_what_they_do_on_a_collection(repo, kb, hot):
     kb.graph.batch([{"name": name, "properties": each} for name, each in rows.items()])
 
     for text in FILTERS:
-        found = {entity.name for entity in kb.graph.find_entities(where=text).entities}
+        found = {entity.name for entity in kb.graph.find_entities(filter=text).entities}
         assert found == {name for name, each in rows.items() if parse_filter(text)(each)}, text
 
 
@@ -80,8 +80,8 @@ def test_entities_are_found_by_name_type_and_property(small):
     def names(*name, **options):
         return [entity.name for entity in small.find_entities(*name, **options).entities]
 
-    assert names("TIL") == names(types="Service", where="tier=1") == ["Checkout"]
-    assert names(where=["tier>=1", "tier<2"]) == ["Checkout", "Payments"]
+    assert names("TIL") == names(types="Service", filter="tier=1") == ["Checkout"]
+    assert names(filter=["tier>=1", "tier<2"]) == ["Checkout", "Payments"]
     assert names("%") == []
     page = small.find_entities(limit=2, offset=1)
     assert ([each.name for each in page.entities], page.total, page.cut) == (
@@ -93,14 +93,14 @@ def test_edges_and_hyperedges_are_found_together(small):
     def types(*entity, **options):
         return [each.type for each in small.find_relationships(*entity, **options).relationships]
 
-    assert types(where="tier=1") == types("Till") == ["calls", "incident"]
-    assert types("Ledger", where="tier>1") == ["calls"]
+    assert types(filter="tier=1") == types("Till") == ["calls", "incident"]
+    assert types("Ledger", filter="tier>1") == ["calls"]
     assert types(types="incident") == types(offset=2) == ["incident"]
 
 
 def test_a_filter_that_cannot_be_read_is_refused(small):
     with pytest.raises(cdp_index.UsageError, match="cannot be read"):
-        small.find_entities(where="tier=>1")
+        small.find_entities(filter="tier=>1")
 
 
 @pytest.mark.parametrize("types", [(), ("calls", "incident")])
@@ -119,8 +119,8 @@ def test_walks_use_the_indexes_and_scan_no_table(kb, small, types):
 @pytest.mark.parametrize("where", ["tier=1", "tier>1"])
 def test_a_property_has_an_index_while_it_is_hot(repo, kb, small, where):
     def plan():
-        entities = plans(kb, lambda: small.find_entities(types="service", where=where))
-        return entities + plans(kb, lambda: small.find_relationships(where=where))
+        entities = plans(kb, lambda: small.find_entities(types="service", filter=where))
+        return entities + plans(kb, lambda: small.find_relationships(filter=where))
 
     declare_hot(repo, "tier")
     assert not re.search(rf"SCAN ({TABLES})\b", plan())

@@ -85,7 +85,9 @@ def test_commands_print_answers_and_say_when_they_are_cut(shop):
     short = shop.run("graph", "shortest-path", "A", "C", "--depth", "1")
     assert (short.returncode, short.stdout) == (0, "")
     assert "no path within 1 step" in short.stderr
-    assert json.loads(shop.run("graph", "find", "--where", "tier>0", "--json").stdout)["total"] == 2
+    assert (
+        json.loads(shop.run("graph", "find", "--filter", "tier>0", "--json").stdout)["total"] == 2
+    )
     assert "C -calls-> B" in shop.run("graph", "relationships", "C").stdout
     assert shop.run("graph", "find", "--json", "--format", "dot").returncode == 2
 

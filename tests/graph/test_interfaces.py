@@ -73,8 +73,8 @@ def test_every_graph_tool_works_over_stdio(repo):
         for shortest in (False, True):
             found = await call("find_paths", source="Billing", target="Mailer", shortest=shortest)
             assert [len(path["relationships"]) for path in found["paths"]] == [2]
-        assert (await call("find_entities", where="tier=1"))["total"] == 1
-        assert (await call("find_relationships", where=["year>2020"]))["total"] == 1
+        assert (await call("find_entities", filter="tier=1"))["total"] == 1
+        assert (await call("find_relationships", filter=["year>2020"]))["total"] == 1
 
         await call("create_relationship", "not_found", type="a", source="Billing", target="None")
         await call("create_entity", "refused", name="Mine", visibility="private")

@@ -37,7 +37,7 @@ def update(selector, *changes):
 def test_edits_sent_together_all_land_and_an_invalid_one_does_not(agent, repo):
     tags = (update("notes/dune", f"tags+=t{n}") for n in range(5))
     refused, *_ = ask(agent, update("notes/dune", "year=soon"), *tags)
-    [listed] = ask(agent, ("items", {"selector": "notes", "filters": ["year=1965"]}))
+    [listed] = ask(agent, ("items", {"selector": "notes", "filter": ["year=1965"]}))
 
     assert refused["error"]["code"] == "invalid_item"
     assert sorted(listed["items"][0]["attributes"]["tags"]) == [f"t{n}" for n in range(5)]

@@ -99,14 +99,14 @@ def list_items(
     grep_in: GrepIn,
     ignore_case: bool,
     sort: str | None,
-    skip: int,
+    offset: int,
     limit: int | None,
     on_type_mismatch: OnMismatch | None,
     sort_missing: SortMissing | None,
 ) -> ItemList:
     """Return the items that fit every filter and pattern."""
-    if skip < 0 or (limit or 0) < 0:
-        raise UsageError("`skip` and `limit` cannot be negative.", "Give 0 or more.")
+    if offset < 0 or (limit or 0) < 0:
+        raise UsageError("`offset` and `limit` cannot be negative.", "Give 0 or more.")
     settings = declared.settings
     fits = parse_filters(filters, on_type_mismatch or settings.on_type_mismatch)
     holds = _grep([grep] if isinstance(grep, str) else grep, grep_in, ignore_case)
@@ -122,7 +122,7 @@ def list_items(
             raise TypeMismatchError(f"{each.selector}: {error.message}", error.hint) from None
     if sort:
         items = sort_items(items, sort, sort_missing or settings.sort_missing)
-    page = [CollectionItem.of(item, body=False) for item in items[skip:][:limit]]
+    page = [CollectionItem.of(item, body=False) for item in items[offset:][:limit]]
     return ItemList(items=page, total=len(items), problems=problems)
 
 

@@ -65,10 +65,28 @@ class Memory:
         return self._access.read(lambda view: find_atom(view, id))
 
     def revise(
-        self, id: str, text: str | None = None, *, allow_sensitive: bool = False, **fields: object
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        title: str | None = None,
+        type: str | None = None,
+        key: str | None = None,
+        tags: Texts = None,
+        reasoning: str | None = None,
+        alternatives: Texts = None,
+        confidence: float | None = None,
+        provenance: str | None = None,
+        evidence: str | Sequence[str | Evidence] | None = None,
+        visibility: str | None = None,
+        allow_sensitive: bool = False,
     ) -> Remembered:
-        """Supersede an atom with a copy that has new text, or any other field of `remember`."""
-        access, changes = self._access, {"text": text, **fields}
+        """Supersede an atom with a copy that differs in the fields that are given."""
+        access, changes = self._access, {
+            "text": text, "title": title, "type": type, "key": key, "tags": tags,
+            "reasoning": reasoning, "alternatives": alternatives, "confidence": confidence,
+            "provenance": provenance, "evidence": evidence, "visibility": visibility,
+        }  # fmt: skip
         return access.write(
             lambda writer: acts.revise(writer, access, id, changes, allow_sensitive=allow_sensitive)
         )
@@ -161,7 +179,7 @@ class Memory:
 
         return self._access.write(lambda writer: synthesize(writer, self._access, tag))
 
-    def gc(self, days: int = 60, apply: bool = False) -> "Collected":
+    def gc(self, days: int = 60, *, apply: bool = False) -> "Collected":
         """List the `state` atoms that are older than `days`, and with `apply` archive them."""
         from cdp_index.memory.tidying import Collected, archive_stale, stale_state
 

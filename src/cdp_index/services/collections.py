@@ -92,25 +92,25 @@ class Collections:
         self,
         name: str,
         *,
-        filters: str | Sequence[str] = (),
+        filter: str | Sequence[str] = (),
         grep: str | Sequence[str] = (),
         grep_in: "GrepIn" = "all",
         ignore_case: bool = False,
         sort: str | None = None,
-        skip: int = 0,
+        offset: int = 0,
         limit: int | None = None,
         on_type_mismatch: "OnMismatch | None" = None,
         sort_missing: "SortMissing | None" = None,
     ) -> "ItemList":
-        """Return the items that fit `filters` such as year>=1965, in an order such as -year."""
+        """Return the items that fit a `filter` such as year>=1965, in an order such as -year."""
         from cdp_index.editing.listing import list_items
 
         chosen, item_id = self._select(name)
         if item_id:
             raise UsageError(f"{name[:200]!r} names an item.", "Use `item get`, or a collection.")
         return list_items(
-            self._reach(), chosen, filters=filters, grep=grep, grep_in=grep_in,
-            ignore_case=ignore_case, sort=sort, skip=skip, limit=limit,
+            self._reach(), chosen, filters=filter, grep=grep, grep_in=grep_in,
+            ignore_case=ignore_case, sort=sort, offset=offset, limit=limit,
             on_type_mismatch=on_type_mismatch, sort_missing=sort_missing,
         )  # fmt: skip
 

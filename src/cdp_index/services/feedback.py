@@ -1,5 +1,6 @@
 """`kb.feedback`: reading, sorting and reviewing responses."""
 
+import builtins
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -109,7 +110,7 @@ class Feedback:
         severity: str | None = None,
         note: str | None = None,
         tags: Sequence[str] = (),
-    ) -> list[FeedbackItem]:
+    ) -> builtins.list[FeedbackItem]:
         """Sort responses. A field that is None is kept, and an empty one is cleared."""
         from cdp_index.feedback.triage import triage
 
@@ -119,7 +120,7 @@ class Feedback:
         }  # fmt: skip
         return self._access.write(lambda writer: triage(writer, _many(ids), given, _many(tags)))
 
-    def waiting(self) -> "list[Waiting]":
+    def waiting(self) -> builtins.list["Waiting"]:
         """Return the responses that wait for a review, oldest first."""
         from cdp_index.privacy.review import waiting
 
@@ -151,7 +152,6 @@ class Feedback:
         )
         return self.show(preview.id)
 
-    # Last, because it hides the built-in `list` from the annotations that follow.
     def list(
         self,
         limit: int = 20,

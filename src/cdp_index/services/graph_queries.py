@@ -98,13 +98,13 @@ class GraphQueries:
         name: str | None = None,
         *,
         types: Texts = (),
-        where: Texts = (),
+        filter: Texts = (),
         limit: int = 50,
         offset: int = 0,
         timeout: float = TIMEOUT_SECONDS,
     ) -> Subgraph:
-        """Return a page of entities, by part of a name and by filters such as `year>=2020`."""
-        query = Query.of(types, where, limit, offset, timeout)
+        """Return a page of entities, by part of a name and by a `filter` such as `year>=2020`."""
+        query = Query.of(types, filter, limit, offset, timeout)
         return self._find(lambda view: finding.find_entities(view, query, name))
 
     def find_relationships(
@@ -112,18 +112,18 @@ class GraphQueries:
         entity: str | None = None,
         *,
         types: Texts = (),
-        where: Texts = (),
+        filter: Texts = (),
         limit: int = 50,
         offset: int = 0,
         timeout: float = TIMEOUT_SECONDS,
     ) -> Subgraph:
         """Return a page of edges and hyperedges, by a member and by filters on properties."""
-        query = Query.of(types, where, limit, offset, timeout)
+        query = Query.of(types, filter, limit, offset, timeout)
         return self._find(lambda view: finding.find_relationships(view, query, entity))
 
     def export(
         self,
-        file: str | os.PathLike[str],
+        path: str | os.PathLike[str],
         audience: str,
         *,
         format: str | None = None,
@@ -134,8 +134,8 @@ class GraphQueries:
         """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
         from cdp_index.publishing.graph import export_graph
 
-        path = Path(file).expanduser().absolute()
-        return export_graph(self._access, path, audience, format, types, limit=limit, force=force)
+        file = Path(path).expanduser().absolute()
+        return export_graph(self._access, file, audience, format, types, limit=limit, force=force)
 
     def render(self, result: "Drawable", format: str) -> str:
         """Return a query's answer as mermaid, dot, graphml or json."""

@@ -47,36 +47,67 @@ class Work:
         with self._journal() as journal:
             return tasks.start_task(journal, Notes(goal, done, next, blocker))
 
-    def checkpoint(self, key: str | None = None, **notes: str | None) -> Task:
+    def checkpoint(
+        self,
+        key: str | None = None,
+        *,
+        goal: str | None = None,
+        done: str | None = None,
+        next: str | None = None,
+        blocker: str | None = None,
+    ) -> Task:
         """Change a task's `goal`, `done`, `next` or `blocker`: by default, the latest task's."""
         with self._journal() as journal:
-            return tasks.update_task(journal, key, Notes(**notes), None)
+            return tasks.update_task(journal, key, Notes(goal, done, next, blocker), None)
 
-    def finish(self, key: str | None = None, **notes: str | None) -> Task:
+    def finish(
+        self,
+        key: str | None = None,
+        *,
+        goal: str | None = None,
+        done: str | None = None,
+        next: str | None = None,
+        blocker: str | None = None,
+    ) -> Task:
         """End a task."""
         with self._journal() as journal:
-            return tasks.update_task(journal, key, Notes(**notes), "finished")
+            return tasks.update_task(journal, key, Notes(goal, done, next, blocker), "finished")
 
-    def park(self, key: str | None = None, **notes: str | None) -> Task:
+    def park(
+        self,
+        key: str | None = None,
+        *,
+        goal: str | None = None,
+        done: str | None = None,
+        next: str | None = None,
+        blocker: str | None = None,
+    ) -> Task:
         """Set a task aside until it is resumed by its key."""
         with self._journal() as journal:
-            return tasks.park_task(journal, key, Notes(**notes))
+            return tasks.park_task(journal, key, Notes(goal, done, next, blocker))
 
     def resume(self, key: str) -> Task:
         """Make a task active on this branch, wherever it was left."""
         with self._journal() as journal:
             return tasks.resume_task(journal, key)
 
-    def list(self, everything: bool = False) -> TaskList:
+    def list(self, *, everything: bool = False) -> TaskList:
         """Return this branch's active tasks and all parked ones, or with `everything` all."""
         with self._journal() as journal:
             found = tasks.list_tasks(journal, everything=everything)
             return TaskList(journal.branch, found, handoffs.open_handoff(journal))
 
-    def handoff(self, goal: str | None = None, **notes: str | None) -> Handoff:
+    def handoff(
+        self,
+        goal: str | None = None,
+        *,
+        done: str | None = None,
+        next: str | None = None,
+        blocker: str | None = None,
+    ) -> Handoff:
         """Leave word for the next session on this branch, in place of any that is open."""
         with self._journal() as journal:
-            return handoffs.state_handoff(journal, Notes(goal, **notes))
+            return handoffs.state_handoff(journal, Notes(goal, done, next, blocker))
 
     def take(self) -> Handoff | None:
         """Receive this branch's handoff, as the hook at a session's start does."""

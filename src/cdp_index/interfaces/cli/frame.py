@@ -12,7 +12,7 @@ It reports a failure by raising an error from `cdp_index.errors`, and findings b
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,6 +32,18 @@ COMPLETE_VARIABLE = "_CDP_INDEX_COMPLETE"
 PROBLEMS_SHOWN = 5
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
+force_option = click.option(
+    "--force", is_flag=True, help="Replace a file that cdp-index did not write."
+)
+allow_sensitive_option = click.option(
+    "--allow-sensitive", is_flag=True, help="Write it even if it looks secret or personal."
+)
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["auto", "lexical", "semantic"], case_sensitive=False),
+    default="auto",
+    help="Match words, meaning, or (auto, the default) both.",
+)
 
 
 class Invocation:
@@ -138,6 +150,24 @@ class Group(click.Group):
         super().__init__(*args, **kwargs)
         self.params += common_options(reads=True)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_section(ctx, formatter, "Commands", self.list_commands(ctx))
+
+    def format_section(
+        self, ctx: click.Context, formatter: click.HelpFormatter, heading: str, names: Iterable[str]
+    ) -> None:
+        """List commands with their summaries whole, which click would cut to fit one line."""
+        width = max(map(len, self.list_commands(ctx)))
+        commands = ((name, self.get_command(ctx, name)) for name in names)
+        with formatter.section(heading):
+            formatter.write_dl(
+                [
+                    (name.ljust(width), each.get_short_help_str(100))
+                    for name, each in commands
+                    if each
+                ]
+            )
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -192,13 +222,24 @@ def group() -> Callable[[Callable[[], None]], Group]:
     return click.group(cls=Group)
 
 
+def together(*parameters: Callable[[Handler], Handler]) -> Callable[[Handler], Handler]:
+    """Return one decorator for the options and arguments that several commands share."""
+
+    def add(handler: Handler) -> Handler:
+        for parameter in reversed(parameters):
+            handler = parameter(handler)
+        return handler
+
+    return add
+
+
 def common_options(*, reads: bool) -> list[click.Parameter]:
     """Return the options that land on the `Invocation`, and not in a command's arguments."""
 
     def option(*names: str, **settings: Any) -> click.Option:
         return click.Option(names, expose_value=False, callback=_keep, **settings)
 
-    options: list[click.Parameter] = [
+    common: list[click.Parameter] = [
         option("--json", is_flag=True, help="Print one JSON object."),
         option("--project", metavar="SLUG", help="Use this project, not the nearest."),
         option(
@@ -210,7 +251,7 @@ def common_options(*, reads: bool) -> list[click.Parameter]:
         ),
     ]
     if reads:
-        options += [
+        common += [
             option("--all", "all_projects", is_flag=True, help="Read every project."),
             option(
                 "--audience",
@@ -219,7 +260,7 @@ def common_options(*, reads: bool) -> list[click.Parameter]:
                 help=f"Read up to this visibility: {', '.join(LEVELS)}.",
             ),
         ]
-    return options
+    return common
 
 
 def _keep(ctx: click.Context, param: click.Parameter, value: object) -> None:

@@ -29,7 +29,9 @@ def index(run: Invocation) -> None:
 @code.command()
 @click.argument("query", metavar="[QUERY|PATH]", default="")
 @click.option("--kind", metavar="KIND", help="Only this kind, such as class or constant.")
-@click.option("--limit", type=click.IntRange(min=1), default=100, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=100, show_default=True, help="Symbols to list."
+)
 def symbols(run: Invocation, query: str, kind: str | None, limit: int) -> None:
     """List definitions by part of their name, or by file or folder."""
     found = run.open().code.symbols(query, kind=kind, limit=limit)

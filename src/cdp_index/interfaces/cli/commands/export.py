@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from cdp_index.errors import UsageError
-from cdp_index.interfaces.cli.frame import Invocation, command
+from cdp_index.interfaces.cli.frame import Invocation, command, force_option
 from cdp_index.interfaces.cli.terminal import note, say, styled
 
 if TYPE_CHECKING:
     from cdp_index import Exported
-
-_force = click.option("--force", is_flag=True, help="Replace a file that cdp-index did not write.")
 
 
 @command(reads=True)
@@ -24,7 +22,7 @@ _force = click.option("--force", is_flag=True, help="Replace a file that cdp-ind
 @click.option(
     "--kind", metavar="KIND", multiple=True, help="Only document, memory, feedback or metric."
 )
-@_force
+@force_option
 def export(
     run: Invocation, output: str | None, format: str | None, kind: tuple[str, ...], force: bool
 ) -> None:
@@ -47,7 +45,7 @@ def export(
 @click.argument("subjects", nargs=-1, metavar="[feedback|analytics|decisions]...")
 @click.option("-o", "--output", metavar="FILE", help="By default, SUBJECT-report.md.")
 @click.option("--since", metavar="WHEN", help="From this date on, or 30d ago.")
-@_force
+@force_option
 def report(
     run: Invocation, subjects: tuple[str, ...], output: str | None, since: str | None, force: bool
 ) -> None:

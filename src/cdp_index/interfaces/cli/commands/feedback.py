@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cdp_index.interfaces.cli.frame import Handler, Invocation, WordsCommand, group, yes_option
+from cdp_index.interfaces.cli.frame import (
+    Invocation,
+    WordsCommand,
+    group,
+    mode_option,
+    together,
+    yes_option,
+)
 from cdp_index.interfaces.cli.responses import answer_lines, say_response, say_responses, say_themes
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, styled, tell, warn
 
@@ -13,7 +20,7 @@ if TYPE_CHECKING:
     from cdp_index.privacy.review import Approved
 
 _STATUSES = "new, triaged, planned, done or dismissed"
-_FILTERS = (
+_filters = together(
     click.option("--since", metavar="WHEN", help="From this date, or a span ago such as 30d."),
     click.option("--until", metavar="WHEN", help="Up to this date, or a span ago."),
     click.option(
@@ -23,12 +30,6 @@ _FILTERS = (
     click.option("--type", help="Only this type, such as bug."),
     click.option("--triage", metavar="STATUS", help=f"Only {_STATUSES}."),
 )
-
-
-def _filters(handler: Handler) -> Handler:
-    for option in reversed(_FILTERS):
-        handler = option(handler)
-    return handler
 
 
 @group()
@@ -50,12 +51,7 @@ def list_(run: Invocation, **options: Any) -> None:
 @click.argument("words", metavar="QUERY...", nargs=-1, required=True)
 @_filters
 @click.option("--limit", metavar="N", default=10, show_default=True, help="Only the best N.")
-@click.option(
-    "--mode",
-    type=click.Choice(["auto", "lexical", "semantic"]),
-    default="auto",
-    help="Match by words, by meaning, or both (auto).",
-)
+@mode_option
 def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
     """Find responses by their words and meaning."""
     found = run.open().feedback.search(" ".join(words), **options)

@@ -8,7 +8,14 @@ import click
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.entities import open_graph, sentence
-from cdp_index.interfaces.cli.frame import Command, Handler, Invocation, command
+from cdp_index.interfaces.cli.frame import (
+    Command,
+    Handler,
+    Invocation,
+    command,
+    force_option,
+    together,
+)
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, say_text, styled
 from cdp_index.interfaces.encoding import to_json
 
@@ -34,31 +41,27 @@ def _types(help: str) -> Callable[[Handler], Handler]:
     return click.option("--type", "types", metavar="TYPE", multiple=True, help=help)
 
 
-def _query(handler: Handler) -> Handler:
-    timeout = click.option(
+_query = together(
+    click.option(
         "--timeout", metavar="SECONDS", default=10.0, show_default=True, help="When to give up."
-    )
-    format = click.option("--format", type=_FORMATS, help="Print the answer in this format.")
-    return timeout(format(handler))
-
-
-def _walk(handler: Handler) -> Handler:
-    direction = click.option(
+    ),
+    click.option("--format", type=_FORMATS, help="Print the answer in this format."),
+)
+_walk = together(
+    click.option(
         "--direction",
         type=click.Choice(["out", "in", "both"], case_sensitive=False),
         default="both",
         help="Follow edges forwards, backwards or, by default, both ways.",
-    )
-    return direction(_types("Cross only relationships of this type.")(_query(handler)))
-
-
-def _page(handler: Handler) -> Handler:
-    offset = _number("--offset", 0, "How many to skip.")
-    return _number("--limit", 50, "How many to list.")(offset(handler))
-
-
-_where = click.option(
-    "--where", metavar="FILTER", multiple=True, help="A test of a property, such as year>=2020."
+    ),
+    _types("Cross only relationships of this type."),
+    _query,
+)
+_page = together(
+    _number("--limit", 50, "How many to list."), _number("--offset", 0, "How many to skip.")
+)
+_filter = click.option(
+    "--filter", metavar="TEST", multiple=True, help="A test of a property, such as year>=2020."
 )
 
 
@@ -107,14 +110,14 @@ def shortest_path(
 @command(reads=True)
 @click.argument("name", required=False)
 @_types("Only entities of this type.")
-@_where
+@_filter
 @_page
 @_query
 def find(run: Invocation, name: str | None, format: str | None, **options: Any) -> None:
     """List entities, by part of a NAME, by type and by properties.
 
     \b
-      cdp-index graph find --type service --where tier=1 --where 'year>=2020'
+      cdp-index graph find --type service --filter tier=1 --filter 'year>=2020'
     """
     _answer_subgraph(run, open_graph(run).find_entities(name, **options), format, "entities")
 
@@ -122,7 +125,7 @@ def find(run: Invocation, name: str | None, format: str | None, **options: Any) 
 @command(reads=True)
 @click.argument("entity", required=False)
 @_types("Only relationships of this type.")
-@_where
+@_filter
 @_page
 @_query
 def relationships(run: Invocation, entity: str | None, format: str | None, **options: Any) -> None:
@@ -136,7 +139,7 @@ def relationships(run: Invocation, entity: str | None, format: str | None, **opt
 @click.option("--format", type=_FORMATS, help="By default, what the file's name says, else json.")
 @_types("Only entities of this type, and the relationships among them.")
 @_number("--limit", 100_000, "Refuse a graph with more entities, or relationships, than this.")
-@click.option("--force", is_flag=True, help="Replace a file that cdp-index did not write.")
+@force_option
 def export(run: Invocation, output: str | None, format: str | None, **options: Any) -> None:
     """Write the whole graph to a file.
 

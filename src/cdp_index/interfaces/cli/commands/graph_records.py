@@ -8,9 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cdp_index.errors import NotFoundError, UsageError
-from cdp_index.interfaces.cli.commands.remember import allow_sensitive_option, read_text
+from cdp_index.interfaces.cli.commands.remember import read_text
 from cdp_index.interfaces.cli.entities import open_graph, say_entity, say_relationship, sentence
-from cdp_index.interfaces.cli.frame import Command, Invocation, WordsCommand, command, yes_option
+from cdp_index.interfaces.cli.frame import (
+    Command,
+    Invocation,
+    WordsCommand,
+    allow_sensitive_option,
+    command,
+    yes_option,
+)
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, styled, warn
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ _IDS_SHOWN = 10
 
 @group()
 def ingest() -> None:
-    """Sync feedback and metrics from a service, or read a file of them or of notes."""
+    """Bring in feedback, metrics or notes, from a service or a file."""
 
 
 ingest.add_command(text)

@@ -8,41 +8,41 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cdp_index.errors import InputError
-from cdp_index.interfaces.cli.frame import Handler, Invocation, group, yes_option
+from cdp_index.interfaces.cli.frame import (
+    Invocation,
+    allow_sensitive_option,
+    group,
+    together,
+    yes_option,
+)
 from cdp_index.interfaces.cli.terminal import count, say, say_table, say_text, styled, warn
 from cdp_index.interfaces.encoding import plain
 
 if TYPE_CHECKING:
     from cdp_index import CollectionItem, CollectionSummary, Diagnostic, ItemList, ItemWrite
 
-_WRITING = (
+_writing = together(
     click.argument("selector", metavar="COLLECTION/ID"),
     click.argument("changes", metavar="[KEY=VALUE]...", nargs=-1),
     click.option("--body", metavar="TEXT", help="The Markdown body, or - to read it from stdin."),
     click.option("--no-validate", is_flag=True, help="Write even if the item fails its checks."),
     click.option("-s", "--schema", metavar="FILE", help="Validate with this schema instead."),
-    click.option(
-        "--allow-sensitive", is_flag=True, help="Write what looks like a secret or an address."
-    ),
+    allow_sensitive_option,
 )
-
-
-def _writing(handler: Handler) -> Handler:
-    for option in reversed(_WRITING):
-        handler = option(handler)
-    return handler
 
 
 @group()
 def item() -> None:
-    """List, read and change the items of a collection."""
+    """List, read and change the items of a collection.
+
+    A collection is a set of Markdown files or table rows that knowledge.json declares.
+    """
 
 
 @item.command("list", reads=True)
 @click.argument("name", metavar="[COLLECTION]", required=False)
 @click.option(
     "--filter",
-    "filters",
     metavar="TEST",
     multiple=True,
     help="Such as year>=1965, tags=a,b or !draft. Repeat for tests that must all hold.",
@@ -56,7 +56,7 @@ def item() -> None:
 )
 @click.option("-i", "--ignore-case", is_flag=True, help="Let --grep match either letter case.")
 @click.option("--sort", metavar="FIELDS", multiple=True, help="Such as -year,title.")
-@click.option("--skip", metavar="N", default=0, help="Leave out the first N.")
+@click.option("--offset", "--skip", metavar="N", default=0, help="Leave out the first N.")
 @click.option("--limit", metavar="N", type=int, help="Only N items.")
 @click.option(
     "--on-type-mismatch",

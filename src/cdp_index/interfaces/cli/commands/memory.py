@@ -9,12 +9,8 @@ import msgspec
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.atoms import emit_write, moment, one_line, say_atoms
 from cdp_index.interfaces.cli.commands.ai import say_verdicts
-from cdp_index.interfaces.cli.commands.remember import (
-    allow_sensitive_option,
-    field_options,
-    read_text,
-)
-from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, group
+from cdp_index.interfaces.cli.commands.remember import field_options, read_text
+from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, allow_sensitive_option, group
 from cdp_index.interfaces.cli.review import say_diff, say_disputes, say_markdown_diff
 from cdp_index.interfaces.cli.terminal import count, note, say, say_json, say_table, styled, warn
 from cdp_index.records.files import replace_file
@@ -25,7 +21,10 @@ if TYPE_CHECKING:
 
 @group()
 def memory() -> None:
-    """List, revise, review and move what was remembered."""
+    """List, revise, review and move what was remembered.
+
+    An atom is one remembered statement. `cdp-index remember` adds one.
+    """
 
 
 @memory.command("list", reads=True)
@@ -159,7 +158,7 @@ def import_(run: Invocation, file: str, allow_sensitive: bool) -> None:
 
 
 @memory.command(reads=True)
-@click.option("--output", metavar="FILE", help="Write to FILE, not standard output.")
+@click.option("-o", "--output", metavar="FILE", help="Write to FILE, not standard output.")
 def export(run: Invocation, output: str | None) -> None:
     """Print every atom as JSON lines, which `memory import` reads.
 
@@ -194,7 +193,7 @@ def synthesize(run: Invocation, tag: str, assist: bool) -> None:
 @click.option("--apply", is_flag=True, help="Archive them. They stay in history.")
 def gc(run: Invocation, days: int, apply: bool) -> None:
     """List stale `state` atoms, and with --apply archive them."""
-    run.emit(run.open().memory.gc(days, apply), _say_collected)
+    run.emit(run.open().memory.gc(days, apply=apply), _say_collected)
 
 
 def _say_done(atom: "Atom", done: str) -> None:

@@ -1,23 +1,25 @@
 """`remember`, and the options that `memory revise` shares with it."""
 
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from cdp_index.errors import InputError, LimitError
 from cdp_index.interfaces.cli.atoms import emit_write
-from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
+from cdp_index.interfaces.cli.frame import (
+    Invocation,
+    WordsCommand,
+    allow_sensitive_option,
+    command,
+    together,
+)
 
-F = TypeVar("F", bound=Callable[..., Any])
 # Far over what an atom may hold. It only keeps an endless pipe out of memory.
 _MAX_STDIN_BYTES = 1_000_000
 
-allow_sensitive_option = click.option(
-    "--allow-sensitive", is_flag=True, help="Write it even if it looks secret or personal."
-)
-_FIELDS = (
+field_options = together(
     click.option("--title", help="A short name for its subject."),
     click.option(
         "--type", help="fact (the default), decision, goal, constraint, architecture, state, skill."
@@ -40,13 +42,6 @@ _FIELDS = (
     click.option("--provenance", help="stated (the default), observed or inferred."),
     allow_sensitive_option,
 )
-
-
-def field_options(function: F) -> F:
-    """Add an option for each field of an atom."""
-    for option in reversed(_FIELDS):
-        function = option(function)
-    return function
 
 
 def read_text(words: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
+from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command, mode_option
 from cdp_index.interfaces.cli.hits import say_hit
 from cdp_index.interfaces.cli.terminal import count, note, say, warn
 
@@ -14,12 +14,7 @@ if TYPE_CHECKING:
 
 @command(reads=True, cls=WordsCommand)
 @click.argument("words", metavar="QUERY...", nargs=-1, required=True)
-@click.option(
-    "--mode",
-    type=click.Choice(["auto", "lexical", "semantic"], case_sensitive=False),
-    default="auto",
-    help="Match words, meaning, or (auto, the default) both.",
-)
+@mode_option
 @click.option("--kind", multiple=True, help="Only this kind of item, such as document or memory.")
 @click.option("--type", multiple=True, help="Only this type, such as decision.")
 @click.option("--tag", multiple=True, help="Only items with this tag. Repeat to need several.")

@@ -17,7 +17,9 @@ _INDENT = " " * 4
 
 @command(reads=True)
 @click.argument("reference", metavar="PATH|SYMBOL")
-@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="Items to list."
+)
 def why(run: Invocation, reference: str, limit: int) -> None:
     """Show what was decided and said about some code.
 

@@ -6,25 +6,19 @@ import click
 
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.atoms import emit_write, moment, one_line
-from cdp_index.interfaces.cli.frame import Handler, Invocation, group
+from cdp_index.interfaces.cli.frame import Invocation, group, together
 from cdp_index.interfaces.cli.terminal import note, say, say_table, styled
 
 if TYPE_CHECKING:
     from cdp_index import Candidate, Handoff, Task, TaskList
 
-_NOTES = {
-    "done": "What is done so far.",
-    "next": "What to do next.",
-    "blocker": 'What is in the way; "" clears it.',
-}
+_note_options = together(
+    click.option("--done", metavar="TEXT", help="What is done so far."),
+    click.option("--next", metavar="TEXT", help="What to do next."),
+    click.option("--blocker", metavar="TEXT", help='What is in the way; "" clears it.'),
+)
 _goal_option = click.option("--goal", metavar="TEXT", help="What the work is for.")
 _key_argument = click.argument("key", required=False)
-
-
-def _note_options(handler: Handler) -> Handler:
-    for name, help in reversed(_NOTES.items()):
-        handler = click.option(f"--{name}", metavar="TEXT", help=help)(handler)
-    return handler
 
 
 @group()
@@ -67,7 +61,7 @@ def finish(run: Invocation, key: str | None, **notes: Any) -> None:
 @click.option("--everything", is_flag=True, help="Add finished tasks and other branches'.")
 def list_(run: Invocation, everything: bool) -> None:
     """List this branch's active tasks and its open handoff, and all parked tasks."""
-    run.emit(run.open().work.list(everything), _say_tasks)
+    run.emit(run.open().work.list(everything=everything), _say_tasks)
 
 
 @work.command()

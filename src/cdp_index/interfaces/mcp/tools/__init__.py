@@ -50,11 +50,7 @@ _FOR_DATA = ("feedback", "analytics")
 def select_tools(sets: Iterable[str] = (), streams: Container[str] = ()) -> list[Tool]:
     """Return the default tools, those for the data in `streams`, then those of `sets`."""
     tools: dict[str, Tool] = {}
-    for name in (
-        "default",
-        *(each for each in _FOR_DATA if each in streams and each in TOOL_SETS),
-        *sets,
-    ):
+    for name in ("default", *(each for each in _FOR_DATA if each in streams), *sets):
         if name not in TOOL_SETS:
             raise UsageError(
                 f"There is no tool set {name!r}.", f"The sets are: {', '.join(TOOL_SETS)}."

@@ -13,10 +13,10 @@ _Selectors = Annotated[tuple[str, ...], Meta(description="Such as notes or notes
 
 class Items(Arguments, frozen=True):
     selector: Annotated[str | None, Meta(description="notes, or notes/dune")] = None
-    filters: Annotated[tuple[str, ...], Meta(description="year>=1965, tags=a,b, !draft")] = ()
+    filter: Annotated[str | tuple[str, ...], Meta(description="year>=1965, tags=a,b, !draft")] = ()
     grep: Annotated[str | None, Meta(description="A regular expression")] = None
     sort: Annotated[str | None, Meta(description="-year,title")] = None
-    skip: Annotated[int, Meta(ge=0)] = 0
+    offset: Annotated[int, Meta(ge=0)] = 0
     limit: Annotated[int, Meta(ge=1, le=200)] = 20
 
 
@@ -32,10 +32,10 @@ def items(kb: KnowledgeBase, given: Items) -> object:
         return kb.collections.get_item(selector)
     return kb.collections.list_items(
         selector,
-        filters=given.filters,
+        filter=given.filter,
         grep=given.grep or (),
         sort=given.sort,
-        skip=given.skip,
+        offset=given.offset,
         limit=given.limit,
     )
 

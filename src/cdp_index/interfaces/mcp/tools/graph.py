@@ -122,7 +122,7 @@ class Paths(Arguments, frozen=True):
 
 class Find(Arguments, frozen=True):
     types: Texts = ()
-    where: Annotated[str | Texts, Meta(description="Tests of properties, e.g. year>=2020")] = ()
+    filter: Annotated[str | Texts, Meta(description="Tests of properties, e.g. year>=2020")] = ()
     limit: Limit = 20
     offset: int = 0
 
