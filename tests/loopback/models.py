@@ -4,8 +4,9 @@ import base64
 import json
 import struct
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+
+from loopback.server import Handler, Loopback
 
 import cdp_index
 
@@ -28,7 +29,7 @@ class Chat(NamedTuple):
     refusal: str | None = None
 
 
-class Models:
+class Models(Loopback):
     """`replies` is a list of chat replies to use up, or a function from a request's body to one.
 
     `fault` is given each `Call`, and returns None, a status, (status, headers), "quota",
@@ -40,18 +41,11 @@ class Models:
         self.fault = lambda call: None
         self.spoil = lambda vectors: vectors
         self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.models = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+        super().__init__(_Handler)
 
     def __exit__(self, *_):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
 
     def settings(self, provider="openai", **more):
         """Return a section of knowledge.json that names this server."""
@@ -137,21 +131,14 @@ def _error(call, status, message, code=None):
     return status, {"error": details if call.path.startswith("/v1") else message}, {}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = self.server.models.answer(Call(self.path, body, self.headers["Authorization"]))
+        answer = self.server.service.answer(Call(self.path, body, self.headers["Authorization"]))
         if answer is None:
             return
         status, content, headers = answer
         is_stream = isinstance(content, str)
         data = (content if is_stream else json.dumps(content)).encode()
-        self.send_response(status)
         kind = "application/x-ndjson" if is_stream else "application/json"
-        for name, value in {"Content-Type": kind, "Content-Length": len(data), **headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
+        self.reply(status, {"Content-Type": kind, "Content-Length": len(data), **headers}, data)

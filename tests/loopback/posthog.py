@@ -3,10 +3,10 @@
 import json
 import re
 import sqlite3
-import threading
 from datetime import UTC, datetime, time, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from zoneinfo import ZoneInfo
+
+from loopback.server import Handler, Loopback
 
 KEY = "test-key"
 PROJECT = 42
@@ -45,7 +45,7 @@ class _WindowFunnel(_Gathering):
         return len(began)
 
 
-class PostHog:
+class PostHog(Loopback):
     """`fault` is given each query, and returns None, a status, (status, headers) or "cut"."""
 
     def __init__(self, zone="UTC"):
@@ -53,17 +53,7 @@ class PostHog:
         self.fault = lambda query: None
         self.row_cap, self.in_background = 50_000, False
         self._running = {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.posthog = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def day(self, ago):
         return datetime.now(ZoneInfo(self.zone)).date() - timedelta(days=ago)
@@ -139,16 +129,13 @@ def _error(kind, detail):
     return {"type": kind, "code": kind, "detail": detail}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self._send(*self._refusal() or self.server.posthog.post(body))
+        self._send(*self._refusal() or self.server.service.post(body))
 
     def do_GET(self):
-        self._send(*self._refusal() or self.server.posthog.poll(self.path.split("/")[-2]))
-
-    def log_message(self, *_):
-        pass
+        self._send(*self._refusal() or self.server.service.poll(self.path.split("/")[-2]))
 
     def _refusal(self):
         if self.headers["Authorization"] != f"Bearer {KEY}":
@@ -159,9 +146,5 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status, body, headers):
         content = json.dumps(body).encode()
-        self.send_response(status)
         # With no body, more is promised than is sent, as when a connection is cut.
-        for name, value in (headers | {"Content-Length": len(content) + (body is None)}).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
+        self.reply(status, headers | {"Content-Length": len(content) + (body is None)}, content)

@@ -2,12 +2,12 @@
 
 import json
 import math
-import threading
 import time
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+
+from loopback.server import Handler, Loopback
 
 TOKEN = "loopback-token"
 FORM_ID = "Fb3xQ9"
@@ -46,7 +46,7 @@ def response(token, at="2026-02-03T08:15:00Z", hidden=None, **given):
     }  # fmt: skip
 
 
-class Typeform:
+class Typeform(Loopback):
     """Serves while it is entered. It starts with the form FORM_ID, which has FIELDS.
 
     `faults` is spent one entry a request: None to answer, an HTTP status, "cut", or a function
@@ -58,18 +58,8 @@ class Typeform:
         self.requests, self.faults, self.per_second = [], [], per_second
         # The host that holds the account's responses, if it is not this one.
         self.region = None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.typeform = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(_Handler)
         self.add_form(FORM_ID)
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def add_form(self, form, fields=FIELDS):
         self.forms[form] = {"id": form, "title": "Feedback", "fields": fields}
@@ -161,12 +151,12 @@ def _error(status, code):
     return status, {}, json.dumps(body).encode()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        typeform, url = self.server.typeform, urlsplit(self.path)
+        typeform, url = self.server.service, urlsplit(self.path)
         params = dict(parse_qsl(url.query))
         asked = Asked(url.path, params, self.headers["Authorization"], time.monotonic())
         typeform.requests.append(asked)
@@ -178,13 +168,6 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {"Content-Type": "application/json", "Content-Length": len(body)} | headers
         self.close_connection = fault == "cut"
         try:
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+            self.reply(status, headers, body[: len(body) // 2] if fault == "cut" else body)
         except ConnectionError:
             self.close_connection = True
-
-    def log_message(self, *_):
-        pass
