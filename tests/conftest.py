@@ -48,6 +48,17 @@ class Repo:
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", message)
 
+    def on_two_branches(self, theirs, ours):
+        """Act on a branch and then on main, from one starting point, and merge."""
+        self.commit()
+        self.git("switch", "--create", "side")
+        theirs()
+        self.commit()
+        self.git("switch", "main")
+        ours()
+        self.commit()
+        self.git("merge", "--no-edit", "side")
+
     def clone(self, path):
         self.git("clone", ".", str(path))
         return Repo(path, git=False)

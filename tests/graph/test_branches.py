@@ -22,24 +22,13 @@ TABLES = (
 )
 
 
-def on_two_branches(repo, ours, theirs):
-    repo.commit()
-    repo.git("switch", "--create", "theirs")
-    theirs()
-    repo.commit()
-    repo.git("switch", "main")
-    ours()
-    repo.commit()
-    repo.git("merge", "--no-edit", "theirs")
-
-
 def test_the_same_named_entity_on_two_branches_becomes_one(repo, kb):
     def record(name, key):
         kb.graph.create_entity(name, "service", properties={key: 1}, observations=[key, "Both."])
         kb.graph.create_entity("Ledger")
         kb.graph.create_relationship("writes_to", name, "Ledger")
 
-    on_two_branches(repo, lambda: record("billing", "ours"), lambda: record("Billing", "theirs"))
+    repo.on_two_branches(lambda: record("Billing", "theirs"), lambda: record("billing", "ours"))
 
     (entity,) = kb.graph.find_entities("billing").entities
     assert entity.properties == {"ours": 1, "theirs": 1}
@@ -51,7 +40,7 @@ def test_the_same_named_entity_on_two_branches_becomes_one(repo, kb):
 def test_a_relationship_does_not_dangle_when_another_branch_deleted_its_member(repo, kb):
     kb.graph.batch([{"name": "A"}, {"name": "B"}])
     relate = lambda: kb.graph.create_relationship("uses", "A", "B")  # noqa: E731
-    on_two_branches(repo, relate, lambda: kb.graph.delete_entity("B"))
+    repo.on_two_branches(lambda: kb.graph.delete_entity("B"), relate)
 
     assert kb.graph.find_relationships().total == 0
     assert kb.search("uses", kind="relationship").hits == []
@@ -59,7 +48,7 @@ def test_a_relationship_does_not_dangle_when_another_branch_deleted_its_member(r
 
 def test_opposite_merges_leave_one_entity(repo, kb):
     kb.graph.batch([{"name": "A"}, {"name": "B"}])
-    on_two_branches(repo, lambda: kb.graph.merge("A", "B"), lambda: kb.graph.merge("B", "A"))
+    repo.on_two_branches(lambda: kb.graph.merge("B", "A"), lambda: kb.graph.merge("A", "B"))
 
     assert kb.graph.get_entity("A") == kb.graph.get_entity("B")
 

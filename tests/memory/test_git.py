@@ -11,18 +11,6 @@ def state(kb):
     return list(kb.memory.export()), kb.memory.conflicts()
 
 
-def on_two_branches(repo, one, other):
-    """Act on a branch and on main, from one starting point, and merge."""
-    repo.commit()
-    repo.git("checkout", "-b", "side")
-    one()
-    repo.commit()
-    repo.git("checkout", "main")
-    other()
-    repo.commit()
-    repo.git("merge", "--no-edit", "side")
-
-
 def test_memory_follows_the_branch_and_private_atoms_do_not(repo, kb):
     repo.commit()
     repo.git("checkout", "-b", "side")
@@ -46,8 +34,7 @@ def test_private_atoms_reach_a_worktree_and_no_clone(repo, kb, tmp_path):
 
 def test_two_replacements_of_one_fact_are_one_conflict(repo, kb):
     old = kb.memory.remember("Jobs are queued in Redis").id
-    on_two_branches(
-        repo,
+    repo.on_two_branches(
         lambda: kb.memory.revise(kb.memory.revise(old, "A table will do").id, "A table, polled"),
         lambda: kb.memory.revise(old, "Kafka carries background work"),
     )
@@ -59,7 +46,7 @@ def test_two_replacements_of_one_fact_are_one_conflict(repo, kb):
 
 
 def test_one_fact_from_two_branches_is_one_hit(repo, kb):
-    on_two_branches(repo, *[lambda: kb.memory.remember("CI runs on Linux")] * 2)
+    repo.on_two_branches(*[lambda: kb.memory.remember("CI runs on Linux")] * 2)
     [hit] = kb.search("linux").hits
     assert kb.memory.conflicts() == []
     kb.memory.retire(hit.id)
@@ -69,7 +56,7 @@ def test_one_fact_from_two_branches_is_one_hit(repo, kb):
 @pytest.mark.parametrize("sides", [2, 3])
 def test_opposite_verdicts_reopen_the_dispute(repo, kb, sides):
     ids = [kb.memory.remember(f"Port is {8080 + n}").id for n in range(sides)]
-    on_two_branches(repo, lambda: kb.memory.resolve(ids[0]), lambda: kb.memory.resolve(ids[1]))
+    repo.on_two_branches(lambda: kb.memory.resolve(ids[0]), lambda: kb.memory.resolve(ids[1]))
     assert len(kb.memory.conflicts()) == 1
     kb.memory.resolve(ids[0])
     assert [atom.id for atom in kb.memory.list()] == [ids[0]]
