@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from cdp_index.records.json_lines import without_repeats
+
 Keys = Sequence[str | int]
 
 _DECODER = json.JSONDecoder()
@@ -25,7 +27,7 @@ class _Entry(NamedTuple):
 
 def loads(text: str) -> Any:
     """Return the value of `text`."""
-    return json.loads(_masked(text), object_pairs_hook=_without_repeats)
+    return json.loads(_masked(text), object_pairs_hook=without_repeats)
 
 
 def add(text: str, keys: Keys, value: Any) -> str:
@@ -85,15 +87,6 @@ def _masked(text: str) -> str:
         return re.sub(r"[^\r\n]", " ", found[0]) if is_comment else found[0]
 
     return _STRING_OR_COMMENT.sub(blank, re.sub("^\ufeff", " ", text))
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"the key {key[:60]!r} is given twice")
-        members[key] = value
-    return members
 
 
 def _descend(plain: str, keys: Keys) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from cdp_index.errors import InputError
-from cdp_index.records.json_lines import read_whole
+from cdp_index.records.json_lines import read_whole, without_repeats
 
 _HINT = "Give one object with the lists entities, relationships and observations."
 
@@ -23,18 +23,9 @@ def read_batch(source: Path | Iterable[bytes]) -> dict[str, Any]:
     """Return the arguments of `Graph.batch` that a file or a byte stream holds."""
     name = source if isinstance(source, Path) else "Standard input"
     try:
-        given = json.loads(read_whole(source), object_pairs_hook=_without_repeats)
+        given = json.loads(read_whole(source), object_pairs_hook=without_repeats)
         return msgspec.structs.asdict(msgspec.convert(given, _Lists))
     except json.JSONDecodeError as error:
         raise InputError(f"{name}:{error.lineno}: this is not JSON: {error.msg}.", _HINT) from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise InputError(f"{name} is not a batch: {str(error)[:200]}.", _HINT) from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f"`{key}` is given twice in one object")
-        fields[key] = value
-    return fields

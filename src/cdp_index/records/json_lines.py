@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 
@@ -50,6 +50,16 @@ def at_line(place: str) -> Iterator[None]:
         error.hint = f"{error.hint} Nothing was imported.".strip()
         error.args = (error.message, error.hint)
         raise error from None
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build an object for `json.loads`, which would keep the last of a repeated key unseen."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"the key {key[:60]!r} is given twice")
+        fields[key] = value
+    return fields
 
 
 def read_whole(source: Path | Iterable[bytes]) -> str:
