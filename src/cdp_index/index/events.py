@@ -9,6 +9,7 @@ import msgspec
 
 from cdp_index.index.items import as_json
 from cdp_index.index.loader import Problem, SourceFile
+from cdp_index.records.batching import batched
 from cdp_index.records.events import FORMAT_VERSION, Event
 from cdp_index.records.json_lines import MAX_LINE_CHARACTERS
 
@@ -81,8 +82,8 @@ class EventLoader(Generic[E]):
     def refold(self, db: apsw.Connection, subjects: Iterable[str]) -> None:
         """Derive the rows of `subjects` again."""
         subjects = list(subjects)
-        for start in range(0, len(subjects), _FOLD_BATCH):
-            self._fold(db, self.events_of(db, subjects[start : start + _FOLD_BATCH]))
+        for batch in batched(subjects, _FOLD_BATCH):
+            self._fold(db, self.events_of(db, batch))
 
     def events_of(self, db: apsw.Connection, subjects: Sequence[str]) -> dict[str, list[Logged[E]]]:
         """Return each subject's events, oldest first and without repeats."""

@@ -12,6 +12,7 @@ from cdp_index.index.events import RecordLines
 from cdp_index.index.items import as_json, stable_id
 from cdp_index.index.loader import Problem, SourceFile
 from cdp_index.records.audiences import is_tracked, strictest
+from cdp_index.records.batching import batched
 from cdp_index.records.snapshots import Record
 from cdp_index.repo.sections import Visibility
 
@@ -100,8 +101,8 @@ class SnapshotLoader(Generic[R]):
         """Derive the rows of `subjects` again."""
         # In the order of their keys, each batch fills a few pages instead of touching them all.
         subjects = [subject for subject, _ in groupby(sorted(subjects))]
-        for start in range(0, len(subjects), _BATCH):
-            copies = self.stored(db, subjects[start : start + _BATCH])
+        for batch in batched(subjects, _BATCH):
+            copies = self.stored(db, batch)
             self._add_sources(db, (each for group in copies.values() for each in group))
             self._fold(db, copies)
         if subjects and self._record_type:

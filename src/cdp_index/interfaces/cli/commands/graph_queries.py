@@ -18,6 +18,7 @@ from cdp_index.interfaces.cli.frame import (
 )
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, say_text, styled
 from cdp_index.interfaces.encoding import to_json
+from cdp_index.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import GraphPaths, Neighborhood, Subgraph
@@ -231,7 +232,7 @@ def _say_paths(found: "GraphPaths") -> None:
 def _say_subgraph(found: "Subgraph") -> None:
     def properties(record: "Entity | Relationship") -> str:
         text = to_json(record.properties).decode() if record.properties else ""
-        return text if len(text) <= 80 else f"{text[:79]}…"
+        return shortened(text, 80)
 
     say_table(
         (styled(each.id[:12], "faint"), styled(_name(each), "strong"), each.type, properties(each))
