@@ -1,12 +1,10 @@
-import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from mcp import Client
+from talking import call_tools
 
 import cdp_index
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import select_tools
 
 HEADER = "metric,date,value,unit,path\n"
@@ -107,12 +105,8 @@ def test_tool_is_offered_where_there_are_metrics(kb, load):
     load(HEADER + daily("views", "views", [1, 3]))
     assert "analytics" not in [tool.name for tool in select_tools()]
 
-    async def ask():
-        async with Client(create_server(kb, select_tools(streams=kb.unstable.streams()))) as client:
-            calls = {}, {"metric": "views"}, {"metric": "view"}
-            return [await client.call_tool("analytics", each) for each in calls]
-
-    listed, shown, failed = asyncio.run(ask())
+    calls = [("analytics", each) for each in ({}, {"metric": "views"}, {"metric": "view"})]
+    listed, shown, failed = call_tools(kb, select_tools(streams=kb.unstable.streams()), *calls)
     assert listed.structured_content["metrics"][0]["value"] == 4
     assert [each["value"] for each in shown.structured_content["metrics"][0]["points"]] == [1, 3]
     assert failed.is_error and "Try views" in failed.content[0].text

@@ -1,12 +1,10 @@
-import asyncio
 import json
 import shlex
 
 import pytest
-from mcp import Client
+from talking import results
 
 import cdp_index
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
 NOTES = "Standup\n\nWe agreed that exports run at 02:00.\n"
@@ -217,12 +215,9 @@ def test_the_mcp_set(repo, server, gateway):
         ("ingest_text", {"text": NOTES, "visibility": "private"}),
     ]
 
-    async def call(kb):
-        async with Client(create_server(kb, select_tools(["ai"]))) as client:
-            return [(await client.call_tool(*each)).structured_content for each in calls]
-
     with cdp_index.open(repo.path, audience="internal") as kb:
-        answer, documents, string, notes, verdicts, summary, private = asyncio.run(call(kb))
+        replies = results(kb, select_tools(["ai"]), *calls)
+    answer, documents, string, notes, verdicts, summary, private = replies
     assert answer["text"] == "Port 8080. [1]"
     assert (documents["read"], documents["pending"], string["entity_count"]) == (1, 0, 0)
     assert (notes["added"], verdicts["verdicts"]) == (1, [])

@@ -1,13 +1,11 @@
-import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from loopback.typeform import response
-from mcp import Client
+from talking import results
 
 import cdp_index
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import select_tools
 
 
@@ -120,14 +118,10 @@ def test_the_tool_is_offered_only_with_data_and_without_an_index(repo, synced, t
 
 
 def test_the_tool_lists_searches_shows_and_groups(repo, synced):
-    async def ask(kb):
-        async with Client(create_server(kb, select_tools(["feedback"]))) as client:
-            calls = {"rating": 4}, {"query": "charged"}, {"id": "mid"}, {"action": "themes"}
-            calls += ({"action": "show"},)
-            return [(await client.call_tool("feedback", c)).structured_content for c in calls]
-
     with cdp_index.open(repo.path, audience="internal") as kb:
-        listed, found, shown, themes, failed = asyncio.run(ask(kb))
+        asked = {"rating": 4}, {"query": "charged"}, {"id": "mid"}, {"action": "themes"}
+        calls = [("feedback", each) for each in (*asked, {"action": "show"})]
+        listed, found, shown, themes, failed = results(kb, select_tools(["feedback"]), *calls)
     assert listed["items"][0]["id"] == found["items"][0]["id"] == shown["id"]
     assert themes["total"] == 3
     assert "needs `id`" in json.dumps(failed)

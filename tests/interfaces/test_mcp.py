@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import StdioServerParameters
+from talking import talk
 
 import cdp_index
 from cdp_index.interfaces.mcp.replies import MAX_REPLY_BYTES
@@ -21,14 +22,6 @@ def over_stdio(repo, conversation, *options):
         command=sys.executable, args=[*SERVE, *options], cwd=repo.path, env=dict(os.environ)
     )
     return talk(server, conversation)
-
-
-def talk(server, conversation):
-    async def connect():
-        async with Client(server) as client:
-            return await conversation(client)
-
-    return asyncio.run(connect())
 
 
 @pytest.fixture

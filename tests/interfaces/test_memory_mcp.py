@@ -4,21 +4,14 @@ import os
 import sys
 
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import MCPError, StdioServerParameters
+from talking import talk
 
 import cdp_index
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import select_tools
 
 SECRET = "The database is at postgres://app:" + "s3cr3tPassw0rd@db.internal/app"
-
-
-def talk(server, conversation):
-    async def connect():
-        async with Client(server) as client:
-            return await conversation(client)
-
-    return asyncio.run(connect())
 
 
 @pytest.fixture

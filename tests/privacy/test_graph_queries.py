@@ -1,14 +1,11 @@
 """No private marker leaves by a query of the graph, or by its export."""
 
-import asyncio
-
 import pytest
-from mcp import Client
 from planted import INTERNAL, PRIVATE, PUBLIC, found_in
 from planted import planted as planted
+from talking import call_tools
 
 import cdp_index
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools
 
 MARKERS = {"public": PUBLIC, "internal": INTERNAL, "private": PRIVATE}
@@ -74,12 +71,8 @@ def served(kb, owner):
     for link in owner.find_relationships("start").relationships:
         calls += [("show", {"reference": link.id}), ("get_relationship", {"id": link.id})]
 
-    async def ask():
-        async with Client(create_server(kb, reading_tools(["graph"]))) as client:
-            return [await client.call_tool(*call) for call in calls]
-
     with kb:
-        said = asyncio.run(ask())
+        said = call_tools(kb, reading_tools(["graph"]), *calls)
     for error in (each.structured_content["error"] for each in said if each.is_error):
         assert error["code"] == "not_found" or "holds no graph" in error["message"]
     return "".join(each.model_dump_json() for each in said).encode()

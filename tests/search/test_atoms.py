@@ -1,14 +1,12 @@
-import asyncio
 import json
 import subprocess
 import sys
 
 import pytest
-from mcp import Client
+from talking import results
 
 import cdp_index
 from cdp_index.errors import UsageError
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import select_tools
 
 
@@ -123,11 +121,7 @@ def test_an_agent_can_look_back(kb):
     first = kb.memory.get(kb.memory.remember("Port is 8080").id)
     kb.memory.revise(first.id, "Port is 9090")
 
-    async def ask():
-        async with Client(create_server(kb, select_tools())) as client:
-            return await client.call_tool("search", {"query": "port", "as_of": first.at})
-
-    hits = asyncio.run(ask()).structured_content["hits"]
+    hits = results(kb, select_tools(), ("search", {"query": "port", "as_of": first.at}))[0]["hits"]
     assert [(hit["id"], hit["status"]) for hit in hits] == [(first.id, "superseded")]
 
 

@@ -1,13 +1,11 @@
-import asyncio
 import json
 import shutil
 
 import pytest
-from mcp import Client
+from talking import results
 
 import cdp_index
 from cdp_index.interfaces.cli.app import run
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import select_tools
 
 FOLDER = ".agents/skills/keys"
@@ -170,13 +168,10 @@ def test_an_agent_cannot_approve_or_read_past_its_audience(repo, keys):
     hidden = "---\nname: wombat\ndescription: Secret.\nvisibility: private\n---\n"
     repo.write(".agents/skills/wombat/SKILL.md", hidden)
 
-    async def ask(kb, *calls):
-        async with Client(create_server(kb, select_tools(["skills"]))) as client:
-            return [(await client.call_tool(*call)).structured_content for call in calls]
-
     new = {"name": "new", "description": "Made by an agent.", "text": "Go."}
     calls = [("run_skill", {"name": "keys", "script": "echo.py"}), ("skills", {"name": "wombat"})]
     with cdp_index.open(repo.path, audience="internal") as kb:
-        ran, shown, _, listed = asyncio.run(ask(kb, *calls, ("create_skill", new), ("skills", {})))
+        calls += [("create_skill", new), ("skills", {})]
+        ran, shown, _, listed = results(kb, select_tools(["skills"]), *calls)
     assert (ran["error"]["code"], shown["error"]["code"]) == ("untrusted", "not_found")
     assert [each["name"] for each in listed["skills"]] == ["keys", "new"]

@@ -1,4 +1,3 @@
-import asyncio
 import hashlib
 import json
 import os
@@ -6,11 +5,10 @@ import re
 import sys
 
 import pytest
-from mcp import Client
+from talking import call_tools
 
 import cdp_index
 from cdp_index.interfaces.cli.app import run
-from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
 if sys.version_info >= (3, 14):
@@ -236,11 +234,10 @@ def test_command_line(repo, home, capsys, monkeypatch):
 def test_only_the_owners_agent_is_answered(on, repo, home, audience):
     claude(home, repo.path, "quokka said")
 
-    async def ask(kb):
-        async with Client(create_server(kb, select_tools(["transcripts"]))) as client:
-            return (await client.call_tool("transcripts", {"query": "quokka"})).model_dump_json()
-
     with cdp_index.open(repo.path, audience=audience) as kb:
-        assert ("quokka said" in asyncio.run(ask(kb))) == (audience == "private")
+        (reply,) = call_tools(
+            kb, select_tools(["transcripts"]), ("transcripts", {"query": "quokka"})
+        )
+        assert ("quokka said" in reply.model_dump_json()) == (audience == "private")
     with pytest.raises(cdp_index.UsageError):
         reading_tools(["transcripts"])
