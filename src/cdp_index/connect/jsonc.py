@@ -41,7 +41,7 @@ def add(text: str, keys: Keys, value: Any) -> str:
         place = ".".join(map(str, keys[:found])) or "the top level"
         raise ValueError(f"{place} is not {'a list' if isinstance(key, int) else 'an object'}")
     entries, close = _entries(plain, start)
-    label = "" if isinstance(key, int) else f"{json.dumps(key)}: "
+    label = "" if isinstance(key, int) else f"{json.dumps(key, ensure_ascii=False)}: "
     at = len(text[:close].rstrip(_SPACE))
     last = entries[-1].end if entries else at
     is_one_line = "\n" not in text[start:close]
@@ -55,6 +55,16 @@ def add(text: str, keys: Keys, value: Any) -> str:
         spelled = json.dumps(value, indent=unit, ensure_ascii=False).replace("\n", margin)
         added = margin + label + spelled + (newline + outer) * is_one_line
     return text[:last] + "," * bool(entries) + text[last:at] + added + text[at:]
+
+
+def put(text: str, keys: Keys, value: Any) -> str:
+    """Set the member at `keys`, in place of any value that it has."""
+    plain = _masked(text)
+    start, found = _descend(plain, keys)
+    if found < len(keys):
+        return add(text, keys, value)
+    end = _DECODER.raw_decode(plain, start)[1]
+    return text[:start] + json.dumps(value, ensure_ascii=False) + text[end:]
 
 
 def remove(text: str, keys: Keys) -> str:

@@ -19,11 +19,11 @@ from cdp_index.index.access import Access
 from cdp_index.index.database import explained
 from cdp_index.records.audiences import readable_by
 from cdp_index.records.files import replace_file
-from cdp_index.repo.additions import with_additions
 from cdp_index.repo.collections import CollectionSettings
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
 from cdp_index.repo.settings import SETTINGS_NAME
+from cdp_index.services.additions import with_additions
 from cdp_index.services.samples import read_sample
 
 _FRONT_PAGES = ("readme", "index", "_index")

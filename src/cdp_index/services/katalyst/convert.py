@@ -13,11 +13,11 @@ from cdp_index.collections.storage import Collection
 from cdp_index.errors import NotFoundError
 from cdp_index.index.database import explained
 from cdp_index.records.files import replace_file
-from cdp_index.repo.additions import with_additions
 from cdp_index.repo.collections import CollectionSettings
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
 from cdp_index.repo.settings import SETTINGS_NAME, Settings, read_settings
+from cdp_index.services.additions import with_additions
 from cdp_index.services.katalyst.folder import FOLDER, Folder
 from cdp_index.services.katalyst.translate import Translation
 
