@@ -27,3 +27,10 @@ def test_a_pattern_that_cannot_work_is_named(repo, key, pattern):
         cdp_index.open(repo.path) as kb,
     ):
         kb.search("text")
+
+
+def test_installed_packages_hold_no_items(repo):
+    repo.write("a.md", "Text.\n")
+    repo.write("env/lib/site-packages/tool/README.md", "Text.\n")
+
+    assert list(read(repo, path=".")[0]) == ["a"]

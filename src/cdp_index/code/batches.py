@@ -21,7 +21,7 @@ from cdp_index.repo.root import Repository
 BATCH_FILES = 150
 _MAX_PROCESSES = 8
 
-#: Paths, each with the digest that the index has for it.
+# Paths, each with the digest that the index has for it.
 Batch = list[tuple[str, bytes | None]]
 
 

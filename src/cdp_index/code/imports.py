@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-#: The nodes that `imports` must be given.
+# The nodes that `imports` must be given.
 IMPORT_KINDS = {
     "python": ("import_statement", "import_from_statement"),
     "javascript": ("import_statement", "export_statement"),

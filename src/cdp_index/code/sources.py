@@ -9,11 +9,10 @@ from typing import NamedTuple
 from cdp_index.code.symbols import language_of
 from cdp_index.collections.files import list_files
 from cdp_index.repo.git import tracked_though_ignored
-from cdp_index.repo.root import Repository
+from cdp_index.repo.root import NEVER_LISTED, Repository
 
 MAX_SOURCE_BYTES = 1_000_000
 GO_MODULE = "go.mod"
-_INSTALLED = {"node_modules", ".venv", "site-packages"}
 _GENERATED_NAME = re.compile(r"(?:[.-]min\.[cm]?js|_pb2(?:_grpc)?\.pyi?|\.pb\.go)$")
 _GENERATED_HEAD = re.compile(
     rb"^[ \t]*(?:#|//|/?\*).*(?:@generated\b|(?i:generated\b.*\bdo not (?:edit|modify)))", re.M
@@ -42,7 +41,7 @@ def list_sources(repo: Repository) -> list[str]:
         parent, name = posixpath.split(folder)
         return not folder or (
             is_ours(parent)
-            and name not in _INSTALLED
+            and name not in NEVER_LISTED
             and not os.path.islink(repo.root / folder)
             and not os.path.lexists(repo.root / folder / ".git")
         )

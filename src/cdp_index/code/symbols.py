@@ -33,11 +33,11 @@ class Symbol:
 
     name: str
     qualified: str
-    #: One of `Kind`.
+    # One of `Kind`.
     kind: str
     line: int
     end_line: int
-    #: Its tokens, one space apart, without formatting or comments.
+    # Its tokens, one space apart, without formatting or comments.
     code: str
 
     @property

@@ -50,7 +50,7 @@ _ESCAPE = re.compile(r'\\(?:x\w{2}|u\w{4}|U\w{8}|N\{[^}]*\}|.)|"', re.S)
 _QUOTES = {'"': '\\"', "\\'": "'"}
 _DECIMAL = re.compile(r"^([\d_]*)\.([\d_]*)")
 _SUBSTITUTION = re.compile(r"(?<!\{)\{[^{}:]+")
-#: Stands where a Python block ends, since indentation is dropped.
+# Stands where a Python block ends, since indentation is dropped.
 _DEDENT = "¶"
 
 # Only the ranks that all six languages agree on. Other operators keep their parentheses.

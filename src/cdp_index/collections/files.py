@@ -8,10 +8,9 @@ from pathlib import Path
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
 from cdp_index.records.text import undecodable_line, with_lf
-from cdp_index.repo.root import INDEX_FOLDER, Repository
+from cdp_index.repo.root import NEVER_LISTED, Repository
 
 MAX_FILE_BYTES = 2_000_000
-_NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv")
 
 
 def list_files(repo: Repository, folder: str, starting: str = "") -> list[str]:
@@ -34,7 +33,7 @@ def list_files(repo: Repository, folder: str, starting: str = "") -> list[str]:
             ignore_hidden=False,
             read_ignore_files=False,
             require_git=repo.git_dir is not None,
-            overrides=[f"!{name}" for name in _NEVER_LISTED],
+            overrides=[f"!{name}" for name in NEVER_LISTED],
             should_exclude_entry=is_elsewhere if starting else None,
         )
     )

@@ -13,12 +13,11 @@ import msgspec
 from cdp_index.errors import InputError, RefusedError, StorageError, TooNewError
 from cdp_index.index.database import BUSY_MS, DAMAGE, connect, explained, reset
 from cdp_index.records.times import timestamp
-from cdp_index.repo.root import APP, Repository, private_folder
+from cdp_index.repo.root import APP, INDEX_NAME, Repository, private_folder
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
 
-_INDEX = "knowledge.sqlite"
 _LOCAL = "local/"
 # In the local folder: a note of each backup, and what each restore replaced. Never copied.
 _BACKUPS = "backups"
@@ -77,7 +76,7 @@ def backup(index_path: Path, local_dir: Path, destination: Path) -> Backup:
             )
         if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
             raise RefusedError(f"{destination} already exists.", "Give the name of a new folder.")
-        files = {_INDEX: index_path} if index_path.exists() else {}
+        files = {INDEX_NAME: index_path} if index_path.exists() else {}
         files |= {
             _LOCAL + file.relative_to(local_dir).as_posix(): file
             for file in _local_files(local_dir)
@@ -226,7 +225,7 @@ def _read_manifest(source: Path) -> _Manifest:
 
 def _target(name: str, index_path: Path, local_dir: Path) -> Path:
     """Return the live file that the manifest's `name` stands for."""
-    if name == _INDEX:
+    if name == INDEX_NAME:
         return index_path
     parts = name.replace("\\", "/").split("/")
     if name.startswith(_LOCAL) and "\0" not in name and not {"", ".", ".."} & set(parts):
@@ -250,7 +249,7 @@ def _verify(source: Path, entry: _Entry) -> None:
     try:
         with closing(_open_copy(file)) as db:
             sound = db.execute("PRAGMA quick_check(1)").get == "ok"
-            if sound and entry.path == _INDEX:
+            if sound and entry.path == INDEX_NAME:
                 newest = max((Path(__file__).parent / "migrations").glob("*.sql"))
                 if db.execute("SELECT max(version) FROM migrations").get > int(newest.name[:4]):
                     raise _too_new(source)

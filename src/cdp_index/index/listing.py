@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from cdp_index.errors import LimitError
 from cdp_index.index.loader import Loader
-from cdp_index.repo.root import INDEX_FOLDER, Repository
+from cdp_index.repo.root import NEVER_LISTED, Repository
 from cdp_index.repo.settings import SETTINGS_NAME
 
 # Roles besides the loaders' names. A folder's path ends in a slash, and the root's is "./".
@@ -32,7 +32,6 @@ FOLDER_ROLES = (FOLDER, IGNORED_FOLDER, RECORD_FOLDER)
 ROOT = "./"
 MAX_IGNORE_BYTES = 10_000_000
 SPECIAL_NAMES = {SETTINGS_NAME: SETTINGS, ".gitignore": RULES}
-_NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv", "site-packages")
 
 
 def prefix_of(folder: str) -> str:
@@ -148,7 +147,7 @@ class Lister:
                 ignore_hidden=False,
                 read_ignore_files=False,
                 require_git=self._repo.git_dir is not None,
-                overrides=[f"!{name}" for name in _NEVER_LISTED],
+                overrides=[f"!{name}" for name in NEVER_LISTED],
                 max_depth=None if deep else 1,
             )
         )

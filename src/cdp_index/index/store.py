@@ -16,7 +16,7 @@ from cdp_index.index.lock import file_lock
 from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.timings import LOCK_WAIT, Stopwatch, recent_seconds
 from cdp_index.repo.git import tracks_index_folder
-from cdp_index.repo.root import INDEX_FOLDER, Repository, private_folder
+from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, Repository, private_folder
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _IDLE_CONNECTIONS = 4
@@ -51,7 +51,7 @@ class Store:
     @cached_property
     def path(self) -> Path:
         """The index file."""
-        return self.folder / "knowledge.sqlite"
+        return self.folder / INDEX_NAME
 
     @property
     def cache_folder(self) -> Path:

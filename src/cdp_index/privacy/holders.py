@@ -13,7 +13,7 @@ from cdp_index.index.database import BUSY_MS
 from cdp_index.index.items import as_json
 from cdp_index.privacy.scrub import SCRUBBED
 from cdp_index.repo.git import git_paths, run_git
-from cdp_index.repo.root import INDEX_FOLDER, Repository
+from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, Repository
 
 _PLAIN_DIFF = ("--name-only", "--no-renames", "--no-textconv", "--no-ext-diff")
 _EVERY_COMMIT = ("--all", "--reflog")
@@ -54,7 +54,7 @@ class Holders:
             if folder.resolve() != self._repo.root
             and (
                 self._in_files(folder / path for path in paths)
-                or self._in_index(folder / INDEX_FOLDER / "knowledge.sqlite")
+                or self._in_index(folder / INDEX_FOLDER / INDEX_NAME)
             )
         ]
 
@@ -64,7 +64,7 @@ class Holders:
         return [
             str(folder)
             for folder in folders
-            if self._in_index(folder / "knowledge.sqlite")
+            if self._in_index(folder / INDEX_NAME)
             or self._in_files(folder.rglob("*.ndjson"))
             or self._in_files(folder.glob("*.damaged*"))
         ]

@@ -12,6 +12,9 @@ from cdp_index.repo.settings import SETTINGS_NAME
 
 APP = "cdp-index"
 INDEX_FOLDER = ".cdp-index"
+INDEX_NAME = "knowledge.sqlite"
+# Git's and our own data, and installed packages, wherever they are and whether ignored or not.
+NEVER_LISTED = (".git", INDEX_FOLDER, "node_modules", ".venv", "site-packages")
 
 
 class Repository(msgspec.Struct, frozen=True):
