@@ -11,6 +11,9 @@ import pytest
 
 import cdp_index
 from cdp_index.errors import TooNewError
+from cdp_index.index.database import reset
+from cdp_index.index.fresh import Index
+from cdp_index.repo.root import find_repository
 
 COUNT = "select count(*) from knowledge_items"
 DIE_MIDWAY = """
@@ -110,6 +113,32 @@ def test_an_index_cut_short_under_a_server_is_rebuilt_for_everyone(repo, kb, suf
         assert other.sql(bodies).rows == before
     assert kb.sql(bodies).rows == before
     assert kb.doctor().ok
+
+
+def test_another_processes_reset_is_not_answered_with_a_reset(repo, kb):
+    notes(repo, 3)
+    kb.build(embed=False)
+    index, tries = Index(find_repository(repo.path), ()), []
+
+    def overtaken(db):
+        tries.append(db)
+        if len(tries) == 1:
+            reset(index_file(repo))
+            try:
+                db.execute(COUNT)
+            finally:
+                kb.build(embed=False)
+        return db.execute(COUNT).get
+
+    assert index.use(overtaken) == 3
+    index.close()
+
+
+def test_a_dropped_table_comes_back(repo, kb):
+    notes(repo, 3)
+    kb.build(embed=False)
+    apsw.Connection(str(index_file(repo))).execute("DROP TABLE files")
+    assert kb.sql(COUNT).rows == [[3]]
 
 
 def test_doctor_finds_and_mends_a_full_text_table_that_lost_a_row(repo, kb):

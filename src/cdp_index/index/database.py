@@ -101,7 +101,7 @@ def is_cut_short(error: apsw.Error) -> bool:
 
 
 def is_damage(error: apsw.Error) -> bool:
-    """Say whether a rebuild would mend `error`. Tables go missing in another process's reset."""
+    """Say whether a rebuild would mend `error`."""
     lacks_table = isinstance(error, apsw.SQLError) and "no such table" in str(error)
     return isinstance(error, DAMAGE) or lacks_table or is_cut_short(error)
 
@@ -115,7 +115,9 @@ def explained(path: Path) -> Iterator[None]:
         raise BusyError(
             f"Another process is holding {path}.", "Try again when it is done."
         ) from None
-    except DAMAGE:
+    except (*DAMAGE, apsw.SQLError) as error:
+        if not is_damage(error):
+            raise
         raise StorageError(f"{path} is damaged.", "Run `cdp-index doctor --fix`.") from None
     except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
         raise StorageError(f"Cannot use {path}: {error}.", _DISK_HINT) from None

@@ -61,7 +61,7 @@ class Index:
     def use(self, work: Callable[[apsw.Connection], T]) -> T:
         """Run `work` on a connection. If the index proves damaged, rebuild it and run it again."""
         with explained(self.store.folder):
-            for _ in range(_REPAIRS):
+            for repairs_left in reversed(range(_REPAIRS)):
                 try:
                     with self.store.connection() as db:
                         return work(db)
@@ -69,6 +69,10 @@ class Index:
                     if not is_damage(error):
                         raise
                     mend = self.store.discard if is_cut_short(error) else self.store.reset
+                    # Tables go in another process's reset, and opening again brings them back.
+                    # To answer with a reset would take them from that process in turn.
+                    if isinstance(error, apsw.SQLError) and repairs_left:
+                        mend = self.store.close
                 with self.store.lock(WRITE_WAIT_SECONDS):
                     mend()
             with self.store.connection() as db:
