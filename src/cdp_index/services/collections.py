@@ -69,7 +69,7 @@ class Collections:
         from cdp_index.services.checking import Checker
 
         named = [selectors] if isinstance(selectors, str) else selectors
-        checker = Checker(self._access, named, Path(schema).absolute() if schema else None, changed)
+        checker = Checker(self._access, named, _file(schema), changed)
         return checker.run(
             conflicts=conflicts, ignore=[ignore] if isinstance(ignore, str) else ignore
         )
@@ -127,14 +127,14 @@ class Collections:
         *,
         body: str | None = None,
         validate: bool = True,
-        schema: Path | None = None,
+        schema: str | os.PathLike[str] | None = None,
         allow_sensitive: bool = False,
     ) -> "ItemWrite":
         """Make an item from values by field, or from texts such as year=1965."""
         from cdp_index.editing.writes import Guard, add_item
 
         item = self._item(selector)
-        guard = Guard(validate=validate, schema=schema, allow_sensitive=allow_sensitive)
+        guard = Guard(validate=validate, schema=_file(schema), allow_sensitive=allow_sensitive)
         return self._access.write(lambda _: add_item(*item, changes, body or "", guard))
 
     def update_item(
@@ -145,14 +145,14 @@ class Collections:
         unset: Sequence[str] = (),
         body: str | None = None,
         validate: bool = True,
-        schema: Path | None = None,
+        schema: str | os.PathLike[str] | None = None,
         allow_sensitive: bool = False,
     ) -> "ItemWrite":
         """Change an item by values by field, or by texts such as year=1966 and tags+=b."""
         from cdp_index.editing.writes import Guard, update_item
 
         reach, item = self._reach(), self._item(selector)
-        guard = Guard(validate=validate, schema=schema, allow_sensitive=allow_sensitive)
+        guard = Guard(validate=validate, schema=_file(schema), allow_sensitive=allow_sensitive)
         return self._access.write(lambda _: update_item(reach, *item, changes, unset, body, guard))
 
     def delete_item(self, selector: str) -> "ItemWrite":
@@ -197,3 +197,7 @@ class Collections:
 
     def _select(self, selector: str) -> tuple[Declared, str | None]:
         return select(self._declared(), selector, self._access.current(self._access.projects()))
+
+
+def _file(given: str | os.PathLike[str] | None) -> Path | None:
+    return Path(given).absolute() if given else None

@@ -134,7 +134,7 @@ class GraphQueries:
         """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
         from cdp_index.publishing.graph import export_graph
 
-        file = Path(path).expanduser().absolute()
+        file = Path(os.path.realpath(path))
         return export_graph(self._access, file, audience, format, types, limit=limit, force=force)
 
     def render(self, result: "Drawable", format: str) -> str:
