@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: test demo lint docs constraints node-tools
+.PHONY: test demo lint docs surface constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
@@ -19,6 +19,10 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/generate_docs.py
+
+# Adds to the snapshot of the public surface, and refuses to record a break.
+surface: $(VENV)/.installed
+	PYTHONPATH=tests $(BIN)/python -m surface
 
 # Needs Node 20 or newer. Without these programs, the tests that run them are skipped.
 node-tools:
