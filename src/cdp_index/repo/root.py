@@ -73,7 +73,11 @@ class Repository(msgspec.Struct, frozen=True):
 
     def key_of(self, path: Path) -> str:
         """Spell any absolute path for the index: from the root where that is possible."""
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        # Every write asks this, and `Path.relative_to` is many times slower.
+        top, parts = self.root.parts, path.parts
+        if parts[: len(top)] != top:
+            return path.as_posix()
+        return "/".join(parts[len(top) :]) or "."
 
     def relative(self, path: str | Path) -> str | None:
         """Spell an absolute path from the root, or return None if it is outside."""

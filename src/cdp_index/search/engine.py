@@ -74,9 +74,11 @@ def search(
         scope = scope_of(view, filters, msgspec.structs.replace(parsed, required=()))
         found = fill(scope)
     best = [each.candidate for each in found[:JUDGED] if each.candidate]
-    matching = [each for each in best if _really_matches(scope, parsed, each)]
+    # Atoms go first, so that the first real match also says whether any atom is one.
+    judged = sorted(best, key=lambda each: each.kind != "memory")
+    match = next((each for each in judged if _really_matches(scope, parsed, each)), None)
     # The first fact of a long chain holds little of the question, so leading is enough.
-    if any(each.kind == "memory" for each in best[:1] + matching):
+    if any(each and each.kind == "memory" for each in (*best[:1], match)):
         from cdp_index.search.chains import with_chains
 
         found = with_chains(view, parsed, filters, found[:JUDGED], found[JUDGED:])
@@ -84,7 +86,7 @@ def search(
         hits=[_hit(view, scope, parsed, place, explain) for place in found[:limit]],
         mode=mode,
         pending=vectors.pending(view.db) if vectors else 0,
-        confident=bool(matching),
+        confident=match is not None,
         stale=view.stale,
         notice=notice,
     )

@@ -1,13 +1,17 @@
 """What a search needs besides the index, kept for as long as a knowledge base is open."""
 
+import os
 import threading
+import time
 from typing import TYPE_CHECKING
 
 from cdp_index.index.database import explained
 from cdp_index.index.fresh import Index
+from cdp_index.index.stamps import UNSETTLED, stamp
 from cdp_index.providers.embedders import embedder_requests, make_embedder, own_usage
 from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.repo.projects import root_settings
+from cdp_index.repo.settings import SETTINGS_NAME
 from cdp_index.repo.trust import Trust
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.service import Vectors
@@ -22,6 +26,8 @@ class Retrieval:
     def __init__(self, index: Index, embedder: Embedder | None = None) -> None:
         self._index, self._embedder = index, embedder
         self._current: tuple[tuple[EmbeddingSettings, bool], Vectors] | None = None
+        # With the stamp of the file that they were read from.
+        self._settings: tuple[int, EmbeddingSettings] | None = None
         self._peers: Peers | None = None
         self._guard = threading.Lock()
 
@@ -37,8 +43,8 @@ class Retrieval:
     def vectors(self, trust: Trust) -> Vectors:
         """Return the vectors, made anew if the settings or the approvals have changed."""
         repo, store = self._index.repo, self._index.store
-        settings = root_settings(repo).embedding
         with self._guard, explained(repo.root):
+            settings = self._embedding_settings()
             trusted = all(map(trust.allows, embedder_requests(repo, settings)))
             if self._current is None or self._current[0] != (settings, trusted):
                 if self._embedder is None:
@@ -56,6 +62,13 @@ class Retrieval:
             current[1].close()
         if self._peers:
             self._peers.close()
+
+    def _embedding_settings(self) -> EmbeddingSettings:
+        repo = self._index.repo
+        now = stamp(os.path.join(repo.root, SETTINGS_NAME), time.time_ns())
+        if self._settings is None or self._settings[0] != now or now == UNSETTLED:
+            self._settings = now, root_settings(repo).embedding
+        return self._settings[1]
 
 
 class WordsOnly(Retrieval):

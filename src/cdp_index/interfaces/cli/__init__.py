@@ -20,3 +20,6 @@ def main() -> None:
         sys.exit(run(arguments))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        # Spares the interpreter's last collection, which would visit every imported object.
+        gc.freeze()
