@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -27,6 +27,7 @@ _LEAST = {"semantic": 0.4, "lexical": 0.18}
 _VOCABULARY = 2000
 _READ_CHARACTERS = 500
 _QUOTES = 3
+_BATCH = 1000
 
 
 class Quote(msgspec.Struct, frozen=True):
@@ -61,17 +62,15 @@ class Themes(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class _Written(msgspec.Struct, gc=False):
-    id: str
     num: int
     at: str
     rating: int | None
-    text: str
 
 
 class _Words:
     """Each response's stems, and how rare each stem is."""
 
-    def __init__(self, db: apsw.Connection, texts: Sequence[str], common: Container[str]) -> None:
+    def __init__(self, db: apsw.Connection, texts: Iterable[str], common: Container[str]) -> None:
         split = db.fts5_tokenizer("porter", ["unicode61"])
         self.stems: list[tuple[str, ...]] = []
         self.spelling: dict[str, str] = {}
@@ -121,7 +120,7 @@ def find_themes(
 
     check_limit(limit)
     written = _written(view, selection)
-    words = _Words(view.db, [each.text for each in written], common)
+    words = _Words(view.db, (text for _, text in _starts(view.db, written)), common)
     by_model = vectors.has_any(view.db) and _all_embedded(view.db, written)
     mode: Literal["semantic", "lexical"] = "semantic" if by_model else "lexical"
     rows = _stored_vectors(view.db, written) if by_model else words.vectors()
@@ -131,7 +130,8 @@ def find_themes(
     themes = []
     for group in groups[:limit]:
         members = [row for row, _ in sorted(group, key=lambda pair: (-pair[1], pair[0]))]
-        themes.append(_theme(words.label(members), [written[row] for row in members], midpoint))
+        theirs = [written[row] for row in members]
+        themes.append(_theme(view.db, words.label(members), theirs, midpoint))
     return Themes(
         themes=themes,
         total=len(written),
@@ -149,7 +149,7 @@ def _written(view: View, selection: Selection) -> list[_Written]:
     # Ids are hashes, so their order is a fair shuffle that every clone agrees on.
     rows = view.db.execute(
         f"""
-        SELECT item.id, item.num, submitted_at, rating, substr(body, 1, :length)
+        SELECT item.num, submitted_at, rating
         FROM {RESPONSE_ROWS}
         WHERE {selection.where(view)} AND EXISTS (
             SELECT 1 FROM feedback_answers
@@ -157,9 +157,22 @@ def _written(view: View, selection: Selection) -> list[_Written]:
         )
         ORDER BY item.id
         """,
-        selection.params | {"length": _READ_CHARACTERS},
+        selection.params,
     )
     return [_Written(*row) for row in rows]
+
+
+def _starts(db: apsw.Connection, written: Sequence[_Written]) -> Iterator[tuple[str, str]]:
+    """Yield each response's id and the start of its text, of which only a batch is ever held."""
+    for start in range(0, len(written), _BATCH):
+        yield from db.execute(
+            "SELECT item.id, substr(body, 1, :length) FROM json_each(:nums) AS wanted"
+            " CROSS JOIN knowledge_items AS item ON item.num = wanted.value ORDER BY wanted.key",
+            {
+                "nums": as_json([each.num for each in written[start : start + _BATCH]]),
+                "length": _READ_CHARACTERS,
+            },
+        ).fetchall()
 
 
 def _all_embedded(db: apsw.Connection, written: Sequence[_Written]) -> bool:
@@ -194,18 +207,18 @@ def _midpoint(times: Sequence[str]) -> str:
     return timestamp(first + (last - first) / 2)
 
 
-def _theme(label: str, members: Sequence[_Written], midpoint: str) -> Theme:
+def _theme(db: apsw.Connection, label: str, members: Sequence[_Written], midpoint: str) -> Theme:
     ratings = [each.rating for each in members if each.rating]
     earlier = sum(each.at < midpoint for each in members)
     later = sum(each.at > midpoint for each in members)
     # Two standard deviations of an even split.
     is_clear = abs(later - earlier) >= 2 * math.sqrt(len(members))
     quotes: dict[str, Quote] = {}
-    for each in members:
-        text = " ".join(each.text.split())
-        if len(quotes) < _QUOTES:
-            cut = shortened(text, 240)
-            quotes.setdefault(text.lower(), Quote(each.id, cut))
+    for item_id, start in _starts(db, members):
+        text = " ".join(start.split())
+        quotes.setdefault(text.lower(), Quote(item_id, shortened(text, 240)))
+        if len(quotes) == _QUOTES:
+            break
     return Theme(
         label=label or next(iter(quotes))[:40],
         count=len(members),
