@@ -159,7 +159,7 @@ def sheet_cases():
     yield Case("CSV, open quote", read, {"a": [(f'{header}\n"', 1), ("x", 19 * 10**7)]}, "line 2")
     bomb = archive({"xl/a.xml": [bytes(10**6)] * 300})
     yield Case("XLSX, compressed", read, {"a": bomb}, "200 MB")
-    yield Case("XLSX, far cell", read, {"a": workbook([("A", 1), ("XFD", 2**20)])}, "cells")
+    yield Case("XLSX, far cell", read, {"a": workbook([("A", 1), ("BZ", 2**20)])}, "cells")
     read = "ingest typeform --file a"
     yield Case("saved responses, deep", read, {"a": deep()}, "nested")
     yield Case("saved responses, wide", read, {"a": wide(190)}, "values")

@@ -100,6 +100,10 @@ def _dispatch(arguments: list[str]) -> int:
         raise CdpIndexError(error.format_message()) from None
     except click.Abort:
         raise Interrupted("Interrupted.", "Finished work was kept.") from None
+    except MemoryError:
+        raise CdpIndexError(
+            "Memory ran out.", "Give the command less input, or more memory."
+        ) from None
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -17,16 +17,16 @@ MAX_LINE_CHARACTERS = 20_000_000
 
 
 class _Requests(io.TextIOWrapper):
-    """The client's lines. One that is too long is passed over, and answered as malformed."""
+    """The client's lines. One that is too long is dropped, as one that is not JSON is."""
 
     def readline(self, _size: int = -1, /) -> str:  # type: ignore[override]
         line = super().readline(MAX_LINE_CHARACTERS + 1)
         if len(line) <= MAX_LINE_CHARACTERS:
             return line
-        sys.stderr.write(f"A message of over {MAX_LINE_CHARACTERS:,} characters was refused.\n")
+        sys.stderr.write(f"A message of over {MAX_LINE_CHARACTERS:,} characters was dropped.\n")
         while line and not line.endswith("\n"):
             line = super().readline(MAX_LINE_CHARACTERS)
-        return "too long\n"
+        return "\n"
 
 
 def serve_stdio(server: Server[Any], background: Background) -> None:

@@ -1,13 +1,11 @@
 """`item` and `collection`: reading and changing what the settings declare."""
 
 import json
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from cdp_index.errors import InputError
 from cdp_index.interfaces.cli.frame import (
     Invocation,
     allow_sensitive_option,
@@ -15,6 +13,7 @@ from cdp_index.interfaces.cli.frame import (
     together,
     yes_option,
 )
+from cdp_index.interfaces.cli.stdin import read_stdin
 from cdp_index.interfaces.cli.terminal import count, say, say_table, say_text, styled, warn
 from cdp_index.interfaces.encoding import plain
 
@@ -169,10 +168,9 @@ def tell_problems(run: Invocation, problems: Iterable["Diagnostic"]) -> None:
 def _given(
     run: Invocation, body: str | None, schema: str | None, no_validate: bool, **rest: Any
 ) -> dict[str, Any]:
-    try:
-        text = sys.stdin.buffer.read().decode("utf-8-sig") if body == "-" else body
-    except UnicodeDecodeError:
-        raise InputError("The body is not UTF-8 text.", "Save it as UTF-8.") from None
+    from cdp_index.collections.files import MAX_FILE_BYTES
+
+    text = read_stdin(MAX_FILE_BYTES) if body == "-" else body
     file = run.file(schema) if schema else None
     return {"body": text, "schema": file, "validate": not no_validate, **rest}
 

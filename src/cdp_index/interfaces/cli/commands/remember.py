@@ -1,12 +1,10 @@
 """`remember`, and the options that `memory revise` shares with it."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from cdp_index.errors import InputError, LimitError
 from cdp_index.interfaces.cli.atoms import emit_write
 from cdp_index.interfaces.cli.frame import (
     Invocation,
@@ -15,9 +13,10 @@ from cdp_index.interfaces.cli.frame import (
     command,
     together,
 )
+from cdp_index.interfaces.cli.stdin import read_stdin
 
 # Far over what an atom may hold. It only keeps an endless pipe out of memory.
-_MAX_STDIN_BYTES = 1_000_000
+MAX_STDIN_BYTES = 1_000_000
 
 field_options = together(
     click.option("--title", help="A short name for its subject."),
@@ -46,15 +45,7 @@ field_options = together(
 
 def read_text(words: Sequence[str]) -> str:
     """Join the words of a statement, or read it from standard input if they are a lone dash."""
-    if list(words) != ["-"]:
-        return " ".join(words)
-    data = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
-    if len(data) > _MAX_STDIN_BYTES:
-        raise LimitError("Standard input is over 1 MB.", "Give one statement.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError("Standard input is not UTF-8.", "Convert it, and try again.") from None
+    return read_stdin(MAX_STDIN_BYTES) if list(words) == ["-"] else " ".join(words)
 
 
 @command(cls=WordsCommand)
