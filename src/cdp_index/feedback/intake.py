@@ -131,7 +131,7 @@ class Intake:
                 item_id = stable_id("feedback", form.provider, submission.external_id, form.id)
                 old = current(RESPONSES.stored(view.db, [item_id])[item_id])
             known.append((item_id, old))
-        return known, forgotten_ids(view.db, TRIAGE_STREAM)
+        return known, forgotten_ids(view.db, TRIAGE_STREAM, [item_id for item_id, _ in known])
 
     def _attachments(
         self,

@@ -112,12 +112,12 @@ class EventLoader(Generic[E]):
         return {subject: None for (subject,) in rows}
 
 
-def forgotten_ids(db: apsw.Connection, stream: str) -> set[str]:
-    """Return the ids that have a tombstone in `stream`."""
-    rows = db.execute(
-        "SELECT subject FROM events WHERE stream = :stream AND event_json ->> 'op' = 'forget'",
-        {"stream": stream},
-    )
+def forgotten_ids(db: apsw.Connection, stream: str, among: Sequence[str] | None = None) -> set[str]:
+    """Return the ids that have a tombstone in `stream`. Without `among`, every event is read."""
+    sql = "SELECT subject FROM events WHERE stream = :stream AND event_json ->> 'op' = 'forget'"
+    if among is not None:
+        sql += " AND subject IN (SELECT value FROM json_each(:among))"
+    rows = db.execute(sql, {"stream": stream, "among": as_json(among)})
     return {subject for (subject,) in rows}
 
 
