@@ -130,3 +130,10 @@ def test_sidecar_values_stay_out_of_exports(repo, kb, tmp_path, suffix):
 
     assert b"A novel." in exported
     assert b"arrakis" not in exported
+
+
+@pytest.mark.parametrize("command", ["item list notes", "item get notes/emma", "fix"])
+def test_a_broken_sidecar_is_reported_once(repo, command):
+    repo.write("notes/emma.json", "{bad")
+
+    assert repo.run(*command.split()).stderr.count("not valid JSON") == 1

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from cdp_index.errors import RefusedError, UsageError
+from cdp_index.errors import CdpIndexError, RefusedError, UsageError
 from cdp_index.interfaces.cli import terminal
 from cdp_index.records.audiences import LEVELS
 from cdp_index.repo.sections import Visibility
@@ -55,6 +55,8 @@ class Invocation:
         self.project: str | None = None
         self.all_projects = False
         self.audience: Visibility | None = None
+        # Faults that the command has reported itself, as `path:line: message`.
+        self.told: set[str] = set()
         self._kb: KnowledgeBase | None = None
 
     def open(
@@ -110,7 +112,11 @@ class Invocation:
         if self._kb is None:
             return
         with self._kb as kb:
-            problems = kb.unstable.new_problems()
+            problems = [
+                each
+                for each in kb.unstable.new_problems()
+                if not self.told & {each.message, f"{each.path}:{each.line}: {each.message}"}
+            ]
             for problem in problems[:PROBLEMS_SHOWN]:
                 terminal.warn(f"{self.place(problem.path, problem.line)}: {problem.message}")
             if (more := len(problems) - PROBLEMS_SHOWN) > 0:
@@ -136,6 +142,9 @@ class Command(click.Command):
         assert self.callback is not None
         try:
             return self.callback(run, **ctx.params)
+        except CdpIndexError as error:
+            run.told.add(error.message)
+            raise
         finally:
             run.close()
 

@@ -162,6 +162,7 @@ def schema(run: Invocation, name: str) -> None:
 def tell_problems(run: Invocation, problems: Iterable["Diagnostic"]) -> None:
     """Warn of each item that could not be read or changed. JSON has them already."""
     for each in () if run.json else problems:
+        run.told.add(f"{each.path}:{each.line}: {each.message}")
         warn(f"{run.place(each.path, each.line)}: {each.message} {each.hint}".rstrip())
 
 
