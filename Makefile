@@ -3,13 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: test demo lint docs surface constraints node-tools
+.PHONY: test demo bench lint docs surface constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/demo.py
+
+# Needs Linux and micromamba. ARGS takes flags, such as --rows search write.
+bench: $(VENV)/.installed
+	$(if $(DATA),,$(error Give the folder of data sets: make bench DATA=FOLDER))
+	$(BIN)/python benchmarks/side_by_side.py "$(DATA)" $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
