@@ -20,6 +20,7 @@ from cdp_index.records.moments import Moment, read_moment
 from cdp_index.repo.root import Repository, find_repository
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.search.results import Filters, Mode, SearchResult
+from cdp_index.services.arguments import output_path, several
 from cdp_index.services.loaders import LOADERS
 from cdp_index.services.retrieval import Retrieval, WordsOnly
 from cdp_index.services.unstable import Unstable
@@ -284,7 +285,7 @@ class KnowledgeBase:
         With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
         """
         moment = None if as_of is None else read_moment(as_of, end_of_day=True)
-        fields = (filter,) if isinstance(filter, str) else tuple(filter or ())
+        fields = several(filter)
         filters = Filters(
             _names(kind), _names(type), _names(tag), _names(status), path, moment, fields=fields
         )
@@ -358,7 +359,7 @@ class KnowledgeBase:
         """Write what `public` or `internal` may read as ndjson, csv or sqlite, by the suffix."""
         from cdp_index.publishing.export import export
 
-        file = Path(os.path.realpath(path))
+        file = output_path(path)
         return export(self._access, file, audience, format, _names(kind), force=force)
 
     def report(
@@ -373,7 +374,7 @@ class KnowledgeBase:
         """Write Markdown about feedback, analytics or decisions: by default, all three."""
         from cdp_index.publishing.report import report
 
-        file = Path(os.path.realpath(path))
+        file = output_path(path)
         return report(self._access, file, _names(subjects), audience, since, force=force)
 
     def init(self) -> "Initialized":
@@ -403,7 +404,7 @@ class KnowledgeBase:
 
     def embed(self, texts: str | Sequence[str], *, query: bool = False) -> "NDArray[np.float32]":
         """Return a row of unit length for each text, as a passage or a query. Nothing is stored."""
-        given = [texts] if isinstance(texts, str) else list(texts)
+        given = list(several(texts))
         if not given:
             raise UsageError("There is no text to embed.", "Give at least one.")
         return self._vectors().embed(given, query=query)
@@ -472,5 +473,4 @@ class KnowledgeBase:
 
 
 def _names(given: Names) -> tuple[str, ...]:
-    names = [given] if isinstance(given, str) else given or ()
-    return tuple(name.strip().lower() for name in names)
+    return tuple(name.strip().lower() for name in several(given))

@@ -24,6 +24,7 @@ from cdp_index.repo.sections import Visibility
 from cdp_index.repo.trust import Trust
 from cdp_index.search.peers import Peers
 from cdp_index.search.results import Hit, SearchResult
+from cdp_index.services.arguments import several
 
 MAX_QUESTION = 2000
 MAX_TEXT = 1_000_000
@@ -69,8 +70,8 @@ class Ai:
         """
         if limit is not None:
             require_within("limit", limit, 0)
-        settings, chosen = self._settings(), [paths] if isinstance(paths, str) else paths
-        extractor = Extractor(self._access, settings, chosen)
+        settings = self._settings()
+        extractor = Extractor(self._access, settings, several(paths))
         if not dry_run:
             model = make_chat_model(settings, self._trust)
             if prune:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cdp_index.collections.catalog import Declared, declared, select
 from cdp_index.errors import UsageError
 from cdp_index.index.access import Access
+from cdp_index.services.arguments import several
 
 if TYPE_CHECKING:
     from cdp_index.checks.inspectors.inspection import Inspection
@@ -29,13 +30,13 @@ class Collections:
         self._access = access
 
     def inspect(
-        self, target: str = ".", *, inspectors: Sequence[str] = (), select: str | None = None
+        self, target: str = ".", *, inspectors: str | Sequence[str] = (), select: str | None = None
     ) -> "Inspection":
         """Count the fields, headings and names in a collection, or at a path."""
         from cdp_index.services.samples import find_target, inspect
 
         found = find_target(self._access, self._declared(), target)
-        return inspect(self._access, found, inspectors, select)
+        return inspect(self._access, found, several(inspectors), select)
 
     def suggest(self, target: str = ".", *, write: bool = False) -> "Draft":
         """Draft a schema and a collection that a folder's files pass. `write` saves both."""
@@ -68,11 +69,8 @@ class Collections:
         """
         from cdp_index.services.checking import Checker
 
-        named = [selectors] if isinstance(selectors, str) else selectors
-        checker = Checker(self._access, named, _file(schema), changed)
-        return checker.run(
-            conflicts=conflicts, ignore=[ignore] if isinstance(ignore, str) else ignore
-        )
+        checker = Checker(self._access, several(selectors), _file(schema), changed)
+        return checker.run(conflicts=conflicts, ignore=several(ignore))
 
     def summaries(self, name: str | None = None) -> "list[CollectionSummary]":
         """Return the size and settings of every collection, or of the one that is named."""
@@ -142,7 +140,7 @@ class Collections:
         selector: str,
         changes: "Changes" = (),
         *,
-        unset: Sequence[str] = (),
+        unset: str | Sequence[str] = (),
         body: str | None = None,
         validate: bool = True,
         schema: str | os.PathLike[str] | None = None,
@@ -153,7 +151,9 @@ class Collections:
 
         reach, item = self._reach(), self._item(selector)
         guard = Guard(validate=validate, schema=_file(schema), allow_sensitive=allow_sensitive)
-        return self._access.write(lambda _: update_item(reach, *item, changes, unset, body, guard))
+        return self._access.write(
+            lambda _: update_item(reach, *item, changes, several(unset), body, guard)
+        )
 
     def delete_item(self, selector: str) -> "ItemWrite":
         """Delete an item's file or row."""
@@ -166,8 +166,9 @@ class Collections:
         """Tidy the selected items, or all. `check` only reports what would change."""
         from cdp_index.editing.fixing import fix
 
-        named = [selectors] if isinstance(selectors, str) else selectors
-        chosen = [*map(self._select, named)] or [(each, None) for each in self._declared()]
+        chosen = [*map(self._select, several(selectors))] or [
+            (each, None) for each in self._declared()
+        ]
         reach = self._reach()
         if check:
             return fix(reach, chosen, check=True)

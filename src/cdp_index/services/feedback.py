@@ -19,6 +19,7 @@ from cdp_index.repo.trust import Trust
 from cdp_index.search import engine
 from cdp_index.search.query import STOP_WORDS
 from cdp_index.search.results import Filters, Mode
+from cdp_index.services.arguments import several
 from cdp_index.vectors.service import Vectors
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class Feedback:
         sentiment: str | None = None,
         severity: str | None = None,
         note: str | None = None,
-        tags: Sequence[str] = (),
+        tags: str | Sequence[str] = (),
     ) -> builtins.list[FeedbackItem]:
         """Sort responses. A field that is None is kept, and an empty one is cleared."""
         from cdp_index.feedback.triage import triage
@@ -118,7 +119,7 @@ class Feedback:
             "status": status, "type": type, "area": area,
             "sentiment": sentiment, "severity": severity, "note": note,
         }  # fmt: skip
-        return self._access.write(lambda writer: triage(writer, _many(ids), given, _many(tags)))
+        return self._access.write(lambda writer: triage(writer, several(ids), given, several(tags)))
 
     def waiting(self) -> builtins.list["Waiting"]:
         """Return the responses that wait for a review, oldest first."""
@@ -166,7 +167,3 @@ class Feedback:
         """Return the newest responses. `since` and `until` take a date, or a span such as `30d`."""
         selection = select(since, until, rating, area, type, triage)
         return self._access.read(lambda view: reading.list_responses(view, selection, limit))
-
-
-def _many(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given

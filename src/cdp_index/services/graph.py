@@ -36,6 +36,7 @@ from cdp_index.index.view import View
 from cdp_index.records.audiences import parse_level
 from cdp_index.records.json_lines import Source
 from cdp_index.repo.sections import Visibility
+from cdp_index.services.arguments import several
 from cdp_index.services.graph_queries import GraphQueries, Texts
 from cdp_index.vectors.service import Vectors
 
@@ -87,9 +88,9 @@ class Graph(GraphQueries):
         draft = {
             "name": name,
             "type": type,
-            "aliases": _texts(aliases),
+            "aliases": several(aliases),
             "properties": properties or {},
-            "observations": _texts(observations),
+            "observations": several(observations),
             "visibility": _level(visibility),
         }
         done = self.batch([draft], allow_sensitive=allow_sensitive)
@@ -122,8 +123,8 @@ class Graph(GraphQueries):
             reference=entity,
             name=name,
             kind=type,
-            aliases=_texts(aliases),
-            remove_aliases=_texts(remove_aliases),
+            aliases=several(aliases),
+            remove_aliases=several(remove_aliases),
             properties=properties or {},
         )
         return self._write(act, allow_sensitive)
@@ -135,7 +136,7 @@ class Graph(GraphQueries):
     def merge(self, entity: str, duplicates: Texts) -> Written:
         """Join duplicates to `entity`. Their names and ids go on working."""
         # What moves between relationships passed the write checks when it was recorded.
-        return self._write(lambda commit: changes.merge(commit, entity, _texts(duplicates)), True)
+        return self._write(lambda commit: changes.merge(commit, entity, several(duplicates)), True)
 
     def create_relationship(
         self,
@@ -198,14 +199,14 @@ class Graph(GraphQueries):
     ) -> Recorded:
         """Note things about an entity. What it already has is not repeated."""
         shared = {"entity": entity, "category": category, "visibility": _level(visibility)}
-        drafts = [shared | {"content": content} for content in _texts(observations)]
+        drafts = [shared | {"content": content} for content in several(observations)]
         if not drafts:
             raise UsageError("No observation was given.", "Give some text.")
         return self.batch(observations=drafts, allow_sensitive=allow_sensitive)
 
     def remove_observations(self, entity: str, observations: Texts) -> Written:
         """Remove observations, each named by its id or its exact text."""
-        wanted = _texts(observations)
+        wanted = several(observations)
         return self._write(lambda commit: changes.remove_observations(commit, entity, wanted))
 
     def import_(
@@ -254,7 +255,7 @@ class Graph(GraphQueries):
     ) -> "Similar":
         from cdp_index.search.similar import similar
 
-        vectors, wanted = self._vectors(), tuple(map(name_key, _texts(types)))
+        vectors, wanted = self._vectors(), tuple(map(name_key, several(types)))
         return self._access.read(
             lambda view: similar(
                 view, vectors, kind, query=query, like=like, types=wanted, limit=limit
@@ -268,10 +269,6 @@ class Graph(GraphQueries):
                 Commit(writer, self._access.current(writer.projects), allow_sensitive)
             )
         )
-
-
-def _texts(given: Texts) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _level(visibility: str | None) -> Visibility | None:

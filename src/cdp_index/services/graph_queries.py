@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import apsw
@@ -14,6 +13,7 @@ from cdp_index.graph.steps import TIMEOUT_SECONDS, Walk
 from cdp_index.graph.traversal import Neighborhood
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
+from cdp_index.services.arguments import output_path
 
 if TYPE_CHECKING:
     from cdp_index.graph.formats import Drawable
@@ -134,7 +134,7 @@ class GraphQueries:
         """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
         from cdp_index.publishing.graph import export_graph
 
-        file = Path(os.path.realpath(path))
+        file = output_path(path)
         return export_graph(self._access, file, audience, format, types, limit=limit, force=force)
 
     def render(self, result: "Drawable", format: str) -> str:

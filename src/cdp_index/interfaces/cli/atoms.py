@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.hits import badges
-from cdp_index.interfaces.cli.terminal import count, say, say_table, say_text, styled, warn
+from cdp_index.interfaces.cli.terminal import (
+    count,
+    one_line,
+    say,
+    say_table,
+    say_text,
+    styled,
+    warn,
+)
 
 if TYPE_CHECKING:
     from cdp_index import Atom, Remembered
 
 _RELATIONS = {"duplicate": "repeats", "superseded": "replaces", "disputed": "conflicts with"}
-
-
-def one_line(text: str) -> str:
-    """Return `text` with its line breaks and indents as single spaces."""
-    return " ".join(text.split())
 
 
 def moment(at: str) -> str:

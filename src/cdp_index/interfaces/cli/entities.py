@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.progress import bars_if_needed
-from cdp_index.interfaces.cli.terminal import is_terminal, note, say, say_table, styled
+from cdp_index.interfaces.cli.terminal import is_terminal, note, one_line, say, say_table, styled
 from cdp_index.interfaces.encoding import to_json
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _say_head(run: Invocation, record: "Entity | Relationship", name: str) -> No
     place = f" in {run.place(source.path, source.line)}" if source.path else ""
     say(styled(f"  {source.provenance}{place}", "faint"))
     if source.quote:
-        say(styled("  quote ", "faint"), " ".join(source.quote.split()))
+        say(styled("  quote ", "faint"), one_line(source.quote))
     for key, value in record.properties.items():
         say(f"  {key} = {to_json(value).decode()}")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation
-from cdp_index.interfaces.cli.terminal import Part, Style, say, styled
+from cdp_index.interfaces.cli.terminal import Part, Style, one_line, say, styled
 
 if TYPE_CHECKING:
     from cdp_index import Hit
@@ -39,10 +39,10 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     else:
         _say_passage(run, hit, query)
     for reason in hit.drift:
-        say(styled("        needs review: ", "warning"), " ".join(reason.split()))
+        say(styled("        needs review: ", "warning"), one_line(reason))
     for conflict in hit.conflicts:
         label = styled(f"        conflicts with {conflict.id}: ", "warning")
-        say(label, " ".join(conflict.text.split()))
+        say(label, one_line(conflict.text))
     if hit.explanation is not None:
         parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
         say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
@@ -59,7 +59,7 @@ def _say_atom(hit: "Hit", query: str) -> None:
     labels += badges(f"from {hit.owner}") if hit.owner else []
     what = hit.type if hit.kind == "memory" else hit.kind
     say(styled(hit.id, "place"), styled(f"  {what}", "faint"), title, *labels)
-    for _, text, spans in excerpt(" ".join(hit.text.split()), query, 1):
+    for _, text, spans in excerpt(one_line(hit.text), query, 1):
         say(" " * 8, *_highlight(text, spans, len(text)))
 
 

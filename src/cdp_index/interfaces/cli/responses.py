@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from cdp_index.interfaces.cli.atoms import moment, one_line
+from cdp_index.interfaces.cli.atoms import moment
 from cdp_index.interfaces.cli.hits import badges
-from cdp_index.interfaces.cli.terminal import Part, count, say, styled
+from cdp_index.interfaces.cli.terminal import Part, count, one_line, say, styled
 from cdp_index.records.text import shortened
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from cdp_index.interfaces.cli.atoms import one_line, say_atoms
-from cdp_index.interfaces.cli.terminal import say, styled
+from cdp_index.interfaces.cli.atoms import say_atoms
+from cdp_index.interfaces.cli.terminal import one_line, say, styled
 
 if TYPE_CHECKING:
     from cdp_index import Atom, Diff, Dispute

@@ -89,6 +89,11 @@ def warn(message: str) -> None:
     tell(styled("warning: ", "warning"), message)
 
 
+def one_line(text: str) -> str:
+    """Return `text` with its line breaks and indents as single spaces."""
+    return " ".join(text.split())
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """Return `1 file` or `1,200 files`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

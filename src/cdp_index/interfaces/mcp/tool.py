@@ -81,6 +81,12 @@ def tool(
     return declare
 
 
+def keywords(given: msgspec.Struct) -> dict[str, Any]:
+    """Return the arguments that were given, for the API method that has the same names."""
+    fields = msgspec.structs.asdict(given)
+    return {key: value for key, value in fields.items() if key != "project" and value is not None}
+
+
 def _compact(schema: Any, definitions: dict[str, Any]) -> Any:
     """Inline references, and drop titles, empty defaults and the null of an optional value."""
     if not isinstance(schema, dict):

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cdp_index.interfaces.cli.atoms import one_line
 from cdp_index.interfaces.cli.commands.remember import read_text
 from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.progress import progress_bars
-from cdp_index.interfaces.cli.terminal import count, note, say, styled, tell, warn
+from cdp_index.interfaces.cli.terminal import count, note, one_line, say, styled, tell, warn
 
 if TYPE_CHECKING:
     from cdp_index import Answer, Extraction, IngestedText, Verdict

@@ -13,6 +13,7 @@ from cdp_index.interfaces.cli.terminal import (
     Part,
     count,
     note,
+    one_line,
     say,
     say_table,
     say_text,
@@ -218,4 +219,4 @@ def _spell(value: object) -> str:
 
 
 def _short(text: str, width: int) -> str:
-    return shortened(" ".join(text.split()), width)
+    return shortened(one_line(text), width)

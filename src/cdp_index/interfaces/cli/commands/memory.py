@@ -7,12 +7,21 @@ import click
 import msgspec
 
 from cdp_index.errors import UsageError
-from cdp_index.interfaces.cli.atoms import emit_write, moment, one_line, say_atoms
+from cdp_index.interfaces.cli.atoms import emit_write, moment, say_atoms
 from cdp_index.interfaces.cli.commands.ai import say_verdicts
 from cdp_index.interfaces.cli.commands.remember import field_options, read_text
 from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, allow_sensitive_option, group
 from cdp_index.interfaces.cli.review import say_diff, say_disputes, say_markdown_diff
-from cdp_index.interfaces.cli.terminal import count, note, say, say_json, say_table, styled, warn
+from cdp_index.interfaces.cli.terminal import (
+    count,
+    note,
+    one_line,
+    say,
+    say_json,
+    say_table,
+    styled,
+    warn,
+)
 from cdp_index.records.files import replace_file
 
 if TYPE_CHECKING:

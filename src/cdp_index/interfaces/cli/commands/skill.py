@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from cdp_index.interfaces.cli.frame import Invocation, group
-from cdp_index.interfaces.cli.terminal import note, say, say_table, say_text, styled, tell, warn
+from cdp_index.interfaces.cli.terminal import (
+    note,
+    one_line,
+    say,
+    say_table,
+    say_text,
+    styled,
+    tell,
+    warn,
+)
 
 if TYPE_CHECKING:
     from cdp_index import Problem, Skill, SkillRun
@@ -25,7 +34,7 @@ def list_skills(run: Invocation) -> int:
     def render(_: object) -> None:
         for each in found.skills:
             say(styled(each.name, "strong"), styled(f"  {_approval(each)}".rstrip(), "faint"))
-            say("    ", " ".join(each.description.split()))
+            say("    ", one_line(each.description))
         if not found.skills:
             note("There are no skills here. `cdp-index skill create` starts one.")
         _warn(run, found.problems + [problem for each in found.skills for problem in each.problems])

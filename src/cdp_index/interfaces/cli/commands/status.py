@@ -13,10 +13,7 @@ if TYPE_CHECKING:
 @command(reads=True)
 def status(run: Invocation) -> None:
     """Say what is indexed, and what needs attention."""
-    kb = run.open()
-    found = kb.status()
-    # The status lists them all, so they need no mention afterwards.
-    kb.unstable.new_problems()
+    found = run.open().status()
     run.emit(found, lambda _: _render(run, found))
 
 

@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cdp_index.interfaces.cli.atoms import one_line
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
-from cdp_index.interfaces.cli.terminal import count, note, say, styled
+from cdp_index.interfaces.cli.terminal import count, note, one_line, say, styled
 
 if TYPE_CHECKING:
     from cdp_index import Why, WhyItem

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cdp_index.errors import UsageError
-from cdp_index.interfaces.cli.atoms import emit_write, moment, one_line
+from cdp_index.interfaces.cli.atoms import emit_write, moment
 from cdp_index.interfaces.cli.frame import Invocation, group, together
-from cdp_index.interfaces.cli.terminal import note, say, say_table, styled
+from cdp_index.interfaces.cli.terminal import note, one_line, say, say_table, styled
 
 if TYPE_CHECKING:
     from cdp_index import Candidate, Handoff, Task, TaskList

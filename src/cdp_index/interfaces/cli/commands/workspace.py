@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cdp_index.interfaces.cli.frame import Invocation, group
-from cdp_index.interfaces.cli.terminal import count, say, say_table, styled, warn
+from cdp_index.interfaces.cli.terminal import count, one_line, say, say_table, styled, warn
 
 if TYPE_CHECKING:
     from cdp_index import Links, Peer
@@ -74,4 +74,4 @@ def _render_links(links: "Links") -> None:
     if links.promoted:
         say(styled("Promoted here", "strong"))
     for atom in links.promoted:
-        say(styled(f"  {atom.id}  ", "place"), " ".join(atom.text.split()))
+        say(styled(f"  {atom.id}  ", "place"), one_line(atom.text))

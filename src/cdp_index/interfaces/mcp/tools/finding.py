@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.interfaces.encoding import plain
-from cdp_index.interfaces.mcp.tool import Arguments, tool
+from cdp_index.interfaces.mcp.tool import Arguments, keywords, tool
 
 PAGE_BYTES = 16_000
 
@@ -45,9 +44,7 @@ def search(kb: KnowledgeBase, given: Search) -> object:
     """Find the repository's documents and remembered facts. Takes a question or keywords;
     "phrase" requires, -word excludes. confident=false means nothing matched well.
     """
-    filters = msgspec.structs.asdict(given)
-    del filters["project"]
-    return kb.search(**filters)
+    return kb.search(**keywords(given))
 
 
 @tool(Show)

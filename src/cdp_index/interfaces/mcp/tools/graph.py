@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.graph.drafts import NewMember
-from cdp_index.interfaces.mcp.tool import Arguments, Tool, tool
+from cdp_index.interfaces.mcp.tool import Arguments, Tool, keywords, tool
 from cdp_index.interfaces.mcp.tools.memory import require_writable
 
 Named = Annotated[str, Meta(description="An entity's id, name, alias or TYPE:NAME")]
@@ -139,32 +139,32 @@ class FindRelationships(Find, frozen=True):
 def create_entity(kb: KnowledgeBase, given: CreateEntity) -> object:
     """Record an entity, or add to the one with this name and type."""
     require_writable(kb, given.visibility)
-    return kb.graph.create_entity(**_fields(given))
+    return kb.graph.create_entity(**keywords(given))
 
 
 @tool(GetEntity)
 def get_entity(kb: KnowledgeBase, given: GetEntity) -> object:
     """Read an entity and its five newest observations; with history, all of them."""
-    return kb.graph.get_entity(**_fields(given))
+    return kb.graph.get_entity(**keywords(given))
 
 
 @tool(UpdateEntity, writes=True)
 def update_entity(kb: KnowledgeBase, given: UpdateEntity) -> object:
     """Change an entity, keeping what is not named. A null property is removed."""
-    return kb.graph.update_entity(**_fields(given))
+    return kb.graph.update_entity(**keywords(given))
 
 
 @tool(DeleteEntity, destructive=True)
 def delete_entity(kb: KnowledgeBase, given: DeleteEntity) -> object:
     """Delete an entity and its relationships. cascade=false refuses if it has any."""
-    return kb.graph.delete_entity(**_fields(given))
+    return kb.graph.delete_entity(**keywords(given))
 
 
 @tool(CreateRelationship, writes=True)
 def create_relationship(kb: KnowledgeBase, given: CreateRelationship) -> object:
     """Relate existing entities: source and target for an edge, or members with roles."""
     require_writable(kb, given.visibility)
-    return kb.graph.create_relationship(**_fields(given))
+    return kb.graph.create_relationship(**keywords(given))
 
 
 @tool(OneRelationship)
@@ -176,7 +176,7 @@ def get_relationship(kb: KnowledgeBase, given: OneRelationship) -> object:
 @tool(UpdateRelationship, writes=True)
 def update_relationship(kb: KnowledgeBase, given: UpdateRelationship) -> object:
     """Change a relationship's type or properties. A null property is removed."""
-    return kb.graph.update_relationship(**_fields(given))
+    return kb.graph.update_relationship(**keywords(given))
 
 
 @tool(OneRelationship, destructive=True)
@@ -191,8 +191,8 @@ def batch(kb: KnowledgeBase, given: Batch) -> object:
     require_writable(kb, given.visibility)
     level = {"visibility": given.visibility}
     return kb.graph.batch(
-        [_fields(each) | level for each in given.entities],
-        [_fields(each) | level for each in given.relationships],
+        [keywords(each) | level for each in given.entities],
+        [keywords(each) | level for each in given.relationships],
     )
 
 
@@ -200,25 +200,25 @@ def batch(kb: KnowledgeBase, given: Batch) -> object:
 def add_observations(kb: KnowledgeBase, given: AddObservations) -> object:
     """Note things about an entity, one statement each."""
     require_writable(kb, given.visibility)
-    return kb.graph.add_observations(**_fields(given))
+    return kb.graph.add_observations(**keywords(given))
 
 
 @tool(Observations, destructive=True)
 def remove_observations(kb: KnowledgeBase, given: Observations) -> object:
     """Remove an entity's observations, each named by its id or exact text."""
-    return kb.graph.remove_observations(**_fields(given))
+    return kb.graph.remove_observations(**keywords(given))
 
 
 @tool(Similar)
 def search_similar_nodes(kb: KnowledgeBase, given: Similar) -> object:
     """Find recorded entities by meaning: near a query, or `like` an entity."""
-    return kb.graph.search_similar_nodes(**_fields(given))
+    return kb.graph.search_similar_nodes(**keywords(given))
 
 
 @tool(Similar)
 def search_similar_relationships(kb: KnowledgeBase, given: Similar) -> object:
     """Find recorded relationships by meaning: near a query, or `like` a relationship's id."""
-    return kb.graph.search_similar_relationships(**_fields(given))
+    return kb.graph.search_similar_relationships(**keywords(given))
 
 
 @tool(Neighbors)
@@ -226,13 +226,13 @@ def get_neighbors(kb: KnowledgeBase, given: Neighbors) -> object:
     """List what is within `depth` steps of an entity or a document's path. `cut` names any
     bound that was met.
     """
-    return kb.graph.get_neighbors(**_fields(given))
+    return kb.graph.get_neighbors(**keywords(given))
 
 
 @tool(Paths)
 def find_paths(kb: KnowledgeBase, given: Paths) -> object:
     """List the paths between two entities, shortest first. shortest=true gives one, quickly."""
-    fields = _fields(given)
+    fields = keywords(given)
     if fields.pop("shortest"):
         del fields["limit"]
         return kb.graph.shortest_path(**fields)
@@ -242,13 +242,13 @@ def find_paths(kb: KnowledgeBase, given: Paths) -> object:
 @tool(FindEntities)
 def find_entities(kb: KnowledgeBase, given: FindEntities) -> object:
     """List entities by part of a name, by type and by properties."""
-    return kb.graph.find_entities(**_fields(given))
+    return kb.graph.find_entities(**keywords(given))
 
 
 @tool(FindRelationships)
 def find_relationships(kb: KnowledgeBase, given: FindRelationships) -> object:
     """List relationships by a member entity, by type and by properties."""
-    return kb.graph.find_relationships(**_fields(given))
+    return kb.graph.find_relationships(**keywords(given))
 
 
 TOOLS: tuple[Tool, ...] = (
@@ -270,8 +270,3 @@ TOOLS: tuple[Tool, ...] = (
     find_entities,
     find_relationships,
 )
-
-
-def _fields(given: msgspec.Struct) -> dict[str, Any]:
-    fields = msgspec.structs.asdict(given)
-    return {key: value for key, value in fields.items() if key != "project" and value is not None}

@@ -8,7 +8,7 @@ from msgspec import Meta
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import RefusedError, UsageError
 from cdp_index.interfaces.encoding import plain, to_json
-from cdp_index.interfaces.mcp.tool import Arguments, tool
+from cdp_index.interfaces.mcp.tool import Arguments, keywords, tool
 from cdp_index.memory.events import AtomType, Provenance
 from cdp_index.memory.remember import Remembered
 from cdp_index.records.audiences import parse_level, readable_by
@@ -57,9 +57,7 @@ def remember(kb: KnowledgeBase, given: Remember) -> object:
     commits, URLs.
     """
     require_writable(kb, given.visibility or "internal")
-    fields = msgspec.structs.asdict(given)
-    del fields["project"]
-    return _with_settling_call(kb.memory.remember(**fields))
+    return _with_settling_call(kb.memory.remember(**keywords(given)))
 
 
 @tool(Revise, writes=True)
