@@ -37,7 +37,7 @@ def create_server(
     # anonymous callers cannot take the team's.
     threads = ThreadPoolExecutor(thread_name_prefix="call")
     by_name = {tool.name: tool for tool in tools}
-    listing = [_describe(tool) for tool in tools]
+    listing = [describe(tool) for tool in tools]
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listing)
@@ -100,7 +100,8 @@ def _find(name: str, tools: dict[str, Tool], need_token: Container[str]) -> Tool
     raise UsageError(f"There is no tool {name[:80]!r}.", f"Use: {', '.join(tools)}.")
 
 
-def _describe(tool: Tool) -> types.Tool:
+def describe(tool: Tool) -> types.Tool:
+    """Return a tool as `tools/list` gives it."""
     return types.Tool(
         name=tool.name,
         description=tool.description,

@@ -1,0 +1,66 @@
+// Reading ranked places as hits. It follows search/hits.py.
+
+import { MAX_HIT_CHARS, MAX_TAGS, MAX_TITLE_CHARS } from "./constants.js";
+import { literalPattern } from "./lexical.js";
+import { cut, round } from "./text.js";
+
+/** SQL for the tags of `item`, as a JSON array. */
+export const TAGS = `(
+  SELECT json_group_array(tag) FROM (SELECT tag FROM item_tags WHERE item_num = item.num ORDER BY tag)
+)`;
+/** SQL for the freshness of `item`. A summary needs review once one of its sources has ended. */
+export const FRESHNESS = `iif(item.kind = 'memory' AND EXISTS (
+  SELECT 1 FROM json_each(item.payload_json, '$.sources') AS source
+  WHERE (SELECT status FROM knowledge_items WHERE id = source.value) IS NOT 'active'
+), 'needs_review', 'fresh')`;
+
+const HIT = `
+  SELECT item.id, item.kind, item.type, item.project_id AS project, item.title,
+    coalesce(passages.text, item.body, '') AS text, item.path,
+    coalesce(passages.line, item.line) AS line, passages.end_line,
+    nullif(passages.heading, '') AS heading, item.status, ${FRESHNESS} AS freshness,
+    item.visibility, ${TAGS} AS tags
+  FROM knowledge_items AS item
+  LEFT JOIN passages ON passages.item_num = item.num AND passages.ordinal = :ordinal
+  WHERE item.id = :id`;
+const PASSAGES_WITH = `
+  SELECT ordinal, text FROM passages
+  WHERE item_num = :num AND :ordinal IS NOT NULL AND instr(lower(text), lower(:literal))
+  ORDER BY ordinal != :ordinal, ordinal LIMIT 20`;
+
+export async function readHits(view, query, found) {
+  const ordinals = await shownPassages(
+    view,
+    query,
+    found.map((place) => place.candidate),
+  );
+  const results = await view.batch(found.map(({ id }, at) => [HIT, { id, ordinal: ordinals[at] }]));
+  // An item that was unpublished since it was ranked has no row.
+  return results.flatMap((rows, at) => rows.map((row) => hit(row, found[at])));
+}
+
+// A search for one literal shows a passage that holds it.
+async function shownPassages(view, query, candidates) {
+  if (!query.isLiteral) return candidates.map((each) => each.ordinal);
+  const [literal] = query.literals;
+  const pattern = literalPattern(literal);
+  const results = await view.batch(candidates.map((each) => [PASSAGES_WITH, { ...each, literal }]));
+  return results.map(
+    (rows, at) => (rows.find((row) => pattern.test(row.text)) ?? candidates[at]).ordinal,
+  );
+}
+
+function hit(row, place) {
+  return {
+    ...row,
+    title: row.title && cut(row.title, MAX_TITLE_CHARS),
+    text: cut(row.text, MAX_HIT_CHARS),
+    score: round(place.candidate.score, 6),
+    drift: [],
+    tags: JSON.parse(row.tags).slice(0, MAX_TAGS),
+    conflicts: place.rivals.map(({ id, text }) => ({ id, text: cut(text, MAX_HIT_CHARS) })),
+    via: null,
+    owner: null,
+    explanation: null,
+  };
+}
