@@ -1,4 +1,4 @@
-"""`kb.pusher`: sending a checkout's new records to a branch, and bringing in the team's commits.
+"""Sending a checkout's new records to a branch, and bringing in the team's commits.
 
 The uncommitted record files are the only queue. A commit joins the local branch after the remote
 has taken it, so a crash or a rejection leaves nothing to undo.
