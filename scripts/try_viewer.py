@@ -10,7 +10,8 @@ import sys
 from urllib.parse import urlsplit
 
 PAGES = ["/", "/items/README.md", "/graph?open=Checkout", "/metrics"]
-FILES = ["/static/viewer.css", "/static/viewer.js", "/static/icon.svg"]
+FILES = ["/static/viewer.css", "/static/viewer.js", "/static/icon.svg", "/static/graph.js"]
+FILES += ["/static/vendor/vis-network.min.js", "/static/vendor/vis-network.LICENSE.txt"]
 
 
 def main(folder: str) -> None:

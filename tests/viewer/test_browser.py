@@ -1,6 +1,7 @@
 """The viewer as Chromium shows it."""
 
 import shutil
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -47,6 +48,28 @@ def open_page(browser, client):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+def drawn(page):
+    """Return the graph's nodes by name, once it has been drawn: where each is, and its looks."""
+    expect(page.locator("#picture")).to_have_attribute("aria-busy", "false")
+    return page.evaluate("""async () => {
+        const { network, nodes } = await import("/static/graph.js");
+        return Object.fromEntries(nodes.map(({ id, name, label, font }) => {
+            const at = network.getPosition(id);
+            return [name, { at, shown: network.canvasToDOM(at), label, ink: font.color }];
+        }));
+    }""")
+
+
+def connect(kb, pairs):
+    kb.graph.batch(
+        entities=[NewEntity(name=n, type="thing") for n in {n for pair in pairs for n in pair}],
+        relationships=[
+            NewRelationship("holds", (NewMember(a, "source"), NewMember(b, "target")))
+            for a, b in pairs
+        ],
+    )
 
 
 def test_hostile_text_stays_inert_even_without_the_policy(repo, kb, open_page):
@@ -112,27 +135,85 @@ def test_a_decision_is_marked_at_its_own_date(shop, open_page):
     assert x(".dot", "2025-06-16") < marker < x(".dot", "2025-06-23")
 
 
-def test_the_graph_expands_on_click_around_5000_edges(kb, open_page):
-    names = [f"leaf {n:04}" for n in range(5000)]
-    pairs = [*(("hub", name) for name in names), ("leaf 4999", "beyond")]
-    kb.graph.batch(
-        entities=[NewEntity(name=n, type="thing") for n in ("hub", "beyond", *names)],
-        relationships=[
-            NewRelationship("holds", (NewMember(a, "source"), NewMember(b, "target")))
-            for a, b in pairs
-        ],
-    )
+def test_the_graph_expands_in_place_around_5000_edges(kb, open_page):
+    connect(kb, [*(("hub", f"leaf {n:04}") for n in range(5000)), ("leaf 4999", "beyond")])
     page = open_page("/graph?open=hub")
-    nodes = page.locator(".node")
+    page.evaluate("window.isFirstLoad = true")
 
-    expect(nodes).to_have_count(13)
-    expect(page.locator("main")).to_contain_text("1–12 of 5,000 neighbours")
-    page.get_by_label("Page").fill("417")
+    assert len(drawn(page)) == 21
+    expect(page.locator("main")).to_contain_text("1–20 of 5,000 neighbours")
+    page.get_by_label("Page").fill("250")
     page.keyboard.press("Enter")
-    nodes.filter(has_text="leaf 4999").click()
+    expect(page.locator("main")).to_contain_text("4,981–5,000 of")
+    before = drawn(page)
+    page.locator("#picture").click(position=before["leaf 4999"]["shown"])
 
-    expect(nodes.filter(has_text="beyond")).to_be_in_viewport()
-    expect(page.locator("#selected")).to_be_focused()
     expect(page.locator("#neighbors li")).to_contain_text(["beyond", "hub"])
+    after = drawn(page)
+    assert after.keys() - before.keys() == {"beyond"}
+    assert [name for name in before if before[name]["at"] != after[name]["at"]] == ["leaf 4999"]
     page.get_by_role("link", name="Collapse").click()
-    expect(nodes).to_have_count(9)
+    expect(page.locator("h1")).to_have_text("hub")
+    assert drawn(page).keys() == before.keys()
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("leaf 4999")
+    assert drawn(page).keys() == after.keys()
+    assert page.evaluate("window.isFirstLoad")
+    page.reload()
+    assert drawn(page).keys() == after.keys()
+
+
+def test_a_keyboard_walks_the_graph_and_no_name_covers_another(kb, open_page):
+    names = [f"A rather long name for part {n:02}" for n in range(60)]
+    connect(kb, [*(("hub", n) for n in names[:41]), *((names[20], n) for n in names[41:])])
+    page = open_page("/graph?open=hub")
+
+    page.get_by_role("link", name="Next").press("Enter")
+    expect(page.locator("main")).to_contain_text("21–40 of")
+    expect(page.get_by_role("link", name="Next")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+
+    expect(page.locator("h1")).to_have_text(names[20])
+    expect(page.locator("#neighbors")).to_be_focused()
+    places = [node["at"] for node in drawn(page).values()]
+    assert len(places) == 40
+    for a, b in combinations(places, 2):
+        assert abs(a["x"] - b["x"]) > 134 or abs(a["y"] - b["y"]) > 56
+
+
+def test_the_graph_drags_zooms_and_follows_the_colour_scheme(kb, open_page):
+    connect(kb, [("hub", HOSTILE), ("hub", "leaf")])
+    page = open_page("/graph?open=hub", color_scheme="light")
+    before = drawn(page)
+
+    start = before["leaf"]["shown"]
+    page.locator("#picture").hover(position=start)
+    page.mouse.down()
+    page.wait_for_timeout(400)  # A hand rests before it drags, and that is no click.
+    corner = page.locator("#picture").bounding_box()
+    page.mouse.move(corner["x"] + start["x"], corner["y"] + start["y"] + 80, steps=4)
+    page.mouse.up()
+    dragged = drawn(page)
+    page.get_by_label("Zoom out").click()
+    page.emulate_media(color_scheme="dark")
+    page.locator("#picture").hover(position=drawn(page)[HOSTILE]["shown"])
+
+    expect(page.locator("#picture")).to_have_attribute("title", HOSTILE)
+    after = drawn(page)
+    assert after["leaf"]["at"]["y"] > before["leaf"]["at"]["y"]
+    assert after["leaf"]["shown"]["x"] != dragged["leaf"]["shown"]["x"]
+    assert before["leaf"]["ink"] == "rgb(31, 36, 38)"
+    assert after["leaf"]["ink"] == "rgb(230, 232, 230)"
+    assert after[HOSTILE]["label"].startswith("zebra <script>")
+    assert page.evaluate("window.ran") is None
+
+
+def test_without_javascript_the_list_still_walks_the_graph(kb, open_page):
+    connect(kb, [("hub", "leaf"), ("leaf", "beyond")])
+    page = open_page("/graph?open=hub", java_script_enabled=False)
+
+    page.get_by_role("link", name="leaf").click()
+
+    expect(page.locator("#neighbors li")).to_contain_text(["beyond", "hub"])
+    expect(page.locator(".canvas")).to_be_hidden()

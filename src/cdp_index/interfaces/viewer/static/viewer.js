@@ -26,15 +26,3 @@ for (const select of document.querySelectorAll(".filters select")) {
   select.addEventListener("keydown", () => (byPointer = false));
   select.addEventListener("change", () => byPointer && select.form.requestSubmit());
 }
-
-// Expanding the graph loads a page, so bring the reader back to the entity that they chose.
-const selected = document.getElementById("selected");
-if (selected) {
-  const canvas = selected.closest(".canvas");
-  const [node, frame] = [selected.getBoundingClientRect(), canvas.getBoundingClientRect()];
-  canvas.scrollBy(
-    node.x + node.width / 2 - (frame.x + frame.width / 2),
-    node.y + node.height / 2 - (frame.y + frame.height / 2),
-  );
-  if (new URLSearchParams(location.search).has("selected")) selected.focus({ preventScroll: true });
-}
