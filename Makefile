@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: test demo bench lint docs surface constraints node-tools
+.PHONY: test soak demo bench lint docs surface constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
@@ -15,6 +15,10 @@ demo: $(VENV)/.installed
 bench: $(VENV)/.installed
 	$(if $(DATA),,$(error Give the folder of data sets: make bench DATA=FOLDER))
 	$(BIN)/python benchmarks/side_by_side.py "$(DATA)" $(ARGS)
+
+# Linux, as root or under `unshare -rm`. It takes over ten minutes.
+soak: $(VENV)/.installed
+	$(BIN)/python benchmarks/soak.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ import errno
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -32,10 +33,20 @@ DISK = "size=200m"
 
 
 def kill(team):
-    if running := list(team.running):
-        # A server takes seconds to start, and should mostly live to be hurt in other ways.
-        weights = [0.15 if "serve" in child.args else 1 for child in running]
-        team.kill(random.choices(running, weights)[0])
+    """Kill a process that is past its imports. Most must finish, however slow the machine is."""
+    if team.counts["kills"] * 4 > team.counts["commands"] + team.counts["hooks"]:
+        return
+    for child in list(team.running):
+        # A server has the index open all its life, and should live to be hurt in other ways too.
+        if random.random() < (0.003 if "serve" in child.args else 0.3) and has_index_open(child):
+            team.kill(child)
+
+
+def has_index_open(child):
+    with suppress(OSError):
+        files = Path(f"/proc/{child.pid}/fd").iterdir()
+        return any("knowledge.sqlite" in os.readlink(file) for file in files)
+    return False
 
 
 def fill_disk(team):
@@ -94,7 +105,7 @@ def run_round(team, servers, harms, seconds):
 
     acts = [(users.person, 0.1), (users.person, 0.1), (users.host, 0.5), (users.syncer, 1)]
     acts += [(partial(users.agent, server=server), 0.3) for server in servers]
-    acts += [(users.developer, 3), (kill, 2), *((harm, 8) for harm in harms)]
+    acts += [(users.developer, 3), (kill, 0.3), *((harm, 8) for harm in harms)]
     team.excused = {"storage", "busy"} if harms else set()
     threads = [threading.Thread(target=repeat, args=act) for act in acts]
     for thread in threads:
@@ -170,6 +181,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=600, help="of load, without the checks")
     parser.add_argument("--round", type=int, default=30, help="seconds between two checks")
     given = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
     with (
         tempfile.TemporaryDirectory() as name,
         small_disk((scratch := Path(name).resolve()) / "disk") as disk,
