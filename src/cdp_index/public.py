@@ -71,6 +71,7 @@ from cdp_index.providers.typeform.webhooks import Delivered, RefusedDelivery
 from cdp_index.publishing.export import Exported
 from cdp_index.publishing.litestream import Replication
 from cdp_index.publishing.publish import Published
+from cdp_index.publishing.worker.files import WorkerFiles
 from cdp_index.records.checks import SensitiveError
 from cdp_index.repo.init import Initialized
 from cdp_index.repo.trust import Request
@@ -236,6 +237,7 @@ __all__ = [
     "Waiting",
     "Why",
     "WhyItem",
+    "WorkerFiles",
     "Written",
     "open",
     "open_database",

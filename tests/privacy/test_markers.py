@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 from hooked import send
+from hosting import answers, deliver, delivery, deploy
 from loopback import d1 as loopback_d1
 from loopback.models import Models
 from mcp import Client
@@ -127,6 +128,32 @@ def published_to_d1(planted, audience, folder):
         return hosted.dump(audience)
 
 
+def through_the_worker(planted, audience, folder):
+    """A delivery waits in the inbox meanwhile."""
+    if reason := loopback_d1.missing():
+        pytest.skip(reason)
+    calls = [
+        ("search", {"query": QUERY, "limit": 50}),
+        ("search", {"query": QUERY, "as_of": "2999-01-01"}),
+        ("feedback", {}),
+        ("feedback", {"query": QUERY}),
+        ("feedback", {"id": "waiting"}),
+        ("analytics", {"since": "2026-01-01"}),
+        *(("show", {"reference": each}) for each in planted.ids.values()),
+        *(("feedback", {"id": each}) for each in planted.ids.values()),
+    ]
+    planted.repo.write("knowledge.json", '{"sources": {"typeform": {"forms": ["Live"]}}}')
+    with loopback_d1.D1() as hosted, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLOUDFLARE_API_TOKEN", loopback_d1.TOKEN)
+        hosted.reset()
+        url = deploy(hosted, planted.repo, planted.kb)
+        assert deliver(url, delivery("waiting", "Live", text=PRIVATE["raw payload"])) == 200
+        said = answers(over_http(f"{url}/mcp", BEARER if audience == "internal" else None), calls)
+    assert ("error" in said[4]) == (audience == "public")
+    # A refusal repeats the id that it was asked for.
+    return repr([each for each in said if "error" not in each]).encode()
+
+
 def viewed(planted, audience, folder):
     """Follow every link, and ask for each record by its id."""
     asked = [
@@ -152,6 +179,7 @@ WAYS_OUT = {
     "published sqlite": published,
     "http on a published copy": served_copy,
     "published to d1": published_to_d1,
+    "worker": through_the_worker,
     "mcp": served,
     "mcp with collections": served_collections,
     "mcp on an export": served_export,

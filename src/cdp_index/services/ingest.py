@@ -6,11 +6,11 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cdp_index.errors import UsageError
+from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.index.access import Access
 from cdp_index.index.runs import Synced
 from cdp_index.records.moments import Moment, read_moment
-from cdp_index.repo.projects import ROOT_SLUG, Project
+from cdp_index.repo.projects import ROOT_SLUG, Project, root_settings
 from cdp_index.repo.trust import Trust
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ class Ingest:
     ) -> list[Synced]:
         """Sync the project's forms, or every project's from the root; or read a downloaded `file`.
 
-        A form that fails has its `error` set, and the rest go on. If all fail, this raises.
+        A sync also drains the Worker's inbox, if there is one. A form that fails has its `error`
+        set, and the rest go on. If all fail, this raises.
         """
         if file is not None:
             if reconcile:
@@ -45,9 +46,27 @@ class Ingest:
         from cdp_index.providers.typeform.sync import sync_forms
 
         access, projects = self._access, self._projects()
-        return sync_forms(
-            access, self._trust, projects, form=form, reconcile=reconcile, dry_run=dry_run
-        )
+        try:
+            polled = sync_forms(
+                access, self._trust, projects, form=form, reconcile=reconcile, dry_run=dry_run
+            )
+        except CdpIndexError as error:
+            drained = self._drain(projects, form, dry_run)
+            if not any(each.added or each.changed for each in drained):
+                raise
+            failed = Synced(
+                provider="typeform", source="API", project=projects[0].slug, error=str(error)
+            )
+            return [*drained, failed]
+        return polled + self._drain(projects, form, dry_run)
+
+    def _drain(self, projects: list[Project], form: str | None, dry_run: bool) -> list[Synced]:
+        settings = root_settings(self._access.index.repo).publish.d1
+        if not settings.inbox_database_id:
+            return []
+        from cdp_index.providers.typeform.inbox import drain_inbox
+
+        return drain_inbox(self._access, self._trust, settings, projects, form, dry_run=dry_run)
 
     def webhooks(self, payloads: Iterable[bytes], *, dry_run: bool = False) -> "Delivered":
         """Store the bodies of Typeform webhook deliveries, whose signatures the caller has checked.

@@ -1,7 +1,7 @@
 """`kb.publish`: hosted copies of what an audience may read."""
 
 import os
-from pathlib import Path
+from collections.abc import Mapping
 
 from cdp_index.index.access import Access
 from cdp_index.providers.d1.hosts import connect
@@ -9,8 +9,10 @@ from cdp_index.publishing.export import outward
 from cdp_index.publishing.litestream import Replication, write_configuration
 from cdp_index.publishing.publish import Published
 from cdp_index.publishing.sqlite import publish_file
+from cdp_index.publishing.worker.files import WorkerFiles, write_worker
 from cdp_index.repo.projects import root_settings
 from cdp_index.repo.trust import Trust
+from cdp_index.services.arguments import output_path
 
 
 class Publish:
@@ -23,11 +25,23 @@ class Publish:
         self, path: str | os.PathLike[str], audience: str, *, dry_run: bool = False
     ) -> Published:
         """Make a SQLite file hold what `public` or `internal` may read, writing what differs."""
-        return publish_file(self._access, Path(os.path.realpath(path)), audience, dry_run=dry_run)
+        return publish_file(self._access, output_path(path), audience, dry_run=dry_run)
 
     def init_sqlite(self, path: str | os.PathLike[str], replica: str | None = None) -> Replication:
         """Write, beside the file, the Litestream configuration that replicates it to a URL."""
-        return write_configuration(self._access, Path(os.path.realpath(path)), replica)
+        return write_configuration(self._access, output_path(path), replica)
+
+    def init_d1(
+        self, folder: str | os.PathLike[str], protocol: Mapping[str, object]
+    ) -> WorkerFiles:
+        """Internal: write the Worker and its wrangler configuration, leaving edited files alone.
+
+        `protocol` is what `cdp_index.interfaces.mcp.hosted.worker_protocol` returns.
+        """
+        from cdp_index.providers.typeform.webhooks import MAX_DELIVERY_BYTES
+
+        shared = {**protocol, "MAX_DELIVERY_BYTES": MAX_DELIVERY_BYTES}
+        return write_worker(self._access, output_path(folder), shared)
 
     def d1(self, audience: str, *, dry_run: bool = False) -> Published:
         """Make the audience's D1 database hold what it may read, sending what differs."""

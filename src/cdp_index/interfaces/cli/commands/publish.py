@@ -10,7 +10,7 @@ from cdp_index.interfaces.cli.frame import Invocation, group
 from cdp_index.interfaces.cli.terminal import note, say, styled, warn
 
 if TYPE_CHECKING:
-    from cdp_index import Published, Replication
+    from cdp_index import Published, Replication, WorkerFiles
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Count what differs, and change nothing.")
 
@@ -53,7 +53,9 @@ def sqlite(run: Invocation, file: str, dry_run: bool, init: bool, replica: str |
 
 @publish.command(reads=True)
 @_dry_run
-def d1(run: Invocation, dry_run: bool) -> None:
+@click.option("--init", is_flag=True, help="Only write the Worker that serves the databases.")
+@click.option("--folder", metavar="DIR", help="With --init: write here, not in ./cdp-index-worker.")
+def d1(run: Invocation, dry_run: bool, init: bool, folder: str | None) -> None:
     """Update the Cloudflare D1 database that `publish.d1` in knowledge.json names.
 
     --audience is required, and is public or internal: each has a database of its own. Exits 1 if
@@ -61,7 +63,15 @@ def d1(run: Invocation, dry_run: bool) -> None:
 
     \b
       cdp-index publish d1 --audience public
+      cdp-index publish d1 --init
     """
+    if init and dry_run:
+        raise UsageError("--init has no dry run.", "Leave out one of them.")
+    if init:
+        _write_worker(run, folder or "cdp-index-worker")
+        return
+    if folder:
+        raise UsageError("--folder goes with --init.", "Add --init.")
     audience = _audience(run)
     done = run.open().publish.d1(audience, dry_run=dry_run)
     _report(run, done)
@@ -71,6 +81,30 @@ def d1(run: Invocation, dry_run: bool) -> None:
         warn(refusal)
     if done.refused:
         raise click.exceptions.Exit(1)
+
+
+def _write_worker(run: Invocation, folder: str) -> None:
+    from cdp_index.interfaces.mcp.hosted import worker_protocol
+
+    done = run.open().publish.init_d1(run.file(folder), worker_protocol())
+    run.emit(done, _render_worker)
+    for name in done.kept:
+        warn(f"{name} has edits, and was kept. Replace it with {name}.new, and make them again.")
+    if done.kept:
+        raise click.exceptions.Exit(1)
+
+
+def _render_worker(done: "WorkerFiles") -> None:
+    say(
+        "The Worker is in ",
+        styled(str(done.folder), "place"),
+        f" ({len(done.written)} files written, {len(done.unchanged)} unchanged).",
+    )
+    if done.written and not done.kept:
+        say("In that folder, run:")
+        say("  npx wrangler deploy")
+        say("  npx wrangler secret put CDP_INDEX_TOKEN           # once, for the team's records")
+        say("  npx wrangler secret put TYPEFORM_WEBHOOK_SECRET   # once, for the webhook")
 
 
 def _render_replication(done: "Replication") -> None:
