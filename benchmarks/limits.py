@@ -129,7 +129,7 @@ def given_cases():
     for command in ("remember", "ingest text", "item add notes/b --body"):
         yield Case(f"{command}, huge stdin", f"{command} -", NOTES | {"-": HUGE}, "over . MB")
     yield Case("long statement", f"remember {'x' * 100_000}", {}, "20,000")
-    yield Case("deep value", f"item add notes/b x={'[' * 15_000}", NOTES, "32 levels")
+    yield Case("deep value", f"item add notes/b x={'{a:[' * 3000}{']}' * 3000}", NOTES, "YAML")
     for command in ("search", "context", "feedback search"):
         yield Case(f"{command}, long query", f"{command} {'x,' * 50_000}", {}, "10,000")
     endless = "WITH\tc(x)\tAS(VALUES(1)UNION\tALL\tSELECT\tx+1\tFROM\tc)SELECT"

@@ -5,7 +5,7 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from html import unescape
@@ -59,9 +59,10 @@ class Links:
         self._anchors: dict[str, Anchors] = {}
         self._embeds: dict[str, list[str]] = {}
         self._plain: dict[tuple[str, str], bool] = {}
+        self._answers: dict[str | tuple[str, ...], dict[str, list[str]]] = {}
         self._vaults: Counter[str] = Counter()
 
-    def check(self, pages: Sequence[tuple[Item, Sequence[str]]]) -> list[Broken]:
+    def check(self, pages: Iterable[tuple[Item, Sequence[str]]]) -> list[Broken]:
         """Return what is broken in each page, given with the patterns of targets to let be."""
         found = [each for page, ignored in pages for each in self._check(page, ignored)]
         # A vault that answers none of the links to it is kept somewhere else.
@@ -154,11 +155,10 @@ class Links:
                 if (path := self._existing(candidate.key[5:])) is not None:
                     yield candidate, path
             else:
-                yield from ((candidate, path) for path in self._by_path.get(candidate.key, ())[:20])
+                yield from ((candidate, p) for p in self._answering(candidate.key, path_keys))
         for candidate in meant:
             if candidate.key.startswith(("page:", "title:")):
-                paths = self._by_content.get(candidate.key, ())
-                yield from ((candidate, path) for path in paths[:20])
+                yield from ((candidate, p) for p in self._answering(candidate.key, self._keys))
 
     def _existing(self, path: str) -> str | None:
         """Look in listings, so that a wrong letter case fails on every system."""
@@ -183,22 +183,20 @@ class Links:
     def _files(self) -> list[str]:
         return list_files(self._repo, "")
 
-    @cached_property
-    def _by_path(self) -> dict[str, list[str]]:
-        paths: dict[str, list[str]] = {}
-        for path in self._files:
-            for key in path_keys(path):
-                paths.setdefault(key, []).append(path)
-        return paths
+    def _answering(self, key: str, keys_at: Callable[[str], list[str]]) -> list[str]:
+        """Return the first files that have `key`. Only the kinds that links ask for are held."""
+        # Reading every document is dear, so one reading serves both kinds that need it.
+        kinds = key[: key.index(":") + 1] if keys_at is path_keys else ("page:", "title:")
+        if kinds not in self._answers:
+            paths = self._answers[kinds] = {}
+            for path in self._files:
+                for each in keys_at(path):
+                    if each.startswith(kinds):
+                        paths.setdefault(each, []).append(path)
+        return self._answers[kinds].get(key, [])[:20]
 
-    @cached_property
-    def _by_content(self) -> dict[str, list[str]]:
-        paths: dict[str, list[str]] = {}
-        for path in self._files:
-            if page := self._document(path):
-                for key in keys_of(page):
-                    paths.setdefault(key, []).append(path)
-        return paths
+    def _keys(self, path: str) -> list[str]:
+        return keys_of(page) if (page := self._document(path)) else []
 
     def _document(self, path: str) -> Item | None:
         return self._page(path) if path.lower().endswith(MARKDOWN) else None

@@ -247,23 +247,27 @@ class Checker:
         return owner.slug in self._ours or not self._selection.everything
 
     def _documents(self, paths: list[str]) -> Iterator[Diagnostic]:
-        changes, pages = self._changes, []
+        changes, found = self._changes, list[Diagnostic]()
         # Without a collection to stand in for, a given schema is for the documents themselves.
         given = None if self._known and self._selection.everything else self._given
-        for path in paths:
-            page, fault = self._pages.get(path), self._pages.faults.get(path)
-            if not changes or changes.touches(path):
-                if fault:
-                    yield fault
-                elif page and given and path not in self._members:
-                    yield from (
-                        msgspec.structs.replace(found, item="")
-                        for found in given.check(page, page.metadata)
-                    )
-            # A symbolic link's text is checked where it lives, since its paths start there.
-            if page and not os.path.islink(os.path.join(self._repo.root, path)):
-                pages.append((page, self._owner(path).settings.check.ignore_links))
-        for broken, keys in Links(self._repo, self._pages.get).check(pages):
+
+        def pages() -> Iterator[tuple[Item, Sequence[str]]]:
+            """Check each document's fields on its way to `Links`, so that none need be kept."""
+            for path in paths:
+                page, fault = self._pages.get(path), self._pages.faults.get(path)
+                if not changes or changes.touches(path):
+                    if fault:
+                        found.append(fault)
+                    elif page and given and path not in self._members:
+                        faults = given.check(page, page.metadata)
+                        found.extend(msgspec.structs.replace(each, item="") for each in faults)
+                # A symbolic link's text is checked where it lives, since its paths start there.
+                if page and not os.path.islink(os.path.join(self._repo.root, path)):
+                    yield page, self._owner(path).settings.check.ignore_links
+
+        links = Links(self._repo, self._pages.get).check(pages())
+        yield from found
+        for broken, keys in links:
             if not changes or changes.touches(broken.path) or not keys.isdisjoint(changes.keys):
                 yield broken
 

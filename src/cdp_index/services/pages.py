@@ -1,5 +1,7 @@
 """A repository's documents, read straight from its files. Its owner's check needs no index."""
 
+from functools import lru_cache
+
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.collections.files import parse_item, read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin
@@ -10,6 +12,9 @@ from cdp_index.index.access import Access
 from cdp_index.repo.git import tracked_though_ignored
 from cdp_index.repo.projects import Projects
 from cdp_index.repo.settings import SETTINGS_NAME
+
+# Past this many, a document that is needed again is read again.
+_HELD = 20_000
 
 
 class Pages:
@@ -27,19 +32,18 @@ class Pages:
         # What is wrong with the files that were read so far.
         self.faults: dict[str, Diagnostic] = {}
         self._repo, self._reach = repo, Reach(access, self.projects)
-        self._pages: dict[str, Item | None] = {}
+        self._items: dict[str, Item] = {}
+        self._held = lru_cache(_HELD)(self._read)
 
     def get(self, path: str) -> Item | None:
         """Return a document, or None if it is unreadable or not for this audience."""
-        if path not in self._pages:
-            self._pages[path] = self._read(path)
-        return self._pages[path]
+        return self._items.get(path) or self._held(path)
 
     def admit(self, item: Item) -> bool:
         """Say whether the audience may read a collection's item, and keep it to spare a read."""
         is_admitted = self._reach.admits(item)
         if is_admitted and item.file is not None:
-            self._pages[item.path] = item
+            self._items[item.path] = item
         return is_admitted
 
     def hides(self, path: str) -> bool:
@@ -61,4 +65,4 @@ class Pages:
                 collection="", id=path, metadata={}, body=text[len(header) :],
                 body_line=header.count("\n") + 1, origin=Origin(path), file=path,
             )  # fmt: skip
-        return page if self.admit(page) else None
+        return page if self._reach.admits(page) else None
