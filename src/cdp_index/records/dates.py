@@ -33,9 +33,12 @@ def read_date(value: object) -> str:
 
 
 def _moment(text: str) -> datetime:
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):
-        number = float(text)
-        return _EPOCH + timedelta(milliseconds=number if number >= 1e11 else number * 1000)
+    if unix := re.fullmatch(r"(\d{9,10})(\.\d+)?|(\d{12,13})", text):
+        seconds, fraction, milliseconds = map(float, unix.groups("0"))
+        return _EPOCH + timedelta(seconds=seconds, milliseconds=milliseconds + fraction * 1000)
+    # `fromisoformat` would carry a zone's excess minutes into its hours.
+    if re.search(r":.*[+-]\d\d:?[6-9]\d$", text):
+        raise ValueError("is not a date")
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if re.fullmatch(r"\d{4}(-\d\d)?", text):
@@ -75,9 +78,12 @@ def _day(text: str) -> datetime:
 def _time(clock: re.Match[str]) -> timedelta:
     """Return how long after midnight UTC the clock reads."""
     hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("0")
-    if int(hour) > 23 or int(minute) > 59 or float(second) >= 61:
+    if max(int(hour), int(zone_hours)) > 23 or int(minute) > 59 or float(second) >= 61:
         raise ValueError("is not a date")
     hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "p")
+    # "14:30 am" and "0:30 pm" say two things.
+    if not 0 < int(hour) <= 12 and hours != int(hour):
+        raise ValueError("is not a date")
     zone = timedelta(hours=int(zone_hours), minutes=int(zone_minutes))
     local = timedelta(hours=hours, minutes=int(minute), seconds=float(second))
     return local + zone if sign == "-" else local - zone
