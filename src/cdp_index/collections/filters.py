@@ -17,7 +17,9 @@ SortMissing = Literal["last", "lowest"]
 
 _FILTER = re.compile(r"(?P<field>[^=!<>]+)(?P<operator>=~|!=|>=|<=|==?|>|<)(?P<value>.*)", re.S)
 _PRESENCE = re.compile(r"(!?)([^=!<>]+)")
-_CHOICE = re.compile(r"""(?:^|,)\s*("(?:[^"\\]|\\.)*+"\s*(?=,|$)|'[^']*+'\s*(?=,|$)|[^,]*)""")
+_CHOICE = re.compile(
+    r"""(?:^|,)\s*("(?:[^"\\]|\\.)*+"\s*(?=,|$)|'(?:[^']|'')*+'\s*(?=,|$)|[^,]*)"""
+)
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,99})(?P<part>(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?)")
 _WORDS = {"true": True, "false": False, "null": None, "~": None}
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
