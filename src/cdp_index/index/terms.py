@@ -28,8 +28,9 @@ def helper_terms(text: str) -> str:
     terms = [part for name in _camel_names(text) for part in name_parts(name)]
     if not text.isascii() and len(pieces := split_unspaced(text)) > 1:
         for before, run, after in zip(pieces[:-1:2], pieces[1::2], pieces[2::2], strict=True):
-            # A Latin word that touches a run is part of the same token, so it is set free.
-            if before[-1:].isalnum():
+            # A Latin word that touches a run is part of the same token, so it is set free. It may
+            # end in a combining accent.
+            if before[-1:].isalnum() or "\u0300" <= before[-1:] <= "\u036f":
                 terms.append(before.rsplit(None, 1)[-1])
             terms += character_pairs(run)
             # With the last one added, every character starts a term and a prefix finds it.
