@@ -74,7 +74,7 @@ class SnapshotLoader(Generic[R]):
         record_type: str | None = None,
         tombstones: str = "",
     ) -> None:
-        self.name, self.file_name = stream, file_name
+        self.name, self.file_name, self.record = stream, file_name, record
         # The stream of events in which its records can be forgotten.
         self.tombstones = tombstones
         self.data_folder: str | None = stream

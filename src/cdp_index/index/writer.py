@@ -95,7 +95,8 @@ class Writer:
         before = _version(file)
         with file.open("rb") if before else BytesIO() as old:
             self._check_size(file, old.seek(0, os.SEEK_END), loader)
-            lines = Merged(old, changes, forgotten_ids(self.view.db, loader.tombstones))
+            forgotten = forgotten_ids(self.view.db, loader.tombstones)
+            lines = Merged(old, changes, forgotten, loader.record)
             if lines.is_unchanged():
                 return None
             self._check_size(file, lines.size, loader)

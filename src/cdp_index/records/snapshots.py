@@ -53,8 +53,13 @@ class Merged:
     """
 
     def __init__(
-        self, old: BinaryIO, changes: Mapping[str, bytes | None], forgotten: Container[str]
+        self,
+        old: BinaryIO,
+        changes: Mapping[str, bytes | None],
+        forgotten: Container[str],
+        record: type[Record] = Record,
     ) -> None:
+        self._records = msgspec.json.Decoder(record)
         self._old, self._changes, self._forgotten = old, changes, forgotten
         # By id: "<at><id> <length> <offset in old>", or the change's key in place of an offset.
         # As one string, it sorts as its line does and takes a third of a tuple's memory.
@@ -96,11 +101,22 @@ class Merged:
         elif head.id not in outdated:
             if entry := self._best.get(head.id):
                 rival = self._line(entry)
-                if (_HEADS.decode(rival).updated_at, rival) >= (head.updated_at, line):
+                ours, theirs = self._standing(line), self._standing(rival)
+                is_valid, _, loser = min(ours, theirs)
+                if not is_valid:
+                    self._keep_unread(loser)
+                if theirs >= ours:
                     return
                 self.size -= len(rival) + 1
             self._best[head.id] = f"{head.at}{head.id} {len(line)} {place}"
             self.size += len(line) + 1
+
+    def _standing(self, line: bytes) -> tuple[bool, str, bytes]:
+        """Rank two lines with one id. A broken one must not push out the one that readers use."""
+        try:
+            return True, self._records.decode(line).updated_at, line
+        except (ValueError, RecursionError):
+            return False, "", line
 
     def _keep_unread(self, line: bytes) -> None:
         if line not in self._unread:
