@@ -20,9 +20,14 @@ _BATCH = 5000
 def store_graph(db: apsw.Connection, logs: Mapping[str, Log]) -> None:
     """Bring each record's rows in line with its log. An empty log removes them."""
     # A log with no creation may be what is left of any kind of record.
-    entities = {uuid: log for uuid, log in logs.items() if not _has(log, (Relate, Observe))}
+    added = {uuid for uuid, log in logs.items() if _has(log, (Add,))}
+    others = {uuid for uuid, log in logs.items() if _has(log, (Relate, Observe))}
+    # Hand edits can give one id to two kinds of record. It is then an entity, whatever it was.
+    others -= added | _among(db, "entities", "uuid", others)
+    added -= _among(db, "entity_dependents", "dependent", added)
+    entities = {uuid: log for uuid, log in logs.items() if uuid not in others}
     moved = _store_entities(db, with_merged(db, entities))
-    dependents = {uuid: log for uuid, log in logs.items() if not _has(log, (Add,))}
+    dependents = {uuid: log for uuid, log in logs.items() if uuid not in added}
     observed = _store_dependents(db, dependents)
     observed |= _refold_dependents(db, dependents_of(db, moved) - dependents.keys())
     put_entity_items(db, observed | moved | entities.keys())
@@ -54,6 +59,11 @@ def with_merged(db: apsw.Connection, logs: Mapping[str, Log]) -> dict[str, Log]:
 
 def _has(log: Log, kinds: tuple[type[Creation], ...]) -> bool:
     return any(isinstance(each.event, kinds) for each in log)
+
+
+def _among(db: apsw.Connection, table: str, column: str, uuids: set[str]) -> set[str]:
+    query = f"SELECT {column} FROM {table} WHERE {column} {rows.LISTED}"
+    return {uuid for (uuid,) in db.execute(query, rows.bound(uuids))} if uuids else set()
 
 
 def _store_entities(db: apsw.Connection, logs: Mapping[str, Log]) -> set[str]:

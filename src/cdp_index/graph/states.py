@@ -44,11 +44,11 @@ def fold_entities(logs: Iterable[Log]) -> tuple[dict[str, State], dict[str, str]
     Merged ids share one state. Of two opposite merges the earlier counts, on every branch.
     """
     kept = (log for log in logs if not _is_forgotten(log))
-    events = {each.event.id: each for log in kept for each in log}
+    events = {(each.event.id, each.event.target): each for log in kept for each in log}
     states: dict[str, State] = {}
     deleted: dict[str, str] = {}
     ids_of: dict[str, list[str]] = {}
-    for logged in sorted(events.values(), key=lambda each: (each.event.at, each.event.id)):
+    for logged in sorted(events.values(), key=lambda e: (e.event.at, e.event.id, e.event.target)):
         event = logged.event
         state = states.get(event.target)
         if isinstance(event, Add):
@@ -76,6 +76,8 @@ def fold_dependent(log: Log, deleted: Mapping[str, str]) -> State | None:
     state = None
     for logged in () if _is_forgotten(log) else log:
         event = logged.event
+        if isinstance(event, Add):
+            return None
         if isinstance(event, Relate | Observe):
             if all(deleted.get(entity, "") < event.at for entity in named_entities(event)):
                 state = _created(state, event, logged)

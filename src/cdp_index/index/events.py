@@ -92,7 +92,9 @@ class EventLoader(Generic[E]):
             """
             SELECT subject, event_json, path, line, project_id, is_private FROM events
             WHERE subject IN (SELECT value FROM json_each(:subjects)) AND stream = :stream
-            ORDER BY subject, path, line
+            -- Hand edits can give two events one id. No file's name then decides which counts.
+            ORDER BY subject, event_json ->> 'op' != 'forget', is_private DESC, event_json,
+                path, line
             """,
             {"subjects": as_json(subjects), "stream": self.name},
         ):
