@@ -183,6 +183,21 @@ def test_a_legend_is_no_status(read):
     assert (item.type, item.status) == (None, "active")
 
 
+@pytest.mark.parametrize(
+    ("top", "day"),
+    [
+        ("Date: 2026-03-14", "2026-03-14"),
+        ("* Status: accepted\r\n* **Date:** 14 March 2026\r", "2026-03-14"),
+        ("Date: YYYY-MM-DD", ""),
+        ("Date: 01/02/2026", ""),
+        ("## Rollout\n\nDate: 2026-03-14", ""),
+    ],
+)
+def test_a_decision_record_is_dated_by_its_date_line(read, top, day):
+    item = read(f"# Use queues\n\n{top}\n\n## Context\n", "adr/0001-a.md")
+    assert (item.occurred_at or "")[:10] == day
+
+
 def test_type_comes_from_frontmatter_then_from_sections(read):
     sections = "# A\n## Context\nx\n## Decision\ny\n"
     assert read(sections).type == "decision"

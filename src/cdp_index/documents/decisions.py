@@ -5,6 +5,7 @@ import re
 from urllib.parse import unquote
 
 from cdp_index.documents.outline import Outline
+from cdp_index.records.dates import read_date
 
 _RETIRED = ("superseded", "deprecated", "rejected")
 _WORDS = r"super[sc]eded|deprecated|rejected|accepted|approved|adopted|proposed|pending|draft"
@@ -16,6 +17,7 @@ _LATER = re.compile(r"(?:[,;.(→>—–-]|\b(?:now|then|later))\W{0,4}(super[sc
 _STATUS_LINE = re.compile(
     r"^(?:[-*+>|] ?|#{2,6} )?[*_]{0,2}status[*_]{0,2} ?[:|][*_]{0,2}(.+)", re.I | re.M
 )
+_DATE_LINE = re.compile(r"^(?:[-*+>|] ?)?[*_]{0,2}date[*_]{0,2} ?[:|](.+)", re.I | re.M)
 _TARGET = re.compile(
     r"\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|\[\[([^\]|#\n]+)|(?<![^\s`])([\w./%-]+\.mdx?)\b(?!\])"
 )
@@ -49,6 +51,16 @@ def status_lines(body: str, first_line: int, parts: Outline) -> list[str]:
     if found is None or re.search(r"(?m)^##+ (?!(?i:meta))", top[: found.start()].lstrip()[1:]):
         return []
     return [_inline_links(found[1][:500].strip(" |"), body)]
+
+
+def stated_date(body: str) -> str | None:
+    """Return the time of a `Date:` line above the first section, as adr-tools and MADR write it."""
+    top = re.split(r"\n##+ ", _QUOTED.sub("", body[:2000]).lstrip())[0]
+    found = _DATE_LINE.search(top)
+    try:
+        return found and read_date(found[1].strip(" \r|*_"))
+    except ValueError:
+        return None
 
 
 def read_status(path: str, lines: list[str]) -> tuple[str | None, str | None]:

@@ -65,7 +65,7 @@ def read_document(file: SourceFile) -> Document:
         status=decisions.item_status(stated),
         path=file.path,
         line=line,
-        occurred_at=occurred_at,
+        occurred_at=occurred_at or (decisions.stated_date(body) if is_decision else None),
         updated_at=updated_at or occurred_at or file.modified_at,
         tags=tags,
         keywords=keywords,
