@@ -176,6 +176,27 @@ def test_a_bad_address_gets_a_page_that_explains(repo, client, address, status):
     assert "Zebra" not in reply.text
 
 
+def test_ratings_count_only_the_rated_and_leave_no_gap(repo, kb, client):
+    rows = [f"k{n},{rating},Fine,2026-01-12 09:03:41" for n, rating in enumerate((5, 3, 3, ""))]
+    header = "#,How would you rate it?,What should we improve?,Submit Date (UTC)"
+    kb.ingest.typeform(file=repo.write("f.csv", "\n".join([header, *rows])))
+
+    page = client.get("/feedback").text
+
+    assert re.findall(r"Rated (\d): (\d)", page) == [("5", "1"), ("4", "0"), ("3", "2")]
+    assert "mean · 3 ratings" in page
+
+
+def test_the_graph_offers_documents_before_much_used_images(repo, client):
+    repo.write("logo.png", "")
+    repo.write("a.md", "# First\n\n![](logo.png) [b](b.md)\n")
+    repo.write("b.md", "# Second\n\n![](logo.png)\n")
+
+    page = client.get("/graph").text
+
+    assert page.index("Second") < page.index("logo.png")
+
+
 def test_writes_and_foreign_sites_are_refused(client):
     replies = [
         client.post("/"),

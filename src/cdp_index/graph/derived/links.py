@@ -110,14 +110,14 @@ def backlinks(view: View, num: int, limit: int) -> Backlinks:
 
 
 def hubs(view: View, limit: int) -> list[Hub]:
-    """Return the entities that most relationships lead to."""
+    """Return the entities that most relationships lead to. Files, often images, come last."""
     rows = view.db.execute(
         f"""
         SELECT uuid, name, type, incoming FROM (
             SELECT target_id, count(*) AS incoming FROM edges
             WHERE {view.visible("edges")} GROUP BY target_id
         ) CROSS JOIN entities ON id = target_id
-        WHERE {view.in_scope("entities")} ORDER BY incoming DESC, uuid LIMIT :limit
+        WHERE {view.in_scope("entities")} ORDER BY type = 'file', incoming DESC, uuid LIMIT :limit
         """,
         {"limit": limit},
     )

@@ -94,7 +94,7 @@ def feedback(site: Site, request: Request) -> Response:
         "feedback",
         found=found,
         responses=found.items[(page - 1) * RESPONSES :],
-        ratings=kb.unstable.browse.ratings(since, area),
+        ratings=_without_gaps(kb.unstable.browse.ratings(since, area)),
         themes=kb.feedback.themes(6, since=since, area=area, rating=rating)
         if found.total and page == 1
         else None,
@@ -145,6 +145,13 @@ def _document(site: Site, request: Request, shown: Shown) -> Response:
         rendered=markdown.render(shown.id, shown.title or "", linked.body, linked.links),
         backlinks=browse.backlinks(shown.id),
     )
+
+
+def _without_gaps(ratings: dict[int, int]) -> dict[int, int]:
+    """Give a rating that nobody chose its empty bar, on scales as long as 0 to 10."""
+    if not ratings or max(ratings) - min(ratings) > 10:
+        return ratings
+    return {each: ratings.get(each, 0) for each in range(max(ratings), min(ratings) - 1, -1)}
 
 
 def _page(request: Request) -> int:
