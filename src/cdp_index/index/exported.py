@@ -22,7 +22,7 @@ APPLICATION_ID = 0x63647078
 AUDIENCE_KEY = "audience"
 # Changes with every publish that changes a row.
 REVISION_KEY = "revision"
-_HINT = "Make one with `cdp-index export --audience public --format sqlite`."
+_HINT = "Make one with `cdp-index publish sqlite FILE`. A replica appears once it is restored."
 
 
 def read_only(path: Path) -> CdpIndexError:
