@@ -20,6 +20,7 @@ from cdp_index.index.stamps import moved
 
 # Some mounts, such as network shares, report no events. This bounds what a reader can miss.
 _TRUSTED_SECONDS = 30
+_HAS_INOTIFY = sys.platform == "linux"
 
 
 class Watch:
@@ -29,7 +30,7 @@ class Watch:
         self, root: Path, db: apsw.Connection, suffixes: Sequence[str], layout: str
     ) -> None:
         """Start watching. Raises OSError where that is impossible."""
-        if sys.platform != "linux":
+        if not _HAS_INOTIFY:
             raise OSError("inotify needs Linux")
         from inotify_simple import INotify, flags
 

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -51,7 +52,7 @@ def unattended_git(
             output, errors = process.communicate(feed, TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             with suppress(ProcessLookupError):
-                if os.name == "nt":
+                if sys.platform == "win32":
                     process.kill()
                 else:
                     os.killpg(process.pid, signal.SIGTERM)
