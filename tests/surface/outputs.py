@@ -103,6 +103,7 @@ OUTPUTS = [
     ("publish sqlite", "../copy.sqlite --audience public", c.Published),
     ("publish sqlite --init", "../copy.sqlite", c.Replication),
     ("publish d1", "--audience public", c.Published),
+    ("publish d1 --init", "--folder ../worker", c.WorkerFiles),
     ("work task start", "Ship it", c.Task),
     ("work task checkpoint", "--done Half", c.Task),
     ("work handoff", "", c.Handoff),

@@ -22,7 +22,7 @@ from cdp_index.work.candidates import propose
 from cdp_index.work.journal import open_journal
 
 SERVERS = [row for row in OUTPUTS if row[0] in ("serve --http", "view")]
-HOSTED = [row for row in OUTPUTS if row[0] == "publish d1"]
+HOSTED = [row for row in OUTPUTS if row[0].startswith("publish d1")]
 
 FILES = {
     "net.py": "def listen():\n    return 8080\n",
