@@ -1,5 +1,6 @@
 """The viewer as Chromium shows it."""
 
+import re
 import shutil
 from itertools import combinations
 
@@ -207,6 +208,21 @@ def test_the_graph_drags_zooms_and_follows_the_colour_scheme(kb, open_page):
     assert after["leaf"]["ink"] == "rgb(230, 232, 230)"
     assert after[HOSTILE]["label"].startswith("zebra <script>")
     assert page.evaluate("window.ran") is None
+
+
+def test_a_former_centre_returns_to_a_free_place(kb, open_page):
+    connect(kb, [("a", "b"), ("b", "c")])
+    page = open_page("/graph?open=a&open=b&open=c")
+    page.get_by_role("link", name="Start from here").click()
+    expect(page).to_have_url(re.compile(r"\?open=[^&]+$"))
+    page.reload()
+    assert drawn(page).keys() == {"b", "c"}
+
+    page.go_back()
+
+    expect(page.get_by_role("link", name="Collapse")).to_be_visible()
+    nodes = drawn(page)
+    assert abs(nodes["a"]["at"]["x"] - nodes["c"]["at"]["x"]) > 134
 
 
 def test_without_javascript_the_list_still_walks_the_graph(kb, open_page):

@@ -6,14 +6,16 @@ const LABEL_CHARS = 36;
 // The most that a node takes up, and half the size of a full ring of neighbours.
 const CELL = { x: 142, y: 62 };
 const RING = { x: 350, y: 235 };
+const ORIGIN = { x: 0, y: 0 };
 // Below this scale, names are too small to read.
 const LEAST_SCALE = 0.65;
 
+const { DataSet, Network } = vis;
 const container = document.getElementById("picture");
 container.parentElement.hidden = false;
-export const nodes = new vis.DataSet();
-const edges = new vis.DataSet();
-export const network = new vis.Network(container, { nodes, edges }, {
+export const nodes = new DataSet();
+const edges = new DataSet();
+export const network = new Network(container, { nodes, edges }, {
   nodes: { shape: "box", margin: 7, widthConstraint: { maximum: 120 }, labelHighlightBold: false, chosen: false },
   edges: { arrows: { to: { enabled: true, scaleFactor: 0.5 } }, smooth: false, chosen: false },
   interaction: { hover: true, selectConnectedEdges: false, zoomSpeed: 0.6 },
@@ -82,16 +84,16 @@ function place(picture) {
   const added = Map.groupBy(picture.nodes.filter(({ id }) => !nodes.get(id)), (node) => node.parent);
   for (const [parent, children] of added) {
     if (!parent) {
-      nodes.add({ id: children[0].id, x: 0, y: 0 });
+      nodes.add({ id: children[0].id, ...clearPoint(ORIGIN, ORIGIN, CELL, positions()) });
       continue;
     }
     const size = Math.min(0.6 + children.length / 40, 1);
     const ring = { x: RING.x * size, y: RING.y * size };
-    const origin = picture.nodes.find(({ id }) => id === parent).parent;
+    const before = picture.nodes.find(({ id }) => id === parent).parent;
     let centre = network.getPosition(parent);
-    if (origin) {
+    if (before) {
       const room = { x: ring.x + CELL.x / 2, y: ring.y + CELL.y / 2 };
-      centre = clearPoint(network.getPosition(origin), centre, room, positions(parent));
+      centre = clearPoint(network.getPosition(before), centre, room, positions(parent));
       network.moveNode(parent, centre.x, centre.y);
     }
     const taken = positions();
