@@ -150,8 +150,11 @@ class Qmd(Program):
         return [hit["file"].removeprefix("qmd://bench/") for hit in found]
 
     def search(self, client, query):
-        arguments = {"searches": [{"type": "lex", "query": query}], "rerank": False, "limit": 10}
-        found = client.call("query", arguments)
+        # It has no OR, but fuses up to ten searches, of which the first counts double.
+        words = query.split(" OR ")
+        queries = [" ".join(words), *words][:10] if words[1:] else words
+        searches = [{"type": "lex", "query": each} for each in queries]
+        found = client.call("query", {"searches": searches, "rerank": False, "limit": 10})
         return [hit["file"].removeprefix("bench/") for hit in found["results"]]
 
 
@@ -181,10 +184,17 @@ class BasicMemory(Program):
         self.run("project", "add", "bench", self.files, "--local", "--default", "--no-wait")
 
     def index(self, cap=None):
+        try:
+            return self.update(cap)
+        except RuntimeError:
+            # On a busy machine it can find its own database locked. A second pass succeeds only
+            # if every file is then indexed.
+            self.update(cap)
+            return self.count
+
+    def update(self, cap=None):
         output = self.run("reindex", "--search", "-p", "bench", cap=cap)
         return int(re.search(r"(\d+)\s+indexed", output)[1])
-
-    update = index
 
     def embed(self, cap):
         self.run("reindex", "--embeddings", "-p", "bench", cap=cap)

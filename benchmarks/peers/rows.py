@@ -246,7 +246,7 @@ def _score(program, questions, **mode):
         return total / len(questions)
 
     forms = [str] if isinstance(program, CdpIndex) else [_one_line, _keywords]
-    if isinstance(program, BasicMemory) and not mode:
+    if not isinstance(program, CdpIndex) and not mode:
         forms.append(partial(_keywords, between=" OR "))
     with closing(program.serve()) as client:
         scores = [mean(client, form) for form in forms]
