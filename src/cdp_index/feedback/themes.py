@@ -165,7 +165,7 @@ def _written(view: View, selection: Selection) -> list[_Written]:
 def _starts(db: apsw.Connection, written: Sequence[_Written]) -> Iterator[tuple[str, str]]:
     """Yield each response's id and the start of its text, of which only a batch is ever held."""
     for start in range(0, len(written), _BATCH):
-        yield from db.execute(
+        rows: list[Any] = db.execute(
             "SELECT item.id, substr(body, 1, :length) FROM json_each(:nums) AS wanted"
             " CROSS JOIN knowledge_items AS item ON item.num = wanted.value ORDER BY wanted.key",
             {
@@ -173,6 +173,7 @@ def _starts(db: apsw.Connection, written: Sequence[_Written]) -> Iterator[tuple[
                 "length": _READ_CHARACTERS,
             },
         ).fetchall()
+        yield from rows
 
 
 def _all_embedded(db: apsw.Connection, written: Sequence[_Written]) -> bool:
