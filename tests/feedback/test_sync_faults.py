@@ -42,8 +42,8 @@ def ids(kb):
 @pytest.mark.parametrize(
     "step",
     [
-        "Typeform.definition", "RawStore.put_upload", "RawStore.put_payloads", "merged",
-        "replace_file", "put_items", "Intake.commit",
+        "Typeform.definition", "RawStore.put_upload", "RawStore.put_payloads",
+        "Merged.__init__", "replace_file", "put_items", "Intake.commit",
     ],
 )  # fmt: skip
 def test_a_sync_killed_after_any_step_is_made_good(repo, kb, typeform, behind, step):

@@ -62,3 +62,8 @@ def test_any_text_splits_without_loss_and_decodes_or_is_explained(opening, sourc
             json.dumps(decode(found), allow_nan=False, ensure_ascii=False).encode()
         except FrontmatterError as error:
             assert 1 <= error.line <= text.count("\n") + 1
+
+
+def test_explicit_keys_are_not_taken_for_repeats():
+    header = "---\n? first\n: 1\n? second\n: {inner: 2}\n---\n"
+    assert read(header, "") == {"first": 1, "second": {"inner": 2}}

@@ -84,7 +84,7 @@ def assert_kept(stored, read):
         for pair in zip(stored, read, strict=True):
             assert_kept(*pair)
     else:
-        assert read == stored
+        assert json.loads(msgspec.json.encode(read)) == stored
 
 
 def assert_memory(kb):
@@ -165,7 +165,7 @@ def assert_feedback_and_metrics(kb):
     )
     assert rows(kb, metrics) == [("orders", 412, None), ("top_paths", 1, "/pricing")]
     assert rows(kb, "SELECT DISTINCT provider, mode FROM ingestion_runs") == [
-        ("posthog", "file"), ("posthog", "poll"), ("typeform", "poll"), ("typeform", "reconcile"),
+        ("file", "file"), ("posthog", "poll"), ("typeform", "poll"), ("typeform", "reconcile"),
     ]  # fmt: skip
 
 

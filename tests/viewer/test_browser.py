@@ -212,7 +212,7 @@ def test_the_graph_drags_zooms_and_follows_the_colour_scheme(kb, open_page):
 
 def test_a_former_centre_returns_to_a_free_place(kb, open_page):
     connect(kb, [("a", "b"), ("b", "c")])
-    page = open_page("/graph?open=a&open=b&open=c")
+    page = open_page("/graph?" + "&".join(f"open={kb.graph.get_entity(n).id}" for n in "abc"))
     page.get_by_role("link", name="Start from here").click()
     expect(page).to_have_url(re.compile(r"\?open=[^&]+$"))
     page.reload()

@@ -13,6 +13,7 @@ TRIAGE_STREAM = "triage"
 TriageStatus = Literal["new", "triaged", "planned", "done", "dismissed"]
 Origin = Literal["api", "webhook", "file"]
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+ByteSize = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class Answer(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -34,7 +35,7 @@ class Attachment(msgspec.Struct, frozen=True, omit_defaults=True):
     # These are None if the file has not been downloaded.
     sha256: Sha256 | None = None
     media_type: str | None = None
-    byte_size: int | None = None
+    byte_size: ByteSize | None = None
 
 
 class Response(Record, frozen=True, kw_only=True):
@@ -106,7 +107,7 @@ class Approve(_AboutResponse, frozen=True):
     path: str
     visibility: Literal["public", "internal"]
     media_type: str | None = None
-    byte_size: int | None = None
+    byte_size: ByteSize | None = None
 
 
 TriageEvent = Triage | Review | Approve | Forget

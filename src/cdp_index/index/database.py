@@ -14,6 +14,8 @@ from cdp_index.records.times import timestamp
 
 BUSY_MS = 5000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+_DISK_FAULTS = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
+_DISK_HINT = "Check the free space and the folder's permissions, then try again."
 
 
 class Connection(apsw.Connection):
@@ -115,19 +117,16 @@ def explained(path: Path) -> Iterator[None]:
         raise BusyError(
             f"Another process is holding {path}.", "Try again when it is done."
         ) from None
-    except (*DAMAGE, apsw.SQLError) as error:
-        if not is_damage(error):
-            raise
-        raise StorageError(f"{path} is damaged.", "Run `cdp-index doctor --fix`.") from None
-    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
-        raise StorageError(f"Cannot use {path}: {error}.", _DISK_HINT) from None
+    except apsw.Error as error:
+        if is_damage(error):
+            raise StorageError(f"{path} is damaged.", "Run `cdp-index doctor --fix`.") from None
+        if isinstance(error, _DISK_FAULTS):
+            raise StorageError(f"Cannot use {path}: {error}.", _DISK_HINT) from None
+        raise
     except OSError as error:
         raise StorageError(
             f"Cannot use {error.filename or path}: {error.strerror}.", _DISK_HINT
         ) from None
-
-
-_DISK_HINT = "Check the free space and the folder's permissions, then try again."
 
 
 def _use_wal(db: apsw.Connection) -> None:

@@ -31,7 +31,7 @@ _CLOSINGS = {
 }
 _FORMATS = {"-": "yaml", "+": "toml", ";": "json"}
 _FIELD = re.compile(r"""^[ \t]*(?:\{|["']?\w[\w .-]{0,60}["']?[ \t]*[:=](?!//))""", re.M)
-_KEY_END = re.compile(r"""["'][ \t]{0,40}:|[ \t]{0,40}:(?=\s|\Z)""")
+_KEY_END = re.compile(r"""["'][ \t]{0,40}:|(?<=\S)[ \t]{0,40}:(?=\s|\Z)""")
 _KEY_MARK = "\ue000"
 _HINTS = {
     "yaml": "Indent with spaces, and quote a value that holds `: ` or starts with a symbol.",
