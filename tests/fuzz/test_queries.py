@@ -1,4 +1,5 @@
 import re
+from unicodedata import normalize
 
 from fuzzing import fuzzed, made_of
 from hypothesis import assume, example, given
@@ -44,6 +45,9 @@ def test_phrases_and_exclusions_agree_with_substrings(repo, kb, texts, phrase, u
     st.text(LETTERS, min_size=1, max_size=6) | made_of(*"aZé東京タก1", "e\u0301", others=LETTERS)
 )
 @example(word="cafe\u0301東京")
+@example(word=normalize("NFD", "ガイド"))
+@example(word=normalize("NFD", "한국어"))
+@example(word=normalize("NFD", "йод"))
 def test_a_word_in_any_script_finds_the_document_that_holds_it(repo, kb, word):
     assume(word)
     repo.write("one.md", f"quokka {word} quokka\n")

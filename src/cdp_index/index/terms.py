@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from operator import add
+from unicodedata import category, is_normalized, normalize
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul (which joins particles to its words).
 UNSPACED = (
@@ -26,11 +27,15 @@ def helper_terms(text: str) -> str:
     The tokenizer already splits `retry_policy` and `retry-policy`.
     """
     terms = [part for name in _camel_names(text) for part in name_parts(name)]
+    if not is_normalized("NFC", text):
+        # Queries are composed, while macOS often writes kana, Hangul and accents in pieces.
+        terms += [normalize("NFC", word) for word in text.split() if not is_normalized("NFC", word)]
+        text = normalize("NFC", text)
     if not text.isascii() and len(pieces := split_unspaced(text)) > 1:
         for before, run, after in zip(pieces[:-1:2], pieces[1::2], pieces[2::2], strict=True):
             # A Latin word that touches a run is part of the same token, so it is set free. It may
             # end in a combining accent.
-            if before[-1:].isalnum() or "\u0300" <= before[-1:] <= "\u036f":
+            if before and category(before[-1])[0] in "LNM":
                 terms.append(before.rsplit(None, 1)[-1])
             terms += character_pairs(run)
             # With the last one added, every character starts a term and a prefix finds it.

@@ -148,7 +148,7 @@ class Replace(Event, frozen=True):
 class BothHold(Event, frozen=True, tag="both-hold"):
     """A verdict that `atoms` do not contradict one another."""
 
-    atoms: Annotated[tuple[Id, ...], Meta(max_length=100)]
+    atoms: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
 
     def subjects(self) -> Sequence[str]:
         return self.atoms
