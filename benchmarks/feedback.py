@@ -40,8 +40,8 @@ WORDS = PROSE.split()
 AREAS = ("Export", "Search", "Billing", "Login", "Mobile")
 
 
-def responses(count):
-    """Yield a response every ten minutes. One in ten has contact details, and a few an emoji."""
+def responses(count, minutes=10):
+    """Yield a response every `minutes`. One in ten has contact details, and a few an emoji."""
     pick, start = random.Random(1), datetime(2025, 1, 1, tzinfo=UTC)
     for number in range(count):
         text = " ".join(pick.choices(WORDS, k=pick.randint(5, 40)))
@@ -52,7 +52,7 @@ def responses(count):
             text += " It’s great 🎉"
         yield response(
             f"{pick.getrandbits(128):032x}",
-            f"{start + timedelta(minutes=10 * number):%Y-%m-%dT%H:%M:%SZ}",
+            f"{start + timedelta(minutes=minutes * number):%Y-%m-%dT%H:%M:%SZ}",
             {"user_id": f"u{number:07}"},
             rating=pick.randint(1, 5), area=pick.choice(AREAS), text=text, email=email,
         )  # fmt: skip

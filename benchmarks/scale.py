@@ -86,7 +86,8 @@ def filling(folder, documents, times):
     with LargeTypeform(folder.with_suffix(".sqlite")) as typeform:
         (folder / "knowledge.json").write_text(typeform.settings())
         cost(folder, "trust", "--yes")
-        items = responses(RESPONSES * times + 10)
+        # Close together, since each sync would fetch again those that are dated in the future.
+        items = responses(RESPONSES * times + 10, minutes=1)
         typeform.extend(itertools.islice(items, RESPONSES * times))
         yield "first sync", cost(folder, "ingest", "typeform")
         yield "a sync of nothing new", cost(folder, "ingest", "typeform")

@@ -60,6 +60,7 @@ class _Projection:
             "team": view.audience != "public",
             "root_title": root_title,
             "kinds": as_json(kinds),
+            "successors": _successors(view),
         }
 
     def units(self) -> Iterator[Unit]:
@@ -102,6 +103,17 @@ class _Projection:
     def _execute(self, sql: str, **more: str) -> Iterator[Any]:
         sql = sql.replace("{visible}", self._view.visible("other"))
         return self._view.db.execute(sql, self._params | more)
+
+
+def _successors(view: View) -> str:
+    """List the readable documents that supersede another. No index has paths, so ask only once."""
+    sql = f"""
+        SELECT json_group_array(path) FROM knowledge_items AS item
+        WHERE kind = 'document' AND {view.visible("item")}
+            AND path IN (SELECT superseded_by FROM documents WHERE superseded_by IS NOT NULL)
+    """
+    paths: str = view.db.execute(sql).get
+    return paths
 
 
 def _columns(table: Table, alias: str) -> str:

@@ -2,7 +2,8 @@
 
 A column that is not named here never leaves, whatever a migration adds. In the SQL, `item` is the
 owning row of `knowledge_items`, `:team` is false for the public, and `{visible}` is the
-condition that the audience may read the row `other` of `knowledge_items`.
+condition that the audience may read the row `other` of `knowledge_items`. `:successors` lists the
+paths of the readable documents that supersede another.
 """
 
 from collections.abc import Mapping
@@ -154,8 +155,7 @@ PARTS = (
         columns=("superseded_by", "header", "frontmatter_json"),
         derived={
             "superseded_by": """iif(documents.superseded_by IN (
-                SELECT other.path FROM knowledge_items AS other
-                WHERE other.kind = 'document' AND {visible}
+                SELECT value FROM json_each(:successors)
             ), documents.superseded_by, NULL)""",
             # Frontmatter names authors and owners. Blank lines keep the line numbers true.
             "header": _for_team(
