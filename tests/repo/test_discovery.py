@@ -117,7 +117,7 @@ def test_a_broken_project_is_left_out_and_the_others_still_answer(monorepo):
         ('{"include": "docs"}', r"`include` is wrong"),
         ('{"durability": "fast"}', r"`durability` .* full, normal"),
         ('{"version": 2}', r"Upgrade"),
-        ('{"title": "x",\n}', r"knowledge.json:2: this is not valid JSON"),
+        ('{\n"title": "x",}', r"knowledge.json:2: this is not valid JSON"),
         ('{"title": "x", "title": "y"}', r"`title` appears twice"),
         ('{"data_dir": "../elsewhere"}', r"`data_dir` must be a folder inside"),
         ('{"data_dir": ".git/hooks"}', r"`data_dir` must be a folder inside"),
