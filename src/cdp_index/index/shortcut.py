@@ -17,7 +17,7 @@ from cdp_index.index.meta import get_meta
 from cdp_index.index.stamps import moved
 from cdp_index.index.store import Store
 from cdp_index.index.view import View
-from cdp_index.repo.root import INDEX_FOLDER, Repository
+from cdp_index.repo.root import Repository
 
 if TYPE_CHECKING:
     from cdp_index.index.loader import Loader
@@ -48,7 +48,7 @@ class Shortcut:
         A missing index is always begun. With `rebuild`, an unfinished one is continued.
         `derive` runs after the catch-up, as it does for an `Access`.
         """
-        with explained(self._repo.root / INDEX_FOLDER):
+        with explained(self._store.folder):
             rebuild = rebuild or not self._store.path.exists()
             with self._store.connection() as db:
                 db.set_busy_timeout(int(_WAIT_SECONDS * 1000))
