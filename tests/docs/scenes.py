@@ -10,7 +10,7 @@ import shutil
 from loopback.models import KEY, KEY_VARIABLE, Models
 from loopback.posthog import KEY as POSTHOG_KEY
 from loopback.posthog import PROJECT, PostHog
-from loopback.typeform import TOKEN, Typeform, response
+from loopback.typeform import TOKEN, Typeform, response, trust
 
 import cdp_index
 
@@ -28,7 +28,7 @@ class Shop:
         known = json.loads((self.repo.path / "knowledge.json").read_text("utf-8"))
         known[section] = known.get(section, {}) | value
         self.repo.write("knowledge.json", json.dumps(known))
-        self.kb.trust.approve(self.kb.trust.pending())
+        trust(self.repo.path)
 
 
 def downloads(shop):
@@ -144,7 +144,7 @@ def model(shop):
     server.replies = reply
     shop.setenv(KEY_VARIABLE, KEY)
     shop.repo.write("ops.md", f"# Operations\n\n{fact}\n")
-    shop.configure("ai", server.settings())
+    server.configure(shop.repo, section="ai")
 
 
 def hosted(shop):

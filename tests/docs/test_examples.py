@@ -51,7 +51,8 @@ def masked(text):
 def check(example, placeholders, capsys):
     line = shlex.join(example.words)
     if any(re.match(rule, line) for rule in NOT_RUN):
-        return parse(example.words)
+        parse(example.words)
+        return
     words = example.words
     for placeholder, real in placeholders.items():
         words = [real + w[len(placeholder) :] if w.startswith(placeholder) else w for w in words]
@@ -62,7 +63,6 @@ def check(example, placeholders, capsys):
     assert status == int(shows_a_finding), f"cdp-index {line}\n{printed}"
     for shown in example.shown:
         assert masked(shown) in masked(printed), f"cdp-index {line}\n{printed}"
-    return None
 
 
 @pytest.fixture
