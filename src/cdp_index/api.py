@@ -21,7 +21,7 @@ from cdp_index.repo.root import Repository, find_repository
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.search.results import Filters, Mode, SearchResult
 from cdp_index.services.arguments import output_path, several
-from cdp_index.services.loaders import LOADERS
+from cdp_index.services.loaders import LOADERS, SOURCES
 from cdp_index.services.retrieval import Retrieval, WordsOnly
 from cdp_index.services.unstable import Unstable
 from cdp_index.vectors.embedder import Embedder
@@ -81,7 +81,7 @@ def open(
     with explained(start):
         repo = find_repository(start)
     access = Access(
-        index=Index(repo, LOADERS),
+        index=Index(repo, LOADERS, SOURCES),
         audience=parse_level(audience),
         folder=repo.relative(start.resolve()) or "",
         project=project,
@@ -277,17 +277,26 @@ class KnowledgeBase:
         path: str | None = None,
         filter: Names = None,
         as_of: Moment | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
         explain: bool = False,
     ) -> SearchResult:
         """Find the items that best answer `query`. Any text is a valid query.
 
         `filter` tests documents' frontmatter and sidecar fields, as in "year>=1966".
         With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
+        `since` and `until` keep the items whose `at` lies between them, both days included.
         """
-        moment = None if as_of is None else read_moment(as_of, end_of_day=True)
-        fields = several(filter)
         filters = Filters(
-            _names(kind), _names(type), _names(tag), _names(status), path, moment, fields=fields
+            kinds=_names(kind),
+            types=_names(type),
+            tags=_names(tag),
+            statuses=_names(status),
+            path=path,
+            as_of=None if as_of is None else read_moment(as_of, end_of_day=True),
+            fields=several(filter),
+            since=None if since is None else read_moment(since),
+            until=None if until is None else read_moment(until, end_of_day=True),
         )
         vectors = self._vectors()
         return self._access.read(

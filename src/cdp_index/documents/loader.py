@@ -6,8 +6,8 @@ import apsw
 
 from cdp_index.documents.skills import is_pointer
 from cdp_index.index.items import as_json, drop_items, put_items, stable_id
-from cdp_index.index.loader import ExtrasReader, Problem, SourceFile
-from cdp_index.repo.projects import Projects
+from cdp_index.index.loader import ExtrasReader, Problem, Reading, SourceFile
+from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository
 
 # How a report starts. Indexing one would count its records twice, and at the wrong visibility.
@@ -22,6 +22,18 @@ class DocumentLoader:
     data_folder: str | None = None
     max_bytes: int = 2_000_000
     revision: int = 3
+
+    def claims(self, path: str) -> bool:
+        """Say whether `path` is named like a document."""
+        return path.lower().endswith(self.suffixes)
+
+    def admits(self, path: str, project: Project) -> bool:
+        """Only `include` and `exclude` keep a document out."""
+        return True
+
+    def reading(self, path: str) -> Reading:
+        """Say how the file is read."""
+        return Reading(max_bytes=self.max_bytes)
 
     def extras(self, repo: Repository, projects: Projects) -> ExtrasReader | None:
         """Return a reader of sidecars, if any collection has them."""

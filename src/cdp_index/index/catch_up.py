@@ -12,6 +12,7 @@ from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
 from cdp_index.index.listing import COMPANION, FOLDER_ROLES
 from cdp_index.index.loader import Composing, Extras, Loader, Problem, SourceFile
+from cdp_index.index.loader import Progress as Progress
 from cdp_index.index.meta import set_meta
 from cdp_index.index.reading import entry_problem, read_source
 from cdp_index.index.scan import Changes, record_roots
@@ -20,8 +21,6 @@ from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
 from cdp_index.repo.root import Repository
 from cdp_index.repo.settings import SETTINGS_NAME
-
-Progress = Callable[[str, int, int], None]
 
 _BATCH_FILES = 2000
 _BATCH_CHARACTERS = 4_000_000
@@ -177,14 +176,14 @@ class CatchUp:
             salt += msgspec.json.encode(extras)
             source = msgspec.structs.replace(source, extras=extras)
         if not source.place:
-            digest = hashlib.sha256(salt)
+            digest = hashlib.sha256(salt + (source.data or b""))
             # In pieces, so that a large file is not held twice.
             for start in range(0, len(source.text), 2**20):
                 digest.update(source.text[start : start + 2**20].encode())
             row.digest = digest.digest()[:16]
         if source.place or row.digest != old:
             batch.files.append(source)
-            batch.characters += len(source.text)
+            batch.characters += len(source.data or source.text)
 
     def _depend(self, batch: _Batch, path: str, extras: Extras) -> None:
         for companion in extras.paths:
@@ -206,7 +205,7 @@ class CatchUp:
             chosen = project.settings
             settings = chosen.visibility, chosen.collections, chosen.graph, chosen.embedding
             self._salts[project.slug] = hashlib.sha256(
-                msgspec.json.encode((project.slug, settings))
+                msgspec.json.encode((project.slug, settings, chosen.share))
             ).digest()
         return self._salts[project.slug]
 

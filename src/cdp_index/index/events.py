@@ -8,7 +8,7 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
-from cdp_index.index.loader import Problem, SourceFile
+from cdp_index.index.loader import Problem, RecordLoader, SourceFile
 from cdp_index.records.batching import batched
 from cdp_index.records.events import FORMAT_VERSION, Event
 from cdp_index.records.json_lines import MAX_LINE_CHARACTERS
@@ -34,14 +34,13 @@ class Logged(msgspec.Struct, Generic[E], frozen=True, gc=False):
     is_private: bool
 
 
-class EventLoader(Generic[E]):
+class EventLoader(RecordLoader, Generic[E]):
     """Keeps the `events` table in step with one stream's files.
 
     `fold` is handed each record that a change touched, with all its events (perhaps none),
     and rewrites that record's rows.
     """
 
-    suffixes: tuple[str, ...] = (".ndjson",)
     max_bytes = MAX_FILE_BYTES
 
     def __init__(

@@ -67,6 +67,13 @@ class ExportedIndex(Index):
         return _ExportedProjects(self.repo, db)
 
 
+def _stand_in(db: apsw.Connection) -> None:
+    """Give an earlier release's export, for one connection, the tables that every read names."""
+    for table, columns in (("held_back_items", "item_num"), ("path_dates", "path, at")):
+        if not db.table_exists("main", table):
+            db.execute(f"CREATE TEMP TABLE {table} ({columns})")
+
+
 class _ExportedProjects(Projects):
     def __init__(self, repo: Repository, db: apsw.Connection) -> None:
         super().__init__(repo, ())
@@ -112,5 +119,6 @@ class _ExportedStore(Store):
             if db.pragma("application_id") != APPLICATION_ID or not get_meta(db, AUDIENCE_KEY):
                 raise InputError(f"{self.path} is not a cdp-index export.", _HINT)
             # Refuses a newer release's file.
-            missing_migrations(db, MIGRATIONS)
+            if missing_migrations(db, MIGRATIONS):
+                _stand_in(db)
             yield db

@@ -13,7 +13,8 @@ import apsw
 from cdp_index.errors import BusyError
 from cdp_index.index.catch_up import CatchUp, Outcome, Progress
 from cdp_index.index.database import explained, is_cut_short, is_damage, migrate
-from cdp_index.index.loader import Loader, Problem
+from cdp_index.index.loader import Loader, Problem, Source
+from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.scan import Changes, Scanner, stored_projects
 from cdp_index.index.stamps import TICK_NS, moved
 from cdp_index.index.store import MIGRATIONS, Store
@@ -37,9 +38,14 @@ class Index:
     """A repository's index, brought up to date on demand. Safe to share between threads."""
 
     def __init__(
-        self, repo: Repository, loaders: Sequence[Loader], *, folder: Path | None = None
+        self,
+        repo: Repository,
+        loaders: Sequence[Loader],
+        sources: Sequence[Source] = (),
+        *,
+        folder: Path | None = None,
     ) -> None:
-        self.repo, self.loaders = repo, loaders
+        self.repo, self.loaders, self._sources = repo, loaders, sources
         self.store = Store(repo, folder)
         self._scanner = Scanner(repo, loaders)
         # An index that was copied elsewhere, or made by other loaders, needs a whole listing.
@@ -110,13 +116,15 @@ class Index:
         with self._my_turn(wait):
             version = db.pragma("data_version")
             suspects = self._suspects(db)
-            if suspects == []:
+            if suspects == [] and not self._moved_sources(db):
                 return Outcome(finished=True)
             with self.store.lock(deadline - time.monotonic()):
                 if db.pragma("data_version") != version:
                     self._drop_watch()
                     suspects = self._suspects(db)
-                return self._catch_up(db, suspects, progress, stop)
+                outcome = self._catch_up(db, suspects, progress, stop)
+                outcome.finished = outcome.finished and self._follow_sources(db, progress, stop)
+                return outcome
 
     @contextmanager
     def exclusive(self, db: apsw.Connection) -> Iterator[None]:
@@ -172,11 +180,34 @@ class Index:
         if self._looked:
             from cdp_index.index.watch import Watch
 
-            suffixes = [suffix for loader in self.loaders for suffix in loader.suffixes]
             with suppress(OSError):
-                self._watch = Watch(self.repo.root, db, suffixes, state["layout"])
+                self._watch = Watch(self.repo.root, db, self._is_claimed, state["layout"])
         self._looked = True
         return moved(self.repo.root, db.execute("SELECT path, stamp FROM files"))
+
+    def _is_claimed(self, path: str) -> bool:
+        return any(loader.claims(path) for loader in self.loaders)
+
+    def _moved_sources(self, db: apsw.Connection) -> list[tuple[Source, str]]:
+        """Return the sources that must catch up, each with the stamp to store once it has."""
+        if not self._sources:
+            return []
+        settings = db.execute(
+            "SELECT group_concat(path || hex(digest)) FROM files WHERE role = 'settings'"
+        ).get
+        stamps = ((each, f"{each.stamp(self.repo)} {settings}") for each in self._sources)
+        return [(each, now) for each, now in stamps if now != get_meta(db, f"source {each.name}")]
+
+    def _follow_sources(
+        self, db: apsw.Connection, progress: Progress | None, stop: Callable[[], bool] | None
+    ) -> bool:
+        for source, now in self._moved_sources(db):
+            # A run that is cut short must not pass for finished when the source moves back.
+            set_meta(db, f"source {source.name}", "")
+            if not source.catch_up(db, self.repo, self.projects(db), progress, stop):
+                return False
+            set_meta(db, f"source {source.name}", now)
+        return True
 
     def _catch_up(
         self,

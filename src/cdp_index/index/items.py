@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import apsw
 import msgspec
 
+from cdp_index.index.kinds import WORD_INDEXES, WordIndex, kind_of
 from cdp_index.index.terms import helper_terms
 from cdp_index.records.times import timestamp
 from cdp_index.repo.sections import Visibility
@@ -43,6 +44,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     # Other words that should find the item, such as aliases and a description.
     keywords: str = ""
     passages: Sequence[Passage] = ()
+    # True keeps it out of exports, hosted copies, `serve --http` and remote models.
+    is_held_back: bool = False
 
 
 def stable_id(*parts: str) -> str:
@@ -61,8 +64,7 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
     Replacing cascades to extension tables, so write those afterwards.
     """
     drop_items(db, (item.id for item in items))
-    first, first_passage = _next_num(db, "knowledge_items"), _next_num(db, "passages")
-    numbered = list(enumerate(items, first))
+    numbered = list(enumerate(items, _next_num(db)))
     passages: list[tuple[int, int, int, int, str, str, str]] = []
     rows = []
     now = timestamp()
@@ -94,47 +96,99 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
         "INSERT OR IGNORE INTO item_tags (item_num, tag) VALUES (?, ?)",
         ((num, tag) for num, item in numbered for tag in item.tags),
     )
-    db.execute(
-        """
-        INSERT INTO vector_outbox (item_num, subject, priority, created_at)
-        SELECT num, id, kind = 'document', :now FROM knowledge_items WHERE num >= :first;
-        INSERT INTO knowledge_items_fts (rowid, title, body, keywords, terms)
-        SELECT num, title, body, keywords, terms FROM knowledge_items WHERE num >= :first;
-        INSERT INTO passages_fts (rowid, heading, text, terms)
-        SELECT num, heading, text, terms FROM passages WHERE num >= :first_passage;
-        """,
-        {"first": first, "first_passage": first_passage, "now": now},
+    db.executemany(
+        "INSERT INTO held_back_items VALUES (?)",
+        [(num,) for num, item in numbered if item.is_held_back],
     )
+    # Short records are embedded first.
+    db.executemany(
+        "INSERT INTO vector_outbox (item_num, subject, priority, created_at) VALUES (?, ?, ?, ?)",
+        [
+            (num, item.id, kind.is_file, now)
+            for num, item in numbered
+            if (kind := kind_of(item.kind)).is_embedded
+        ],
+    )
+    _write_words(db, [(num, item.kind) for num, item in numbered])
     return [num for num, _ in numbered]
 
 
 def drop_items(db: apsw.Connection, ids: Iterable[str], kind: str | None = None) -> None:
     """Remove the items with these ids, if of this `kind`, and everything that hangs from them."""
-    found = db.execute(
-        "SELECT num FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))"
+    rows = db.execute(
+        "SELECT num, kind FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))"
         " AND kind = coalesce(:kind, kind)",
         {"ids": as_json(list(ids)), "kind": kind},
     )
-    if nums := [num for (num,) in found]:
+    if found := list(rows):
+        _write_words(db, found, command="delete")
         db.execute(
             """
-            INSERT INTO passages_fts (passages_fts, rowid, heading, text, terms)
-            SELECT 'delete', num, heading, text, terms FROM passages
-            WHERE item_num IN (SELECT value FROM json_each(:nums));
-            INSERT INTO knowledge_items_fts
-                (knowledge_items_fts, rowid, title, body, keywords, terms)
-            SELECT 'delete', num, title, body, keywords, terms FROM knowledge_items
-            WHERE num IN (SELECT value FROM json_each(:nums));
             INSERT OR IGNORE INTO dropped_items
             SELECT id FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));
             DELETE FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));
             """,
-            {"nums": as_json(nums)},
+            {"nums": as_json([num for num, _ in found])},
         )
 
 
-def _next_num(db: apsw.Connection, table: str) -> int:
-    last = db.execute("SELECT seq FROM sqlite_sequence WHERE name = :table", {"table": table}).get
+def rebuild_words(db: apsw.Connection, indexes: Sequence[WordIndex] = WORD_INDEXES) -> None:
+    """Write the full-text tables afresh. FTS5's own `rebuild` would put every kind in each."""
+    for table in _tables(indexes):
+        db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
+    rows = db.execute("SELECT num, kind FROM knowledge_items")
+    _write_words(db, [(num, kind) for num, kind in rows if kind_of(kind).words in indexes])
+
+
+def check_words(db: apsw.Connection) -> str | None:
+    """Say what is wrong with the full-text tables, if anything. Damage within one raises."""
+    for table in _tables(WORD_INDEXES):
+        db.execute(f"INSERT INTO {table} ({table}) VALUES ('integrity-check')")
+    for content, tables in (
+        ("knowledge_items", [each.items for each in WORD_INDEXES]),
+        ("passages", [each.passages for each in WORD_INDEXES if each.passages]),
+    ):
+        indexed = " UNION ALL ".join(f"SELECT id FROM {table}_docsize" for table in tables)
+        sums = f"SELECT count(*), total(id) FROM ({indexed}) UNION SELECT count(*), total(num)"
+        if len(db.execute(f"{sums} FROM {content}").fetchall()) > 1:
+            return f"the words of {content} are out of step with its rows"
+    return None
+
+
+def _tables(indexes: Sequence[WordIndex]) -> list[str]:
+    return [table for each in indexes for table in (each.items, each.passages) if table]
+
+
+def _write_words(
+    db: apsw.Connection, items: Sequence[tuple[int, str]], command: str | None = None
+) -> None:
+    """Add items, given by num and kind, to their full-text tables, or else `delete` them."""
+    nums: dict[WordIndex, list[int]] = {}
+    for num, kind in items:
+        nums.setdefault(kind_of(kind).words, []).append(num)
+    for words, own in nums.items():
+        params = {"command": command, "nums": as_json(own)}
+        db.execute(
+            f"""
+            INSERT INTO {words.items} ({words.items}, rowid, title, body, keywords, terms)
+            SELECT :command, num, title, body, keywords, terms FROM knowledge_items
+            WHERE num IN (SELECT value FROM json_each(:nums))
+            """,
+            params,
+        )
+        if words.passages:
+            db.execute(
+                f"""
+                INSERT INTO {words.passages} ({words.passages}, rowid, heading, text, terms)
+                SELECT :command, num, heading, text, terms FROM passages
+                WHERE item_num IN (SELECT value FROM json_each(:nums))
+                """,
+                params,
+            )
+
+
+def _next_num(db: apsw.Connection) -> int:
+    last = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'knowledge_items'").get
     return int(last or 0) + 1
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from cdp_index.errors import LimitError
-from cdp_index.index.loader import Loader
+from cdp_index.index.loader import RECORD_SUFFIX, Loader
 from cdp_index.repo.root import NEVER_LISTED, Repository
 from cdp_index.repo.settings import SETTINGS_NAME
 
@@ -47,27 +47,16 @@ class Lister:
     ) -> None:
         self._repo = repo
         self._tree_loaders = [loader for loader in loaders if loader.data_folder is None]
-        suffixes = {suffix for loader in loaders for suffix in loader.suffixes}
-        # The endings that only files of a data folder have.
-        self._record_suffixes = tuple(
-            suffix
-            for suffix in suffixes
-            if not self.claim(suffix) and not SETTINGS_NAME.endswith(suffix)
-        )
         self._forced = set(forced)
         for path in forced:
             while path := path.rpartition("/")[0]:
                 self._forced.add(path)
 
-    def claim(self, name: str) -> str | None:
-        """Return the role of a file of this name in the working tree, if it has one."""
-        if name in SPECIAL_NAMES:
-            return SPECIAL_NAMES[name]
-        name = name.lower()
-        for loader in self._tree_loaders:
-            if name.endswith(loader.suffixes):
-                return loader.name
-        return None
+    def claim(self, path: str) -> str | None:
+        """Return the role of a file at this path in the working tree, if it has one."""
+        if role := SPECIAL_NAMES.get(path.rpartition("/")[2]):
+            return role
+        return next((loader.name for loader in self._tree_loaders if loader.claims(path)), None)
 
     def tree(self, folder: str, role: str, *, deep: bool) -> Iterator[tuple[str, str]]:
         """Yield the (path, role) of what is in a working-tree folder, and below if `deep`."""
@@ -79,10 +68,7 @@ class Lister:
             entries = [
                 entry
                 for entry in self._entries(prefix)
-                if not (
-                    entry.name.endswith(self._record_suffixes)
-                    and entry.is_file(follow_symlinks=False)
-                )
+                if not (entry.name.endswith(RECORD_SUFFIX) and entry.is_file(follow_symlinks=False))
             ]
             if shown is None:
                 shown = self._not_ignored(folder, deep) if entries and role == FOLDER else set()
@@ -102,7 +88,7 @@ class Lister:
                 yield below, RECORD_FOLDER
                 if deep:
                     yield from self.records(below, loader, deep=True)
-            elif entry.name.lower().endswith(loader.suffixes):
+            elif loader.claims(entry.name):
                 yield prefix + entry.name, loader.name
 
     def _children(
@@ -115,7 +101,7 @@ class Lister:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
                 role: str | None = FOLDER if entry.path in shown else IGNORED_FOLDER
-            elif (role := self.claim(entry.name)) is None:
+            elif (role := self.claim(path)) is None:
                 if not entry.is_symlink() or not os.path.isdir(entry) or self._repo.holds(path):
                     continue
                 role = OUTSIDE_LINK

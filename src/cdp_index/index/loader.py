@@ -9,6 +9,9 @@ import msgspec
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository
 
+RECORD_SUFFIX = ".ndjson"
+Progress = Callable[[str, int, int], None]
+
 
 class Problem(msgspec.Struct, frozen=True, kw_only=True):
     """Something wrong with one file. An error means that it, or the line, was skipped."""
@@ -49,25 +52,81 @@ class SourceFile(msgspec.Struct, frozen=True):
     extras: Extras | None = None
     # Set in place of `text` for a large file of a `Streaming` loader: where to read it.
     place: str | None = None
+    # Set in place of `text` for a file that is read `as_bytes`.
+    data: bytes | None = None
+
+
+class Reading(msgspec.Struct, frozen=True, kw_only=True):
+    """How a file is read, and how loudly one that cannot be read is reported."""
+
+    max_bytes: int
+    as_bytes: bool = False
+    on_fault: Literal["error", "warning", "silent"] = "error"
 
 
 class Loader(Protocol):
     """Turns files into rows. Both methods run inside the catch-up's transaction."""
 
     name: str
-    # File name endings, in lower case.
-    suffixes: tuple[str, ...]
     # The part of each data folder that holds its files, or None for the whole working tree.
     data_folder: str | None
-    max_bytes: int
     # Raised when the same file would now give other rows. Every file is then loaded again.
     revision: int
+
+    def claims(self, path: str) -> bool:
+        """Say from its path alone whether a file is its own. The first to claim one has it."""
+
+    def admits(self, path: str, project: Project) -> bool:
+        """Say whether its project's settings let a claimed file of the working tree in."""
+
+    def reading(self, path: str) -> Reading:
+        """Say how a claimed file is read."""
 
     def load(self, db: apsw.Connection, files: Sequence[SourceFile]) -> list[Problem]:
         """Index `files`, replacing whatever an earlier version of each gave."""
 
     def unload(self, db: apsw.Connection, paths: Sequence[str]) -> None:
         """Remove whatever the files at `paths` gave."""
+
+
+class RecordLoader:
+    """What the loaders of a data folder have in common."""
+
+    max_bytes: int
+
+    def claims(self, path: str) -> bool:
+        """Say whether `path` is named like a file of records."""
+        return path.lower().endswith(RECORD_SUFFIX)
+
+    def admits(self, path: str, project: Project) -> bool:
+        """No setting keeps records out."""
+        return True
+
+    def reading(self, path: str) -> Reading:
+        """Say how a file of records is read."""
+        return Reading(max_bytes=self.max_bytes)
+
+
+class Source(Protocol):
+    """Hands the index items that are not files, such as commits."""
+
+    name: str
+
+    def stamp(self, repo: Repository) -> str:
+        """Return what changes whenever its items would. Every read asks, so it must be cheap."""
+
+    def catch_up(
+        self,
+        db: apsw.Connection,
+        repo: Repository,
+        projects: Projects,
+        progress: Progress | None,
+        stop: Callable[[], bool] | None,
+    ) -> bool:
+        """Update its items, in transactions of its own. False means that `stop` ended it early.
+
+        It is called under the catch-up lock, when its stamp or any settings file has changed.
+        """
 
 
 @runtime_checkable

@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Literal
 
+from msgspec.structs import replace
+
 from cdp_index.index.listing import BAD_NAME, FOLDER_ROLES, OUTSIDE_LINK
-from cdp_index.index.loader import Loader, Problem, SourceFile, Streaming
+from cdp_index.index.loader import Loader, Problem, Reading, SourceFile, Streaming
 from cdp_index.records.text import undecodable_line, with_lf
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
@@ -18,6 +20,16 @@ def read_source(
     repo: Repository, path: str, project: Project, loader: Loader
 ) -> SourceFile | Problem | None:
     """Read `path` for `loader`. None means that there is nothing to read or to report."""
+    reading = loader.reading(path)
+    found = _read(repo, path, project, loader, reading)
+    if not isinstance(found, Problem) or reading.on_fault == "error":
+        return found
+    return None if reading.on_fault == "silent" else replace(found, severity="warning")
+
+
+def _read(
+    repo: Repository, path: str, project: Project, loader: Loader, reading: Reading
+) -> SourceFile | Problem | None:
     place = os.path.join(repo.root, path)
     try:
         found = os.lstat(place)
@@ -25,8 +37,8 @@ def read_source(
             return _link_problem(repo, path, loader)
         if not stat.S_ISREG(found.st_mode):
             return _skipped(path, "unreadable", "This is not a regular file.", "Exclude it.")
-        if found.st_size > loader.max_bytes:
-            limit = f"{loader.max_bytes / 1e6:.0f} MB"
+        if found.st_size > reading.max_bytes:
+            limit = f"{reading.max_bytes / 1e6:.0f} MB"
             return _skipped(path, "too_large", f"The file is over {limit}.", "Split or exclude it.")
         is_streamed = (
             loader.data_folder is not None
@@ -34,6 +46,7 @@ def read_source(
             and found.st_size > loader.max_held_bytes
         )
         with open(place, "rb", buffering=0) as file:
+            data = file.read() if reading.as_bytes else None
             text = "" if is_streamed else file.read().decode("utf-8-sig")
     except FileNotFoundError:
         return None
@@ -51,7 +64,7 @@ def read_source(
     modified = datetime.fromtimestamp(min(max(found.st_mtime, 0), 2**34), UTC)
     is_private = loader.data_folder is not None and path.startswith(_private_prefix(repo))
     streamed = place if is_streamed else None
-    return SourceFile(path, project, text, timestamp(modified), is_private, place=streamed)
+    return SourceFile(path, project, text, timestamp(modified), is_private, None, streamed, data)
 
 
 def entry_problem(repo: Repository, path: str, role: str) -> Problem | None:
@@ -78,7 +91,7 @@ def _link_problem(repo: Repository, path: str, loader: Loader) -> Problem | None
         return _skipped(path, "dangling_link", "The link leads nowhere.", "Repair or delete it.")
     if not repo.holds(target):
         return _link_out(path)
-    if loader.data_folder is None and target.lower().endswith(loader.suffixes):
+    if loader.data_folder is None and loader.claims(target):
         return None
     return _skipped(path, "link", "Links are not followed.", "Use a copy of its target.", "warning")
 

@@ -19,7 +19,7 @@ from cdp_index.index.stamps import stamp
 from cdp_index.repo.git import ignore_rule_files, tracked_though_ignored
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository
-from cdp_index.repo.settings import MAX_SETTINGS_BYTES, SETTINGS_NAME
+from cdp_index.repo.settings import MAX_SETTINGS_BYTES
 
 # A change to one of these can change which files exist for the index, and who owns them.
 _STRUCTURAL = (listing.SETTINGS, listing.RULES, listing.NESTED)
@@ -98,7 +98,7 @@ class Scanner:
 
     def __init__(self, repo: Repository, loaders: Sequence[Loader]) -> None:
         self._repo, self._loaders = repo, loaders
-        self._loader_names = {loader.name for loader in loaders}
+        self._by_name = {loader.name: loader for loader in loaders}
 
     def everything(self, db: apsw.Connection, *, reread: bool = False) -> Changes:
         """List it all. With `reread`, even a file whose stamp stands is read again."""
@@ -244,9 +244,14 @@ class Scanner:
         self, listed: Iterable[tuple[str, str]], projects: Projects
     ) -> Iterator[tuple[str, str]]:
         for path, role in listed:
-            if role in self._loader_names or role in (listing.OUTSIDE_LINK, listing.BAD_NAME):
+            if (loader := self._by_name.get(role)) or role in (
+                listing.OUTSIDE_LINK,
+                listing.BAD_NAME,
+            ):
                 owner = projects.owner(path)
                 if owner is None or not owner.includes(path):
+                    continue
+                if loader and not loader.admits(path, owner):
                     continue
             yield path, role
 
@@ -258,12 +263,6 @@ class Scanner:
             yield self._repo.key_of(self._repo.git_dir / "index"), listing.GIT_INDEX
 
     def _forced(self) -> list[str]:
-        suffixes = [
-            suffix
-            for loader in self._loaders
-            if loader.data_folder is None
-            for suffix in loader.suffixes
-        ]
-        wanted = (SETTINGS_NAME, *suffixes)
+        claim = Lister(self._repo, self._loaders, ()).claim
         paths = tracked_though_ignored(self._repo)
-        return [path for path in paths if path.lower().endswith(wanted) and path.isprintable()]
+        return [path for path in paths if path.isprintable() and claim(path)]

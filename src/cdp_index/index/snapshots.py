@@ -10,7 +10,7 @@ import msgspec
 
 from cdp_index.index.events import RecordLines
 from cdp_index.index.items import as_json, stable_id
-from cdp_index.index.loader import Problem, SourceFile
+from cdp_index.index.loader import Problem, RecordLoader, SourceFile
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.batching import batched
 from cdp_index.records.snapshots import Record
@@ -53,14 +53,13 @@ def sync_cursor(db: apsw.Connection, source: str) -> str | None:
     return cursor
 
 
-class SnapshotLoader(Generic[R]):
+class SnapshotLoader(RecordLoader, Generic[R]):
     """Keeps `snapshot_lines` in step with one stream's files, touching only changed lines.
 
     `fold` is handed each record that a change touched, with its copies (perhaps none), and
     rewrites that record's rows. With a `record_type`, each record's source has a row in `sources`.
     """
 
-    suffixes: tuple[str, ...] = (".ndjson",)
     max_bytes = MAX_SNAPSHOT_BYTES
     max_held_bytes = 4_000_000
     revision = 1

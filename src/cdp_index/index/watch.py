@@ -8,7 +8,7 @@ each read stats the files instead.
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import apsw
@@ -27,7 +27,7 @@ class Watch:
     """Events for the folders that the index knew when its layout token was `layout`."""
 
     def __init__(
-        self, root: Path, db: apsw.Connection, suffixes: Sequence[str], layout: str
+        self, root: Path, db: apsw.Connection, claims: Callable[[str], bool], layout: str
     ) -> None:
         """Start watching. Raises OSError where that is impossible."""
         if not _HAS_INOTIFY:
@@ -35,7 +35,7 @@ class Watch:
         from inotify_simple import INotify, flags
 
         self._root, self.layout = root, layout
-        self._names = (*suffixes, *listing.SPECIAL_NAMES, ".git")
+        self._claims, self._names = claims, (*listing.SPECIAL_NAMES, ".git")
         self._queue = INotify(nonblocking=True)
         self._folders: dict[int, list[str]] = {}
         self._unwatched: list[str] = []
@@ -78,7 +78,7 @@ class Watch:
                 folders = self._folders[event.wd]
                 if (path := prefix_of(folders[0]) + event.name) in self._companions:
                     companions.add(path)
-                elif event.name.lower().endswith(self._names):
+                elif event.name in self._names or self._claims(path):
                     if not event.name.isprintable():
                         return None
                     touched[path] = folders

@@ -7,7 +7,7 @@ import apsw
 
 from cdp_index.graph.derived.freshness import refresh_graph
 from cdp_index.index.database import transaction
-from cdp_index.index.items import as_json
+from cdp_index.index.items import as_json, rebuild_words
 from cdp_index.index.meta import set_meta
 from cdp_index.index.writer import Writer
 from cdp_index.records.files import replace_file
@@ -72,12 +72,7 @@ def _remove_temporary_files(writer: Writer) -> None:
 def _scrub_index(db: apsw.Connection, ids: Iterable[str]) -> list[str]:
     with transaction(db):
         # FTS5 deletes by adding a note, which holds the words once more.
-        db.execute(
-            """
-            INSERT INTO knowledge_items_fts (knowledge_items_fts) VALUES ('rebuild');
-            INSERT INTO passages_fts (passages_fts) VALUES ('rebuild');
-            """
-        )
+        rebuild_words(db)
     db.execute("VACUUM")
     if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
         return [db.filename]

@@ -27,6 +27,15 @@ class GraphSettings(Section, frozen=True):
     ] = ()
 
 
+class IndexSettings(Section, frozen=True):
+    """What is searched besides documents and records."""
+
+    code: Annotated[bool, Meta(description="Search source, build and settings files.")] = True
+    history: Annotated[
+        bool, Meta(description="Search commit messages. Only the root project's value counts.")
+    ] = True
+
+
 class Settings(Section, frozen=True):
     """A project's settings. Every key is optional."""
 
@@ -62,6 +71,14 @@ class Settings(Section, frozen=True):
     collections: dict[Name, CollectionSettings] = {}
     scopes: dict[Name, Scope] = {}
     check: CheckSettings = msgspec.field(default_factory=CheckSettings)
+    index: IndexSettings = IndexSettings()
+    share: Annotated[
+        tuple[Literal["documents", "code", "history"], ...],
+        Meta(
+            description="What may join Markdown and records in exports, hosted copies,"
+            " `serve --http` and remote models: documents in other formats, code, history."
+        ),
+    ] = ()
 
 
 def read_settings(file: Path, name: str, defaults: Settings | None = None) -> Settings:
@@ -88,7 +105,7 @@ def settings_schema() -> dict[str, Any]:
 
 
 # `include` is left out: the root's patterns name the root's folders.
-_INHERITED = ("exclude", "visibility", "durability", "check")
+_INHERITED = ("exclude", "visibility", "durability", "check", "index", "share")
 
 
 def _decode(file: Path, name: str) -> dict[str, Any]:

@@ -28,6 +28,9 @@ class Filters(msgspec.Struct, frozen=True):
     without: str | None = None
     # Tests of a document's frontmatter and sidecar fields, such as year>=1966. All must hold.
     fields: tuple[str, ...] = ()
+    # Timestamps, both included. An item with no date passes neither.
+    since: str | None = None
+    until: str | None = None
 
 
 class Conflict(msgspec.Struct, frozen=True):
@@ -69,6 +72,12 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True):
     # The linked repository that it comes from, or None for this one.
     owner: str | None = None
     explanation: dict[str, float] | None = None
+    # The full hash, for a commit.
+    commit: str | None = None
+    # When it was written or committed, if that is known.
+    at: str | None = None
+    # An atom's key.
+    key: str | None = None
 
 
 class SearchResult(msgspec.Struct, frozen=True):

@@ -13,6 +13,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.database import DAMAGE
 from cdp_index.index.events import forgotten_ids
 from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.index.items import check_words
 from cdp_index.index.writer import Writer
 from cdp_index.privacy.atom_records import embedded_texts, lines_about
 from cdp_index.privacy.response_records import erase_originals
@@ -65,16 +66,9 @@ def _check_index(index: Index, fix: bool) -> Finding:
                 return str(report)
             if db.execute("PRAGMA foreign_key_check").fetchone():
                 return "a row refers to one that is missing"
-            db.execute(
-                """
-                INSERT INTO knowledge_items_fts (knowledge_items_fts, rank)
-                VALUES ('integrity-check', 1);
-                INSERT INTO passages_fts (passages_fts, rank) VALUES ('integrity-check', 1);
-                """
-            )
+            return check_words(db)
         except DAMAGE as error:
             return str(error)
-        return None
 
     try:
         found = index.use(damage)

@@ -1,0 +1,87 @@
+"""The kinds of item, each declared once with the traits that readers go by."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+
+class WordIndex(msgspec.Struct, frozen=True):
+    """A pair of full-text tables: one of whole items, and one of their passages.
+
+    BM25 reads a word's rarity and an item's length against the rest of its table. With tables
+    of their own, 50,000 short commit messages do not reorder the documents.
+    """
+
+    items: str
+    passages: str | None
+
+
+NOTE_WORDS = WordIndex("knowledge_items_fts", "passages_fts")
+CODE_WORDS = WordIndex("code_fts", "code_passages_fts")
+COMMIT_WORDS = WordIndex("commits_fts", None)
+WORD_INDEXES = (NOTE_WORDS, CODE_WORDS, COMMIT_WORDS)
+
+
+class Kind(msgspec.Struct, frozen=True, kw_only=True):
+    """What search, `show`, exports and the viewer need to know of a kind of item."""
+
+    name: str
+    # What a list of such items is called.
+    label: str
+    words: WordIndex = NOTE_WORDS
+    # It stands for the file at its `path`, has that file's lines, and is cut into passages.
+    is_file: bool = False
+    # Its id is a commit's hash.
+    is_commit: bool = False
+    is_embedded: bool = True
+    # False for a kind that a search returns only when asked for it.
+    is_searched: bool = True
+    # True when an item that is not active is returned only to those who ask for its status.
+    hides_ended: bool = False
+    # Multiplies an item's score, as does the entry for its `type`, if there is one.
+    weight: float = 1.0
+    type_weights: Mapping[str, float] = {}
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def declare(kind: Kind) -> Kind:
+    """Make a kind known, and return it."""
+    KINDS[kind.name] = kind
+    return kind
+
+
+def kind_of(name: str) -> Kind:
+    """Return the kind of this name. One from a later release has the default traits."""
+    return KINDS.get(name) or Kind(name=name, label=name.title())
+
+
+DOCUMENT = declare(Kind(name="document", label="Documents", is_file=True))
+MEMORY = declare(Kind(name="memory", label="Memory", hides_ended=True))
+FEEDBACK = declare(Kind(name="feedback", label="Feedback", hides_ended=True))
+ENTITY = declare(Kind(name="entity", label="Entities"))
+# A hub has many, and each repeats its name.
+RELATIONSHIP = declare(Kind(name="relationship", label="Relationships", is_searched=False))
+CODE = declare(
+    Kind(
+        name="code",
+        label="Code",
+        words=CODE_WORDS,
+        is_file=True,
+        is_embedded=False,
+        weight=0.9,
+        type_weights={"test": 0.7, "data": 0.6},
+    )
+)
+COMMIT = declare(
+    Kind(
+        name="commit",
+        label="Commits",
+        words=COMMIT_WORDS,
+        is_commit=True,
+        is_embedded=False,
+        weight=0.9,
+        type_weights={"merge": 0.7, "minor": 0.7, "bot": 0.5},
+    )
+)
