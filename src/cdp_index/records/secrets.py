@@ -69,7 +69,13 @@ _PRIVATE_KEY = (
 _URL_PASSWORD = r"://[^\s/:@\[]*+:([^\s/?#]{1,500})@[\w\[$<{]"
 _HEADER = r"(?i)\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))[ \t]++([\w.~+/-]{12,}+=*)"
 _ASSIGNMENT = r"(?<![\w.-])([\w.-]++)(?:\\?[\"'`]|\*\*)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)"
-_VALUE = r"""(?:\*\* )?(?:\\?(["'`])([^\n]{0,500}?)\\?\1|["']?([^\s"'`,;&]{1,500}))"""
+# How each name below ends. A search for a literal is far faster than a look at every word.
+_NAME_ENDS = ("pass", "password", "passwd", "passphrase", "pwd", "secret", "token", "key", "base")
+_BEFORE_SIGN = r"""(?=(?:\\?["'`]|\*\*)?[ \t]*+[:=])"""
+_VALUE = (
+    r"""(?:\*\* |[bru](?=["']))?"""
+    r"""(?:\\?(["']|`(?!\s))([^\n]{0,500}?)\\?\1|["']?([^\s"'`,;&]{1,500}))"""
+)
 _PASSWORD_NAME = r"(?:password|passwd|passphrase|_pwd|_pass)$"
 _TOKEN_NAME = (
     r"(?:secret|token|secret_key_base"
@@ -103,26 +109,30 @@ _NOT_MAIL = r"(?i)\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|gserviceaccoun
 _compiled = cache(re.compile)
 
 
-def find_secrets(text: str) -> Iterator[Found]:
-    """Yield the secrets in `text`, in order and without overlaps."""
+def find_secrets(text: str, *, is_source: bool = False) -> Iterator[Found]:
+    """Yield the secrets in `text`, in order and without overlaps.
+
+    `is_source` says that it is a program, where a bare name after `password=` is a variable.
+    """
     found = _keys(text)
     if "PRIVATE KEY" in text:
-        found += _private_keys(text)
-    lower = text.lower()
+        found += _private_keys(text, is_source)
+    # This is the one letter that grows in lower case, which would move every offset after it.
+    lower = text.replace("İ", "I").lower()
     if "bearer" in lower or "authorization" in lower:
         found += _headers(text)
     if ":" in text or "=" in text:
         if "@" in text:
             found += _url_passwords(text)
         if any(word in lower for word in ("pass", "pwd", "secret", "token", "key")):
-            found += _assignments(text)
+            found += _assignments(text, lower, is_source)
     return _merged(found) if found else iter(())
 
 
-def masked(text: str, *, keep_lines: bool = True) -> str:
+def masked(text: str, *, keep_lines: bool = True, is_source: bool = False) -> str:
     """Return `text` without the secrets in it. With `keep_lines`, each line keeps its number."""
     pieces, at = [], 0
-    for found in find_secrets(text):
+    for found in find_secrets(text, is_source=is_source):
         breaks = "\n" * text.count("\n", found.start, found.end) if keep_lines else ""
         pieces += [text[at : found.start], "[secret]", breaks]
         at = found.end
@@ -161,7 +171,8 @@ def _keys(text: str) -> list[Found]:
     found = []
     for start, kind, rest in keys + _UNDERSCORED if "_" in text else keys:
         if start in text:
-            for match in _compiled(rf"(?a)(?<![\w-]){re.escape(start)}({rest})").finditer(text):
+            literal = re.escape(start)
+            for match in _compiled(rf"(?a){literal}(?<![\w-]{literal})({rest})").finditer(text):
                 # Documentation fills a key with one character, or with words.
                 if not _compiled(r"(?i)x{8}|example|^your|^[a-z]+(?:[_-][a-z]+){3,}$").search(
                     match[1]
@@ -170,10 +181,11 @@ def _keys(text: str) -> list[Found]:
     return found
 
 
-def _private_keys(text: str) -> Iterator[Found]:
+def _private_keys(text: str, is_source: bool) -> Iterator[Found]:
     for match in _compiled(_PRIVATE_KEY).finditer(text):
-        # Prose can name the header without giving a key.
-        if _compiled(r"[A-Za-z0-9+/]{20}|^[^\n]*-----\s*\n\s*[A-Za-z0-9+/]{3}").search(match[0]):
+        # Prose can name the header without giving a key, and so can a program that looks for it.
+        body = r"[A-Za-z0-9+/]{20}|^[^\n]*-----\s*\n\s*[A-Za-z0-9+/]{3}"
+        if _compiled(r"[A-Za-z0-9+/]{40}" if is_source else body).search(match[0]):
             yield Found("private key", *match.span())
 
 
@@ -189,9 +201,25 @@ def _url_passwords(text: str) -> Iterator[Found]:
             yield Found("password in a URL", *match.span(1))
 
 
-def _assignments(text: str) -> Iterator[Found]:
+def _named(text: str, lower: str) -> Iterator[re.Match[str]]:
+    """Yield, in order, the assignments whose names end as a secret's does."""
+    ends = {
+        match.end()
+        for word in _NAME_ENDS
+        if word in lower
+        for match in _compiled(word + _BEFORE_SIGN).finditer(lower)
+    }
+    for end in sorted(ends):
+        start = end
+        while start and (text[start - 1].isalnum() or text[start - 1] in "_.-"):
+            start -= 1
+        if match := _compiled(_ASSIGNMENT).match(text, start):
+            yield match
+
+
+def _assignments(text: str, lower: str, is_source: bool) -> Iterator[Found]:
     done = 0
-    for match in _compiled(_ASSIGNMENT).finditer(text):
+    for match in _named(text, lower):
         name = match[1][-40:].lower().replace("-", "_").replace(".", "_")
         is_password = bool(_compiled(_PASSWORD_NAME).search(name))
         if match.start() < done or not (is_password or _compiled(_TOKEN_NAME).search(name)):
@@ -201,6 +229,8 @@ def _assignments(text: str) -> Iterator[Found]:
             continue
         value = _compiled(_VALUE).match(text, match.end())
         if not (value and _is_secret(match, value, is_password)):
+            continue
+        if is_source and _is_expression(match, value):
             continue
         if not _is_placeholder(value[2] if value[1] else value[3].rstrip(".)]}")):
             done = value.end()
@@ -222,6 +252,19 @@ def _is_secret(assignment: re.Match[str], given: re.Match[str], is_password: boo
     if name.isupper() and ends_line:
         return True
     return len(value) >= 6 and " " not in value and bool(_compiled(r"[\d!@#$%^]").search(value))
+
+
+def _is_expression(assignment: re.Match[str], given: re.Match[str]) -> bool:
+    """Say whether a value is a variable or a type, and not text in a string or a comment."""
+    if given[1] or given[0][0] in "'\"":
+        return False
+    start = assignment.start()
+    before = given.string[max(0, start - 200) : start].rpartition("\n")[2]
+    if _compiled(r"#|//|/?\*|--").search(before) or before.count('"') % 2 or before.count("'") % 2:
+        return False
+    # A line of its own may be part of a longer string, such as a settings file in a test.
+    is_setting = assignment[2] == "=" and not before.strip() and assignment[1].isupper()
+    return not (is_setting or _compiled(r"\d.*\d|^\d").search(given[3]))
 
 
 def _looks_generated(value: str) -> bool:
