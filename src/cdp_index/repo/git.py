@@ -2,13 +2,53 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
+from typing import IO, TYPE_CHECKING
 
 from cdp_index.errors import CdpIndexError
 from cdp_index.repo.root import INDEX_FOLDER, Repository
 
+if TYPE_CHECKING:
+    from subprocess import Popen
+
 # A git hook exports these, and they would point our own calls at the wrong place.
 _HOOK_VARIABLES = {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"}
+
+# These undo each setting that would run a program, read a file elsewhere or reshape the output.
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    f"diff.orderFile={os.devnull}",
+    f"mailmap.file={os.devnull}",
+    "color.ui=false",
+    "diff.relative=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.date=default",
+    "log.decorate=false",
+    "log.follow=false",
+    "log.mailmap=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+    # A format such as %G? checks signatures.
+    "format.pretty=medium",
+)
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short")
+_OPTIONS = {
+    "blame": ("--no-textconv", "--no-ignore-revs-file"),
+    "diff": _PLAIN_DIFF,
+    "log": (*_PLAIN_DIFF, "--no-notes"),
+    "show": (*_PLAIN_DIFF, "--no-notes"),
+}
+_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    # A partial clone fetches what it lacks. A git too old for the first obeys the second.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    # Replacements and grafts belong to one clone, and would give it a history of its own.
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
+}
 
 
 class GitError(CdpIndexError):
@@ -23,26 +63,48 @@ def git_environment() -> dict[str, str]:
 
 
 def run_git(repo: Repository, *arguments: str, feed: bytes = b"") -> bytes:
-    """Run git in the repository and return its output. Reading never rewrites git's index."""
-    import subprocess
+    """Run git in the repository and return its output.
+
+    It fetches nothing, runs no program that a setting names, and never rewrites git's index.
+    """
+    from subprocess import PIPE
+
+    with start_git(repo, arguments, PIPE, PIPE) as process:
+        return finish_git(process, arguments[0], feed)
+
+
+def start_git(
+    repo: Repository, arguments: Sequence[str], feed: IO[bytes] | int, output: IO[bytes] | int
+) -> "Popen[bytes]":
+    """Start git as `run_git` would, and leave it running."""
+    from subprocess import PIPE, Popen
 
     if repo.git_dir is None:
         raise GitError(f"{repo.root} is not a git repository.", "Run `git init` there first.")
+    command, *rest = arguments
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
+        return Popen(
+            ["git", "--no-pager", *settings, command, *_OPTIONS.get(command, ()), *rest],
             cwd=repo.root,
-            env=git_environment(),
-            input=feed,
-            capture_output=True,
-            check=False,
+            env=git_environment() | _VARIABLES,
+            stdin=feed,
+            stdout=output,
+            stderr=PIPE,
         )
     except FileNotFoundError:
         raise GitError("git is not installed.", "Install it and put it on PATH.") from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip()
-        raise GitError(f"git {arguments[0]} failed: {cause}", "Fix that and try again.")
-    return done.stdout
+    except OSError as error:
+        raise GitError(f"git did not start: {error.strerror}.", "Check PATH.") from None
+
+
+def finish_git(process: "Popen[bytes]", command: str, feed: bytes | None = None) -> bytes:
+    """Wait for a started git, and return the output that it sent to a pipe."""
+    output, errors = process.communicate(feed)
+    if process.returncode:
+        cause = errors.decode(errors="replace").strip()
+        raise GitError(f"git {command} failed: {cause}", "Fix that and try again.")
+    return output
 
 
 def git_paths(repo: Repository, command: str, *arguments: str) -> list[str]:

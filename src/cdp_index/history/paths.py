@@ -1,0 +1,57 @@
+"""What the settings make of a path that a commit changed."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from cdp_index.records.audiences import strictest
+from cdp_index.records.checks import is_sensitive_path
+from cdp_index.repo.projects import Projects
+from cdp_index.repo.root import NEVER_LISTED
+from cdp_index.repo.sections import Visibility
+
+
+class Place(NamedTuple):
+    """A changed path. `name` is None if it is not listed."""
+
+    name: str | None
+    visibility: Visibility
+    is_record: bool = False
+
+
+class Places:
+    """Judges paths by today's settings, whichever were in force at the commit."""
+
+    def __init__(self, projects: Projects) -> None:
+        self._projects = projects
+        self.root = projects.root.settings.visibility
+        levels = [project.settings.visibility for project in projects.all]
+        # For a commit whose files are not all known.
+        self.strictest: Visibility = "restricted" if projects.broken else strictest(*levels)
+        folders = "|".join(re.escape(project.data_dir) for project in projects.all)
+        self._record = re.compile(
+            rf"(?:{folders})/(?:\.git\w+|[^/]+/.+\.ndjson)$|(?:.*/)?\.knowledge/"
+        )
+        self.judge = lru_cache(maxsize=50_000)(self._judge)
+
+    def basis(self) -> object:
+        """Return all that a judgement depends on."""
+        return sorted(self._projects.broken), [
+            (p.path, p.data_dir, p.settings.include, p.settings.exclude, p.settings.visibility)
+            for p in self._projects.all
+        ]
+
+    def _judge(self, raw: bytes) -> Place:
+        path = raw.decode(errors="backslashreplace")
+        owner = self._projects.owner(path)
+        if owner is None:
+            # The settings that could not be read may have been keeping it private.
+            return Place(None, "restricted")
+        if self._record.match(path):
+            return Place(None, owner.settings.visibility, is_record=True)
+        is_listed = (
+            owner.includes(path)
+            and not is_sensitive_path(path)
+            and set(path.split("/")).isdisjoint(NEVER_LISTED)
+        )
+        return Place(path if is_listed else None, owner.settings.visibility)
