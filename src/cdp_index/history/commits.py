@@ -31,20 +31,16 @@ class Entry(msgspec.Struct, gc=False):
     claims: list[tuple[str | None, str | None]]
 
 
-def entry_of(
-    commit: Commit, places: Places, *, is_merge: bool, is_blind: bool, is_held_back: bool
-) -> Entry | None:
+def entry_of(commit: Commit, places: Places, *, is_merge: bool, is_blind: bool) -> Entry | None:
     """Describe a commit, unless it changed only our records. `is_blind`: its files are unknown."""
-    touched = [] if is_blind else [(c, places.judge(path), old) for c, path, old in commit.changes]
-    every = [place for _, place, _ in touched]
+    touched = [] if is_blind else commit.changes
+    every = [places.judge(path) for _, path, _ in touched]
     every += [places.judge(old) for _, _, old in touched if old]
     if every and all(place.is_record for place in every):
         return None
-    levels = {places.root, *(place.visibility for place in every)}
-    if is_blind or len(touched) == MAX_CHANGES:
-        levels.add(places.strictest)
+    every += places.anywhere if is_blind or len(touched) == MAX_CHANGES else [places.root]
     # What a merge brings in belongs to the commits that made it.
-    changes = [] if is_merge else _listed(commit, places) if touched else []
+    changes = [] if is_merge or is_blind else _listed(commit, places)
     paths = [path for path, _, _ in changes[:MAX_NAMED_PATHS]]
     text, author = messages.readable(commit.message), messages.author_of(commit.author)
     subject, _, body = text.partition("\n")
@@ -58,18 +54,18 @@ def entry_of(
         title=subject,
         body=text,
         keywords=" ".join(paths),
-        visibility=strictest(*levels),
+        visibility=strictest(*{place.visibility for place in every}),
         occurred_at=at,
         updated_at=at,
         payload={"author": author, "paths": paths},
-        is_held_back=is_held_back,
+        is_held_back=any(place.is_held_back for place in every),
     )
     count = 0 if is_merge else len(touched)
     return Entry(item, author, count, changes, messages.revert_claims(subject, body))
 
 
-def put_commits(db: apsw.Connection, hashes: Sequence[str], entries: Sequence[Entry]) -> None:
-    """Note that `hashes` were read, and store those of them that are `entries`."""
+def put_commits(db: apsw.Connection, read: Sequence[Commit], entries: Sequence[Entry]) -> None:
+    """Note that these commits were read, and store those of them that are `entries`."""
     nums = put_items(db, [entry.item for entry in entries])
     rows = list(zip(nums, entries, strict=True))
     db.executemany(
@@ -84,15 +80,18 @@ def put_commits(db: apsw.Connection, hashes: Sequence[str], entries: Sequence[En
         "INSERT INTO revert_claims (item_num, ordinal, hash, subject) VALUES (?, ?, ?, ?)",
         [(num, at, *claim) for num, entry in rows for at, claim in enumerate(entry.claims)],
     )
+    db.executemany(
+        "INSERT OR IGNORE INTO commits_read (hash, is_garbled) VALUES (?, ?)",
+        [(commit.hash, messages.is_garbled(commit.message)) for commit in read],
+    )
     db.execute(
         """
-        INSERT OR IGNORE INTO commits_read SELECT value FROM json_each(:hashes);
         INSERT INTO path_dates (path, at)
         SELECT path, max(at) FROM commits CROSS JOIN commit_paths USING (item_num)
         WHERE commits.item_num >= :first GROUP BY path
         ON CONFLICT (path) DO UPDATE SET at = max(at, excluded.at);
         """,
-        {"hashes": as_json(hashes), "first": min(nums, default=None)},
+        {"first": min(nums, default=None)},
     )
 
 

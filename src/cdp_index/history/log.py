@@ -1,6 +1,5 @@
 """Asking git for commits. Only plumbing is used, which no `log.*` or `diff.*` setting reshapes."""
 
-import os
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -42,7 +41,9 @@ class Commit(msgspec.Struct, gc=False):
 
 def head_commit(repo: Repository) -> str | None:
     """Return HEAD's hash, or None before the first commit."""
-    return run_git(repo, "rev-parse", "--revs-only", "HEAD", "--").decode().partition("\n")[0] or None
+    return (
+        run_git(repo, "rev-parse", "--revs-only", "HEAD", "--").decode().partition("\n")[0] or None
+    )
 
 
 def ancestors(repo: Repository, most: int, *revisions: str) -> dict[str, list[str]]:
@@ -91,10 +92,10 @@ def _started(
 
 
 def _fields(output: IO[bytes]) -> Iterator[bytes]:
-    output.seek(0, os.SEEK_SET)
+    output.seek(0)
     rest = b""
     while piece := output.read(2**20):
-        *whole, rest = (rest[:MAX_MESSAGE_BYTES] + piece).split(b"\0")
+        *whole, rest = (rest[: MAX_MESSAGE_BYTES + 1] + piece).split(b"\0")
         yield from whole
 
 
@@ -106,7 +107,9 @@ def _commits(fields: Iterator[bytes]) -> Iterator[Commit]:
             if commit:
                 yield commit
             seconds, author, address, message = (next(fields) for _ in range(4))
-            message = message[:MAX_MESSAGE_BYTES]
+            if len(message) > MAX_MESSAGE_BYTES:
+                # Half of an address or a secret would not be known for one.
+                message = message[:MAX_MESSAGE_BYTES].rpartition(b" ")[0]
             commit = Commit(field.decode(), seconds, author, address, message, [])
         elif commit is None:
             raise GitError("git listed a change that belongs to no commit.", "Upgrade git.")

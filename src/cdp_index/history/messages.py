@@ -71,6 +71,11 @@ def readable(raw: bytes) -> str:
     return (_ADDRESS.sub("", text) if "@" in text else text).strip()
 
 
+def is_garbled(raw: bytes) -> bool:
+    """Say whether a message is not UTF-8."""
+    return not raw.isascii() and raw.decode(errors="replace").encode() != raw
+
+
 def author_of(raw: bytes) -> str:
     """Return an author's name, which some set to their address."""
     name = re.sub(r"\S*@\S*", "", raw[:200].decode(errors="replace"))

@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from cdp_index.records.audiences import strictest
 from cdp_index.records.checks import is_sensitive_path
-from cdp_index.repo.projects import Projects
+from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import NEVER_LISTED
 from cdp_index.repo.sections import Visibility
 
@@ -16,7 +15,12 @@ class Place(NamedTuple):
 
     name: str | None
     visibility: Visibility
+    is_held_back: bool
     is_record: bool = False
+
+
+# Settings that cannot be read may have been keeping their project private.
+_BROKEN = Place(None, "restricted", is_held_back=True)
 
 
 class Places:
@@ -24,10 +28,9 @@ class Places:
 
     def __init__(self, projects: Projects) -> None:
         self._projects = projects
-        self.root = projects.root.settings.visibility
-        levels = [project.settings.visibility for project in projects.all]
-        # For a commit whose files are not all known.
-        self.strictest: Visibility = "restricted" if projects.broken else strictest(*levels)
+        self.root = _within(projects.root)
+        # Where a commit may have been, if its files are not all known.
+        self.anywhere = {*map(_within, projects.all), *(_BROKEN for _ in projects.broken)}
         folders = "|".join(re.escape(project.data_dir) for project in projects.all)
         self._record = re.compile(
             rf"(?:{folders})/(?:\.git\w+|[^/]+/.+\.ndjson)$|(?:.*/)?\.knowledge/"
@@ -37,7 +40,7 @@ class Places:
     def basis(self) -> object:
         """Return all that a judgement depends on."""
         return sorted(self._projects.broken), [
-            (p.path, p.data_dir, p.settings.include, p.settings.exclude, p.settings.visibility)
+            (p.path, p.data_dir, p.settings.include, p.settings.exclude, _within(p))
             for p in self._projects.all
         ]
 
@@ -45,13 +48,16 @@ class Places:
         path = raw.decode(errors="backslashreplace")
         owner = self._projects.owner(path)
         if owner is None:
-            # The settings that could not be read may have been keeping it private.
-            return Place(None, "restricted")
+            return _BROKEN
         if self._record.match(path):
-            return Place(None, owner.settings.visibility, is_record=True)
+            return _within(owner)._replace(is_record=True)
         is_listed = (
             owner.includes(path)
             and not is_sensitive_path(path)
             and set(path.split("/")).isdisjoint(NEVER_LISTED)
         )
-        return Place(path if is_listed else None, owner.settings.visibility)
+        return _within(owner, path if is_listed else None)
+
+
+def _within(project: Project, name: str | None = None) -> Place:
+    return Place(name, project.settings.visibility, "history" not in project.settings.share)

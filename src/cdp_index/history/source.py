@@ -4,9 +4,13 @@ from collections.abc import Callable
 
 import apsw
 
+from cdp_index.history.head import head_stamp
 from cdp_index.index.loader import Progress
 from cdp_index.repo.projects import Projects
 from cdp_index.repo.root import Repository
+
+# Raised when the same commit would now give other rows. Every commit is then read again.
+_REVISION = 1
 
 
 class HistorySource:
@@ -16,7 +20,7 @@ class HistorySource:
 
     def stamp(self, repo: Repository) -> str:
         """Return what changes whenever HEAD's ancestors do."""
-        return ""
+        return f"{_REVISION}:{head_stamp(repo)}"
 
     def catch_up(
         self,
@@ -27,4 +31,7 @@ class HistorySource:
         stop: Callable[[], bool] | None,
     ) -> bool:
         """Read the new commits and drop the lost ones. False means that `stop` ended it early."""
-        return True
+        # Most reads need only the stamp.
+        from cdp_index.history.update import Update
+
+        return Update(db, repo, projects, progress, stop).run(_REVISION)

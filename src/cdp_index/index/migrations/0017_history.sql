@@ -1,5 +1,9 @@
--- Every ancestor of HEAD that has been read, whether or not it became an item.
-CREATE TABLE commits_read (hash TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+-- Every ancestor of HEAD that has been read, whether or not it became an item. A garbled one
+-- has a message that is not UTF-8.
+CREATE TABLE commits_read (
+    hash TEXT PRIMARY KEY,
+    is_garbled INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 -- `file_count` counts unlisted paths too, and is 0 for a merge. `reverts` and `reverted_by` are
 -- full hashes of other rows.
