@@ -264,6 +264,10 @@ class KnowledgeBase:
         )
         return KnowledgeBase(access, WordsOnly(mirror))
 
+    def outward(self) -> "KnowledgeBase":
+        """Return this without what `share` keeps on this machine. Close only the original."""
+        return KnowledgeBase(self._access.outward(), self._retrieval)
+
     def search(
         self,
         query: str,

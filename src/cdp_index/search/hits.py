@@ -5,12 +5,14 @@ from typing import Any
 import apsw
 import msgspec
 
+from cdp_index.index.kinds import kind_of
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
 from cdp_index.records.text import shortened
 from cdp_index.search.lexical import literal_pattern
 from cdp_index.search.places import Place
 from cdp_index.search.results import Conflict, Hit
+from cdp_index.search.scope import ITEM_DATE
 
 MAX_HIT_CHARS = 2000
 MAX_TITLE_CHARS = 300
@@ -27,9 +29,9 @@ def read_hit(
 ) -> Hit:
     """Return a place as a hit that shows passage `ordinal`, or else the item's own text."""
     row = view.db.execute(
-        """
+        f"""
         SELECT item.id, item.kind, item.type, item.project_id, item.title, item.path, item.status,
-            item.visibility, coalesce(passages.line, item.line), passages.end_line,
+            item.visibility, {ITEM_DATE}, coalesce(passages.line, item.line), passages.end_line,
             passages.heading, coalesce(passages.text, item.body, ''),
             (SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num)
         FROM knowledge_items AS item
@@ -38,7 +40,7 @@ def read_hit(
         """,
         {"id": place.id, "ordinal": ordinal},
     ).get
-    id_, kind, type_, project, title, path, status, visibility, *shown = row
+    id_, kind, type_, project, title, path, status, visibility, at, *shown = row
     line, end_line, heading, text, tags = shown
     atom = read_atoms(view, [id_])[0] if kind == "memory" else None
     return Hit(
@@ -64,6 +66,9 @@ def read_hit(
         ),
         via=place.via,
         explanation=explanation,
+        commit=id_ if kind_of(kind).is_commit else None,
+        at=at,
+        key=atom.key if atom else None,
     )
 
 

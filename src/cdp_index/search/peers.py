@@ -231,7 +231,7 @@ def _weights(view: View, query: str) -> dict[str, float]:
     """Weigh each word as `coverage` does in our index, so that every owner has one scale."""
     rows = view.db.execute(
         """
-        SELECT value, (SELECT count(*) FROM knowledge_items),
+        SELECT value, (SELECT count(*) FROM knowledge_items_fts_docsize),
             (SELECT count(*) FROM knowledge_items_fts WHERE knowledge_items_fts MATCH value)
         FROM json_each(:terms)
         """,

@@ -6,11 +6,14 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
+from cdp_index.index.kinds import KINDS, MEMORY, NOTE_WORDS, WordIndex
 from cdp_index.index.view import View
 from cdp_index.search.query import Query
 from cdp_index.search.results import Filters
 
-_MATCHING = "SELECT rowid FROM knowledge_items_fts WHERE knowledge_items_fts MATCH"
+# When `item` was written. A file that does not say is as old as its last commit.
+ITEM_DATE = "coalesce(item.occurred_at, (SELECT at FROM path_dates WHERE path = item.path))"
+_MATCHING = f"SELECT rowid FROM {NOTE_WORDS.items} WHERE {NOTE_WORDS.items} MATCH"
 CONDITIONS = {
     "kinds": "item.kind IN (SELECT value FROM json_each(:kinds))",
     "ids": "item.id IN (SELECT value FROM json_each(:ids))",
@@ -29,6 +32,8 @@ CONDITIONS = {
             OR (SELECT ended_at FROM atoms WHERE item_id = item.id) > :as_of
         )
     )""",
+    "since": f"{ITEM_DATE} >= :since",
+    "until": f"{ITEM_DATE} <= :until",
     "required": f"item.num IN ({_MATCHING} :required)",
     "excluded": f"item.num NOT IN ({_MATCHING} :excluded)",
 }
@@ -40,6 +45,12 @@ class Scope(msgspec.Struct, frozen=True):
     db: apsw.Connection
     where: str
     params: dict[str, Any]
+    # The full-text tables to search.
+    words: WordIndex = NOTE_WORDS
+
+    def among(self, words: WordIndex) -> "Scope":
+        """Return the same limits, on the items of other full-text tables."""
+        return Scope(self.db, self.where.replace(self.words.items, words.items), self.params, words)
 
 
 def scope_of(view: View, filters: Filters, query: Query) -> Scope:
@@ -54,6 +65,8 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     texts = {
         "path": "" if path == "." else path,
         "as_of": filters.as_of,
+        "since": filters.since,
+        "until": filters.until,
         "without": filters.without,
         "ids": None if filters.ids is None else as_json(filters.ids),
         "fitting": as_json(_fitting(view, filters.fields)) if filters.fields else None,
@@ -64,13 +77,12 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     params |= {name: text for name, text in texts.items() if text}
     # The unary plus keeps SQLite from running a full-text query once for each listed item.
     conditions = [view.in_scope("item"), *(f"+{CONDITIONS[name]}" for name in params)]
-    if not filters.statuses and not filters.as_of:
-        conditions.append("(item.status = 'active' OR item.kind != 'memory')")
-    if not filters.statuses:
-        conditions.append("(item.status = 'active' OR item.kind != 'feedback')")
-    if not filters.kinds:
-        # A hub has many, and each repeats its name.
-        conditions.append("item.kind != 'relationship'")
+    for kind in KINDS.values():
+        # `as_of` has its own rule for atoms that have ended.
+        if kind.hides_ended and not filters.statuses and not (filters.as_of and kind is MEMORY):
+            conditions.append(f"(item.status = 'active' OR item.kind != '{kind.name}')")
+        if not kind.is_searched and not filters.kinds:
+            conditions.append(f"item.kind != '{kind.name}'")
     return Scope(view.db, " AND ".join(conditions), params)
 
 

@@ -8,10 +8,12 @@ import msgspec
 
 from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
 from cdp_index.index.items import stable_id
+from cdp_index.index.kinds import KINDS
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
 from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
+from cdp_index.search.scope import ITEM_DATE
 
 Lines = tuple[int, int | None]
 
@@ -51,9 +53,10 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
     """Return an item. `lines` outranks a range in `reference`; an end of None is the last line."""
     num, named_lines = _locate(view, reference, base)
     cursor = view.db.execute(
-        """
+        f"""
         SELECT item.id, kind, type, project_id AS project, title, path, status, visibility,
-            occurred_at, updated_at, coalesce(header, '') || coalesce(body, '') AS text,
+            {ITEM_DATE} AS occurred_at, updated_at,
+            coalesce(header, '') || coalesce(body, '') AS text,
             payload_json, frontmatter_json, superseded_by,
             (SELECT fields_json FROM sidecar_fields WHERE item_id = item.id) AS sidecars
         FROM knowledge_items AS item LEFT JOIN documents ON documents.item_id = item.id
@@ -113,7 +116,8 @@ def _match(view: View, name: str, base: str) -> int | None:
         for spelling in (name, name.strip().replace("\\", "/"))
         for folder in (base, "")
     )
-    for item_id in (name, *(stable_id("document", path) for path in paths)):
+    files = [kind.name for kind in KINDS.values() if kind.is_file]
+    for item_id in (name, *(stable_id(kind, path) for path in paths for kind in files)):
         num: int | None = view.db.execute(
             f"SELECT num FROM knowledge_items AS item WHERE id = :id AND {view.visible('item')}",
             {"id": item_id},
