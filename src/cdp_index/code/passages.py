@@ -91,7 +91,9 @@ def _joined(parts: Iterator[_Part], offsets: list[int]) -> list[_Part]:
             # A lone closing bracket or `end` always goes with what it closes.
             if size < 20 or (is_tiny and offsets[part.end] - offsets[start] <= _AIM):
                 if offsets[part.end] - offsets[start] <= _LONG:
-                    joined[-1] = _Part(start, part.end, part.heading if weight > largest else heading)
+                    joined[-1] = _Part(
+                        start, part.end, part.heading if weight > largest else heading
+                    )
                     largest = max(largest, weight)
                     continue
         joined.append(part)

@@ -70,8 +70,15 @@ def read_source(repo: Repository, path: str) -> Source:
         return Source(skipped="unreadable")
     if b"\0" in content:
         return Source(skipped="not UTF-8 text")
-    if _GENERATED_HEAD.search(content, 0, _HEAD_BYTES):
-        return Source(skipped="generated")
-    if len(content) > _MINIFIED_LINE_BYTES * (content.count(b"\n") + 4):
-        return Source(skipped="minified")
+    if reason := machine_written(content):
+        return Source(skipped=reason)
     return Source(content)
+
+
+def machine_written(content: bytes) -> str | None:
+    """Return "generated" or "minified", if the content shows itself to be."""
+    if _GENERATED_HEAD.search(content, 0, _HEAD_BYTES):
+        return "generated"
+    if len(content) > _MINIFIED_LINE_BYTES * (content.count(b"\n") + 4):
+        return "minified"
+    return None

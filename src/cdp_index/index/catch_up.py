@@ -11,9 +11,9 @@ from cdp_index.index.companions import replace_companions
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
 from cdp_index.index.listing import COMPANION, FOLDER_ROLES
-from cdp_index.index.loader import Composing, Extras, Loader, Problem, SourceFile
+from cdp_index.index.loader import Composing, Extras, Late, Loader, Problem, SourceFile
 from cdp_index.index.loader import Progress as Progress
-from cdp_index.index.meta import set_meta
+from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.reading import entry_problem, read_source
 from cdp_index.index.scan import Changes, record_roots
 from cdp_index.index.stamps import MISSING, UNSETTLED, stamp
@@ -59,8 +59,9 @@ class _Batch(msgspec.Struct):
 class CatchUp:
     """One application of `changes`.
 
-    Folders' stamps are written last, so whoever comes after an interrupted run lists the same
-    folders again and finds the files that were not reached.
+    Folders' stamps are written after their files, so whoever comes after an interrupted run lists
+    the same folders again and finds the files that were not reached. Late files are only noted by
+    then, and read last.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class CatchUp:
     ) -> None:
         self._db, self._repo, self._loaders, self._changes = db, repo, loaders, changes
         self._outcome = Outcome()
+        self._late: list[Loader] = [loader for loader in loaders if isinstance(loader, Late)]
         self._salts: dict[str, bytes] = {}
         # Of companions. Taken before they are read, and stored when their dependents are done.
         self._stamps = {p: self._stamp(p) for p, role in changes.found.items() if role == COMPANION}
@@ -76,27 +78,66 @@ class CatchUp:
         self, basis: str, progress: Progress | None, stop: Callable[[], bool] | None
     ) -> Outcome:
         """Apply the changes, unless `stop` ends it early, and record the `basis`."""
-        changes, names = self._changes, {loader.name for loader in self._loaders}
-        total, done = sum(role in names for role in changes.found.values()), 0
+        changes = self._changes
         if changes.forced is not None or changes.gone:
             with transaction(self._db):
                 self._begin()
-        for loader in self._loaders:
+        early = [loader for loader in self._loaders if loader not in self._late]
+        if not self._load_all(early, "indexing", progress, stop):
+            return self._outcome
+        names = {loader.name for loader in self._loaders}
+        others = {path: role for path, role in changes.found.items() if role not in names}
+        if others or changes.forced is not None:
+            with transaction(self._db):
+                self._note_late()
+                self._finish(others, basis)
+        self._outcome.unsettled += [p for p, now in self._stamps.items() if now == UNSETTLED]
+        self._outcome.finished = changes.leaves_late or all(
+            self._load_all([loader], f"indexing {loader.name}", progress, stop)
+            for loader in self._late
+        )
+        return self._outcome
+
+    def _load_all(
+        self,
+        loaders: Sequence[Loader],
+        stage: str,
+        progress: Progress | None,
+        stop: Callable[[], bool] | None,
+    ) -> bool:
+        names = {loader.name for loader in loaders}
+        total, done = sum(role in names for role in self._changes.found.values()), 0
+        for loader in loaders:
             for batch in self._batches(loader):
                 with transaction(self._db):
                     self._load(batch)
                 done += len(batch.rows)
                 if progress:
-                    progress("indexing", done, total)
+                    progress(stage, done, total)
                 if stop and done < total and stop():
-                    return self._outcome
-        others = {path: role for path, role in changes.found.items() if role not in names}
-        if others or changes.forced is not None:
-            with transaction(self._db):
-                self._finish(others, basis)
-        self._outcome.unsettled += [p for p, now in self._stamps.items() if now == UNSETTLED]
-        self._outcome.finished = True
-        return self._outcome
+                    return False
+        return True
+
+    def _note_late(self) -> None:
+        """Store the late files with a stamp that equals none, so that they outlast this run."""
+        changes = self._changes
+        salts = b"".join(map(self._salt, changes.projects.all))
+        basis = hashlib.sha256(salts).hexdigest()
+        # Rows made under other settings must not wait: they may now be private, or have no project.
+        is_void = changes.forced is not None and get_meta(self._db, "late basis") != basis
+        for loader in self._late:
+            paths = [path for path, role in changes.found.items() if role == loader.name]
+            if is_void:
+                loader.unload(self._db, paths)
+            self._db.executemany(
+                """
+                INSERT INTO files (path, role, stamp) VALUES (?1, ?2, ?3)
+                ON CONFLICT (path) DO UPDATE SET role = ?2, stamp = ?3, digest = iif(?4, NULL, digest)
+                """,
+                [(path, loader.name, UNSETTLED, is_void) for path in paths],
+            )
+        if is_void:
+            set_meta(self._db, "late basis", basis)
 
     def _begin(self) -> None:
         changes = self._changes
@@ -142,11 +183,12 @@ class CatchUp:
         batch, owner = _Batch(loader), self._owner_of(loader)
         projects = self._changes.projects
         extras = loader.extras(self._repo, projects) if isinstance(loader, Composing) else None
+        most = loader.batch_characters if isinstance(loader, Late) else _BATCH_CHARACTERS
         for path in paths:
             self._read(
                 batch, path, owner(path), digests.get(path), extras(path) if extras else None
             )
-            if len(batch.rows) >= _BATCH_FILES or batch.characters >= _BATCH_CHARACTERS:
+            if len(batch.rows) >= _BATCH_FILES or batch.characters >= most:
                 yield batch
                 batch = _Batch(loader)
         if batch.rows:

@@ -31,7 +31,7 @@ COMPANION = "companion"
 FOLDER_ROLES = (FOLDER, IGNORED_FOLDER, RECORD_FOLDER)
 ROOT = "./"
 MAX_IGNORE_BYTES = 10_000_000
-SPECIAL_NAMES = {SETTINGS_NAME: SETTINGS, ".gitignore": RULES}
+SPECIAL_NAMES = {SETTINGS_NAME: SETTINGS, ".gitignore": RULES, ".gitattributes": RULES}
 
 
 def prefix_of(folder: str) -> str:
@@ -101,14 +101,20 @@ class Lister:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
                 role: str | None = FOLDER if entry.path in shown else IGNORED_FOLDER
-            elif (role := self.claim(path)) is None:
-                if not entry.is_symlink() or not os.path.isdir(entry) or self._repo.holds(path):
-                    continue
+            elif entry.is_symlink() and os.path.isdir(entry) and not self._repo.holds(path):
                 role = OUTSIDE_LINK
+            elif (role := self.claim(path)) is None:
+                continue
             if path != (name := _printable(path)):
-                yield name, BAD_NAME
+                if self._is_missed(path, role):
+                    yield name, BAD_NAME
             elif entry.path in shown or path in self._forced or role in (SETTINGS, RULES):
                 yield path + "/" * (role in FOLDER_ROLES), str(role)
+
+    def _is_missed(self, path: str, role: str | None) -> bool:
+        """Say whether it is an error that this path cannot be read."""
+        readers = (loader for loader in self._tree_loaders if loader.name == role)
+        return all(loader.reading(path).on_fault == "error" for loader in readers)
 
     def _entries(self, prefix: str) -> list[os.DirEntry[str]]:
         # An unreadable folder is named when its row is written.

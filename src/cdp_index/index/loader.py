@@ -137,6 +137,21 @@ class Streaming(Protocol):
     max_held_bytes: int
 
 
+@runtime_checkable
+class Screening(Protocol):
+    """A loader that passes over some of the files that it claims, without reading them."""
+
+    def screen(self, repo: Repository, projects: Projects) -> Callable[[str], str | None]:
+        """Return, for one listing, what gives the reason to pass over a path, or None."""
+
+
+@runtime_checkable
+class Late(Protocol):
+    """A loader of many files that matter less. They wait until the rest of the index is whole."""
+
+    batch_characters: int
+
+
 ExtrasReader = Callable[[str], Extras | None]
 
 

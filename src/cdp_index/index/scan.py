@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import apsw
@@ -13,7 +13,7 @@ from cdp_index.index import listing
 from cdp_index.index.companions import dependents
 from cdp_index.index.items import as_json
 from cdp_index.index.listing import FOLDER_ROLES, RECORD_FOLDER, ROOT, Lister, prefix_of
-from cdp_index.index.loader import Loader
+from cdp_index.index.loader import Loader, Screening
 from cdp_index.index.meta import get_meta
 from cdp_index.index.stamps import stamp
 from cdp_index.repo.git import ignore_rule_files, tracked_though_ignored
@@ -39,6 +39,8 @@ class Changes(msgspec.Struct):
     started_ns: int = msgspec.field(default_factory=time.time_ns)
     # Set by a whole listing: the files that git tracks against its ignore rules.
     forced: list[str] | None = None
+    # The files of `Late` loaders are only noted, for the next catch-up to read.
+    leaves_late: bool = False
 
 
 class RecordRoot(msgspec.Struct, frozen=True):
@@ -243,6 +245,7 @@ class Scanner:
     def _included(
         self, listed: Iterable[tuple[str, str]], projects: Projects
     ) -> Iterator[tuple[str, str]]:
+        screens: dict[str, Callable[[str], str | None] | None] = {}
         for path, role in listed:
             if (loader := self._by_name.get(role)) or role in (
                 listing.OUTSIDE_LINK,
@@ -252,6 +255,14 @@ class Scanner:
                 if owner is None or not owner.includes(path):
                     continue
                 if loader and not loader.admits(path, owner):
+                    continue
+                if role not in screens:
+                    screens[role] = (
+                        loader.screen(self._repo, projects)
+                        if isinstance(loader, Screening)
+                        else None
+                    )
+                if (screen := screens[role]) and screen(path):
                     continue
             yield path, role
 

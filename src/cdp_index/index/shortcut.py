@@ -1,6 +1,6 @@
 """The hooks' way into the index. It looks only at settings, event folders and files in hand.
 
-A look that finds nothing moved imports no loader.
+A look that finds nothing moved imports no loader, and none reads code: other readers do that.
 """
 
 import time
@@ -20,7 +20,9 @@ from cdp_index.index.view import View
 from cdp_index.repo.root import Repository
 
 if TYPE_CHECKING:
-    from cdp_index.index.loader import Loader
+    from cdp_index.index.catch_up import Outcome
+    from cdp_index.index.loader import Loader, Progress
+    from cdp_index.index.scan import Changes
 
 Derive = Callable[[Repository, apsw.Connection, float | None], bool]
 
@@ -87,7 +89,12 @@ class Shortcut:
             if path.lower().endswith((".md", ".markdown", ".mdx"))
             for at in (-1, *(at for at, character in enumerate(path) if character == "/"))
         ]
-        return moved(self._repo.root, rows) + self.outdated(db, [*in_hand, *folders])
+        held = db.execute(
+            "SELECT path, stamp FROM files"
+            " WHERE path IN (SELECT value FROM json_each(:paths)) AND role != 'code'",
+            {"paths": msgspec.json.encode([*in_hand, *folders]).decode()},
+        )
+        return moved(self._repo.root, [*rows, *held])
 
     def _catch_up(self, db: apsw.Connection, in_hand: Sequence[str]) -> bool:
         from cdp_index.index.fresh import Index
@@ -97,6 +104,16 @@ class Shortcut:
         class Narrowed(Index):
             def _suspects(self, db: apsw.Connection) -> list[str] | None:
                 return suspects(db, in_hand) if get_meta(db, "basis") == self._basis else None
+
+            def _apply(
+                self,
+                db: apsw.Connection,
+                changes: "Changes",
+                progress: "Progress | None",
+                stop: Callable[[], bool] | None,
+            ) -> "Outcome":
+                changes.leaves_late = True
+                return super()._apply(db, changes, progress, stop)
 
         index = Narrowed(self._repo, self._loaders())
         # If time runs out, memory is what a session needs most.

@@ -7,7 +7,11 @@ unbounded one, so time is linear. None is compiled until a substring test says i
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+# After `password =`, a bare word is a variable in a program and the password itself in settings.
+# In prose it may be either, or the rest of a sentence.
+Form = Literal["prose", "program", "settings"]
 
 
 class Found(NamedTuple):
@@ -71,7 +75,12 @@ _HEADER = r"(?i)\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))[ \t]++(
 _ASSIGNMENT = r"(?<![\w.-])([\w.-]++)(?:\\?[\"'`]|\*\*)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)"
 # How each name below ends. A search for a literal is far faster than a look at every word.
 _NAME_ENDS = ("pass", "password", "passwd", "passphrase", "pwd", "secret", "token", "key", "base")
-_BEFORE_SIGN = r"""(?=(?:\\?["'`]|\*\*)?[ \t]*+[:=])"""
+_BEFORE_SIGN = r"""(?=(?:\\?["'`]|\*\*)?[ \t]*+[:=]|["']\]|>| +["'&s])"""
+# Code also has `env["NAME"] = …`, `name: str = …`, `#define NAME "…"` and `<name>…</name>`.
+_DECLARATION = (
+    r"""(?<![\w.-])([\w.-]++)((?:["']\]|:? [&\w]{1,20}) ?= ?(?=[bru]?["'])|>(?=[^<\s]{1,500}</)"""
+    r"""|(?<=[A-Z]) +(?="[^"\s]+"$))"""
+)
 _VALUE = (
     r"""(?:\*\* |[bru](?=["']))?"""
     r"""(?:\\?(["']|`(?!\s))([^\n]{0,500}?)\\?\1|["']?([^\s"'`,;&]{1,500}))"""
@@ -109,14 +118,11 @@ _NOT_MAIL = r"(?i)\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|gserviceaccoun
 _compiled = cache(re.compile)
 
 
-def find_secrets(text: str, *, is_source: bool = False) -> Iterator[Found]:
-    """Yield the secrets in `text`, in order and without overlaps.
-
-    `is_source` says that it is a program, where a bare name after `password=` is a variable.
-    """
+def find_secrets(text: str, *, form: Form = "prose") -> Iterator[Found]:
+    """Yield the secrets in `text`, in order and without overlaps."""
     found = _keys(text)
     if "PRIVATE KEY" in text:
-        found += _private_keys(text, is_source)
+        found += _private_keys(text, form)
     # This is the one letter that grows in lower case, which would move every offset after it.
     lower = text.replace("İ", "I").lower()
     if "bearer" in lower or "authorization" in lower:
@@ -125,14 +131,14 @@ def find_secrets(text: str, *, is_source: bool = False) -> Iterator[Found]:
         if "@" in text:
             found += _url_passwords(text)
         if any(word in lower for word in ("pass", "pwd", "secret", "token", "key")):
-            found += _assignments(text, lower, is_source)
+            found += _assignments(text, lower, form)
     return _merged(found) if found else iter(())
 
 
-def masked(text: str, *, keep_lines: bool = True, is_source: bool = False) -> str:
+def masked(text: str, *, keep_lines: bool = True, form: Form = "prose") -> str:
     """Return `text` without the secrets in it. With `keep_lines`, each line keeps its number."""
     pieces, at = [], 0
-    for found in find_secrets(text, is_source=is_source):
+    for found in find_secrets(text, form=form):
         breaks = "\n" * text.count("\n", found.start, found.end) if keep_lines else ""
         pieces += [text[at : found.start], "[secret]", breaks]
         at = found.end
@@ -181,11 +187,11 @@ def _keys(text: str) -> list[Found]:
     return found
 
 
-def _private_keys(text: str, is_source: bool) -> Iterator[Found]:
+def _private_keys(text: str, form: Form) -> Iterator[Found]:
     for match in _compiled(_PRIVATE_KEY).finditer(text):
         # Prose can name the header without giving a key, and so can a program that looks for it.
         body = r"[A-Za-z0-9+/]{20}|^[^\n]*-----\s*\n\s*[A-Za-z0-9+/]{3}"
-        if _compiled(r"[A-Za-z0-9+/]{40}" if is_source else body).search(match[0]):
+        if _compiled(r"[A-Za-z0-9+/]{40}" if form == "program" else body).search(match[0]):
             yield Found("private key", *match.span())
 
 
@@ -201,7 +207,7 @@ def _url_passwords(text: str) -> Iterator[Found]:
             yield Found("password in a URL", *match.span(1))
 
 
-def _named(text: str, lower: str) -> Iterator[re.Match[str]]:
+def _named(text: str, lower: str, form: Form) -> Iterator[re.Match[str]]:
     """Yield, in order, the assignments whose names end as a secret's does."""
     ends = {
         match.end()
@@ -213,13 +219,14 @@ def _named(text: str, lower: str) -> Iterator[re.Match[str]]:
         start = end
         while start and (text[start - 1].isalnum() or text[start - 1] in "_.-"):
             start -= 1
-        if match := _compiled(_ASSIGNMENT).match(text, start):
+        declared = None if form == "prose" else _compiled(_DECLARATION, re.M).match(text, start)
+        if match := declared or _compiled(_ASSIGNMENT).match(text, start):
             yield match
 
 
-def _assignments(text: str, lower: str, is_source: bool) -> Iterator[Found]:
+def _assignments(text: str, lower: str, form: Form) -> Iterator[Found]:
     done = 0
-    for match in _named(text, lower):
+    for match in _named(text, lower, form):
         name = match[1][-40:].lower().replace("-", "_").replace(".", "_")
         is_password = bool(_compiled(_PASSWORD_NAME).search(name))
         if match.start() < done or not (is_password or _compiled(_TOKEN_NAME).search(name)):
@@ -227,10 +234,14 @@ def _assignments(text: str, lower: str, is_source: bool) -> Iterator[Found]:
         # In `PASSWORD= and so on`, and in a path such as `arn:secret:name`, nothing is assigned.
         if match[2].startswith("= ") or (match[2] == ":" and text[match.start() - 1] == ":"):
             continue
-        value = _compiled(_VALUE).match(text, match.end())
-        if not (value and _is_secret(match, value, is_password)):
+        end = text.find("<", match.end()) if match[2] == ">" else len(text)
+        value = _compiled(_VALUE).match(text, match.end(), end)
+        if not value:
             continue
-        if is_source and _is_expression(match, value):
+        is_setting = form == "settings" and _is_set(value, is_password)
+        if not (is_setting or _is_secret(match, value, is_password)):
+            continue
+        if form == "program" and _is_expression(match, value):
             continue
         if not _is_placeholder(value[2] if value[1] else value[3].rstrip(".)]}")):
             done = value.end()
@@ -252,6 +263,16 @@ def _is_secret(assignment: re.Match[str], given: re.Match[str], is_password: boo
     if name.isupper() and ends_line:
         return True
     return len(value) >= 6 and " " not in value and bool(_compiled(r"[\d!@#$%^]").search(value))
+
+
+def _is_set(given: re.Match[str], is_password: bool) -> bool:
+    """Say whether the value is all that a line of settings gives, and could be a secret."""
+    value = given[2] if given[1] else given[3]
+    if not _compiled(r",?[ \t]*+(?:$|#|</)", re.M).match(given.string, given.end()):
+        return False
+    if is_password:
+        return not _compiled(r"^[|>][+-]?$|^\^?\d+\.\d+\.").search(value)
+    return len(value) >= 8 and " " not in value and bool(_compiled(r"\d").search(value))
 
 
 def _is_expression(assignment: re.Match[str], given: re.Match[str]) -> bool:
