@@ -20,6 +20,8 @@ DOCUMENTS = {
     "# Queue\n\nThe queue is a table. A table queue is simple.\n",
     "docs/adr/0002-new.md": "---\nstatus: accepted\n---\n# Broker\n\nThe queue is a broker.\n",
     "docs/languages.md": "# Café\n\n東京都の天気。 สวัสดีครับ हिन्दी naïve Über_größe 🎉️party\n",
+    "docs/signs.md": "# Signs\n\nC++ v4.7.2 has `?`, a ?? b, x <=> y. Łódź ﬁnance Отчёт שָׁלוֹם\n",
+    "docs/plain.md": "# Plain\n\nC# 4.7.2 on .NET has => too. Lodz finance отчет שלום Mueller\n",
     "docs/long.md": "# Long\n\n" + "".join(f"Line {n} is é{'é' * 40}.\n" for n in range(600)),
     "projects/web/knowledge.json": "{}",
     "projects/web/page.md": "# Page\n\nThe web queue is short.\n",
@@ -33,6 +35,8 @@ QUERIES = [
     "CAFE", "über_GRÖßE", "🎉️party", "the", "", " ", '"', "*", "(a OR", "NEAR(a b)", "title:x",
     "a\0b", "'; --", ":match ?1", "\\", "queue " * 1500, "x" * 10_001, "line é",
     " ".join(f"w{n} queue" for n in range(200)), "“failed jobs”", "zebra queue gnu okapi",
+    "??", "what is <=>?", "the `?` sign", "a --", "written in C++", "has -C#", ".net has", "4.7.2",
+    "on v4.7.2", '"v4.7.2"', "Łódź", "lodz", "ＦＩＮＡＮＣＥ", "ОТЧЁТ", "שָׁלוֹם", "Müller", "İ™ ½",
 ]  # fmt: skip
 
 

@@ -1,7 +1,7 @@
-"""Extra search terms for text that SQLite's tokenizer would keep as one long word."""
+"""Extra search terms for what SQLite's tokenizer would not split, not fold, or not keep."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from operator import add
 from unicodedata import category, is_normalized, normalize
 
@@ -20,29 +20,73 @@ NAME_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
 # Anything longer is encoded data, not a name.
 _LONGEST_NAME = 64
 
+# Accents, the vowel marks of Hebrew and Arabic, and invisible characters inside a word.
+OPTIONAL_MARKS = (
+    "\u00ad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640"
+    "\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4\u200c\u200d\u2060"
+)
+# Letters that Unicode does not take apart, and Persian or final forms that keyboards mix up.
+PLAIN_LETTERS = {
+    "ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ð": "d", "đ": "d", "ħ": "h", "ı": "i", "ł": "l",
+    "ø": "o", "ŧ": "t", "ς": "σ", "\u0671": "\u0627", "\u0629": "\u0647", "\u0649": "\u064a",
+    "\u06cc": "\u064a", "\u06a9": "\u0643",
+    # Taking these vowels of Thai and Lao apart would make nothing easier to type.
+    "\u0e33": "\u0e33", "\u0eb3": "\u0eb3",
+}  # fmt: skip
+# How German and the Nordic languages are written on a keyboard that lacks their letters.
+DIGRAPHS = {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}
+_DIGRAPHS = str.maketrans(DIGRAPHS)
+
+SIGN = r"[!#$%&*+\-./:<=>?@\\^|~]"
+LONGEST_OPERATOR = 4
+# One sign alone is punctuation, except between backticks.
+_OPERATOR = re.compile(rf"{SIGN}(?:{SIGN}+|(?<=`.)(?=`))")
+# Names that are another word without their signs: C++, g++, F#, .NET.
+SIGNED_NAME = (
+    r"(?<![A-Za-z0-9_])(?:[A-Za-z]+\+\+(?!\+)|[A-Za-z]#(?![A-Za-z0-9#])|\.[Nn]et(?![A-Za-z0-9]))"
+    r"|\.NET(?![A-Za-z0-9])"
+)
+# Starting at the sign is many times faster than trying each word.
+_SIGN_OF_NAME = re.compile(r"[+#.](?:(?<=[A-Za-z]\+)\+|(?<=\b[A-Za-z]#)|(?<=\.)(?:NET|[Nn]et)\b)")
+
 
 def helper_terms(text: str) -> str:
-    """Return the words inside camel-case names, and overlapping pairs of unspaced characters.
+    """Return more terms by which `text` should be found.
 
-    The tokenizer already splits `retry_policy` and `retry-policy`.
+    They are the words inside camel-case names, operators and names such as C++, plain spellings,
+    and overlapping pairs of unspaced characters. The tokenizer already splits `retry_policy`.
     """
     terms = [part for name in _camel_names(text) for part in name_parts(name)]
+    terms += map(symbol_term, _symbols(text))
+    if text.isascii():
+        return " ".join(terms)
     if not is_normalized("NFC", text):
         # Queries are composed, while macOS often writes kana, Hangul and accents in pieces.
         terms += [normalize("NFC", word) for word in text.split() if not is_normalized("NFC", word)]
         text = normalize("NFC", text)
-    if not text.isascii() and len(pieces := split_unspaced(text)) > 1:
-        for before, run, after in zip(pieces[:-1:2], pieces[1::2], pieces[2::2], strict=True):
-            # A Latin word that touches a run is part of the same token, so it is set free. It may
-            # end in a combining accent.
-            if before and category(before[-1])[0] in "LNM":
-                terms.append(before.rsplit(None, 1)[-1])
-            terms += character_pairs(run)
-            # With the last one added, every character starts a term and a prefix finds it.
-            terms.append(run[-1])
-            if after[:1].isalnum():
-                terms.append(after.split(None, 1)[0])
-    return " ".join(terms)
+    plain = " ".join(
+        each for word in text.split() if not word.isascii() for each in _respelt_pieces(word)
+    )
+    return " ".join(filter(None, [*terms, *_unspaced_terms(text), plain, *_unspaced_terms(plain)]))
+
+
+def fold(text: str) -> str:
+    """Return `text` in lower case and plain letters: `Łódź` gives lodz, and `ﬁ` gives fi."""
+    return text.lower() if text.isascii() else normalize("NFC", "".join(map(_plain, text)))
+
+
+def other_spellings(text: str) -> list[str]:
+    """Return plain spellings that the tokenizer would miss: `Größe` gives grosse and groesse."""
+    if text.isascii():
+        return []
+    known = "".join(map(_as_tokenized, text))
+    plain = dict.fromkeys([fold(text), fold(text.lower().translate(_DIGRAPHS))])
+    return [each for each in plain if each != known]
+
+
+def symbol_term(symbol: str) -> str:
+    """Return a made-up word for an operator or a signed name, which the tokenizer leaves whole."""
+    return f"0q{symbol.lower().encode().hex()}q"
 
 
 def name_parts(name: str) -> list[str]:
@@ -64,6 +108,57 @@ def character_pairs(run: str) -> list[str]:
 def _unspaced_run() -> re.Pattern[str]:
     # Compiling these ranges takes milliseconds, which an ASCII query need not pay.
     return re.compile(f"([{UNSPACED}]+)")
+
+
+def _unspaced_terms(text: str) -> list[str]:
+    pieces, terms = split_unspaced(text), []
+    for before, run, after in zip(pieces[:-1:2], pieces[1::2], pieces[2::2], strict=True):
+        # A Latin word that touches a run is part of the same token, so it is set free. It may
+        # end in a combining accent.
+        if before and category(before[-1])[0] in "LNM":
+            terms.append(before.rsplit(None, 1)[-1])
+        terms += character_pairs(run)
+        # With the last one added, every character starts a term and a prefix finds it.
+        terms.append(run[-1])
+        if after[:1].isalnum():
+            terms.append(after.split(None, 1)[0])
+    return terms
+
+
+@cache
+def _plain(character: str) -> str:
+    lower = character.lower()
+    if lower in PLAIN_LETTERS:
+        return PLAIN_LETTERS[lower]
+    # Spelt out, a sign such as ™ would join the word before it.
+    pieces = normalize("NFKD", lower).lower() if category(character)[0] in "LNM" else character
+    return "".join(PLAIN_LETTERS.get(c, c) for c in re.sub(f"[{OPTIONAL_MARKS}]", "", pieces))
+
+
+@cache
+def _as_tokenized(character: str) -> str:
+    # The tokenizer takes accents off Latin letters only.
+    base = normalize("NFD", character)[0]
+    return (base if base.isascii() else character).lower()
+
+
+@lru_cache(maxsize=20_000)
+def _respelt_pieces(word: str) -> list[str]:
+    # Of a line of unspaced script, only the pieces that change are repeated.
+    pieces = set(split_unspaced(word.lower()))
+    changed = (piece for each in other_spellings(word) for piece in split_unspaced(each))
+    return [piece for piece in changed if piece and piece not in pieces]
+
+
+def _symbols(text: str) -> list[str]:
+    runs = [run for run in dict.fromkeys(_OPERATOR.findall(text)) if len(run) <= LONGEST_OPERATOR]
+    # The last sign may be the end of a sentence.
+    runs += [run[:-1] for run in runs if len(run) > 2 and run[-1] in ".?:" and run[-1] != run[-2]]
+    for sign in _SIGN_OF_NAME.finditer(text):
+        start = max(sign.start() - _LONGEST_NAME, 0)
+        names = re.compile(SIGNED_NAME).finditer(text, start, sign.end() + 1)
+        runs += (name[0] for name in names if name.end() == sign.end())
+    return runs
 
 
 def _camel_names(text: str) -> list[str]:

@@ -1,14 +1,16 @@
 """Choosing the lines of a hit to show, and the words to mark in them."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import apsw
 
-from cdp_index.index.terms import name_parts
-from cdp_index.search.query import parse_query
+from cdp_index.index.terms import OPTIONAL_MARKS, SIGN, fold, name_parts, other_spellings
+from cdp_index.search.query import VERSION, Query, parse_query
+from cdp_index.search.spelling import MOST_WORDS, resembles
 
 Span = tuple[int, int]
+_WORD = rf"[^\W_]+(?:[{OPTIONAL_MARKS}]+[^\W_]*)*"
 
 
 def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[Span]]]:
@@ -16,11 +18,8 @@ def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[
 
     Each comes with its offset from the first line of `text`, and the spans that match.
     """
-    words = parse_query(query).words
-    parts = [part for word in words if word.isascii() for part in name_parts(word)]
-    wanted = {_stem(word) for word in (*words, *parts)}
-    # Unspaced scripts have no words to compare, so their pairs are looked for anywhere.
-    anywhere = [word for word in words if not word.isascii() and word.lower() == word.upper()]
+    parsed = parse_query(query)
+    wanted, anywhere = _wanted(parsed, text), _anywhere(parsed)
     lines = [
         (offset, line, _spans(line, wanted, anywhere))
         for offset, line in enumerate(text.split("\n"))
@@ -36,10 +35,35 @@ def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[
     return lines[start : start + max_lines]
 
 
+def _wanted(query: Query, text: str) -> set[str]:
+    """Return the stems to mark, with those in `text` that may have stood in for a missing word."""
+    parts = [part for word in query.words if word.isascii() for part in name_parts(word)]
+    majors = [v + major for major in re.findall(VERSION, query.text) for v in ("", "v")]
+    wanted = {stem for word in (*query.words, *parts, *majors) for stem in _spellings(word)}
+    if len(query.words) <= MOST_WORDS:
+        written = set(re.findall(_WORD, text))
+        held = {stem for word in written for stem in _spellings(word)}
+        for word in (fold(word) for word in query.words if held.isdisjoint(_spellings(word))):
+            wanted.update(_stem(each) for each in written if resembles(word, fold(each), query))
+    return wanted
+
+
+def _anywhere(query: Query) -> list[str]:
+    """Return patterns for what is not a word: symbols, and the pairs of unspaced scripts."""
+    pairs = [word for word in query.words if not word.isascii() and word.lower() == word.upper()]
+    symbols = [
+        rf"(?i)(?<!\w){re.escape(each)}"
+        if each[0].isalpha()
+        else rf"(?i)(?<!{SIGN}){re.escape(each)}"
+        for each in query.symbols
+    ]
+    return [*map(re.escape, pairs), *symbols]
+
+
 def _spans(line: str, wanted: set[str], anywhere: list[str]) -> list[Span]:
-    found = [match.span() for word in anywhere for match in re.finditer(re.escape(word), line)]
-    for word in re.finditer(r"[^\W_]+", line):
-        if _stem(word[0]) in wanted:
+    found = [match.span() for pattern in anywhere for match in re.finditer(pattern, line)]
+    for word in re.finditer(_WORD, line):
+        if not wanted.isdisjoint(_spellings(word[0])):
             found.append(word.span())
             continue
         start = word.start()
@@ -59,6 +83,11 @@ def _spans(line: str, wanted: set[str], anywhere: list[str]) -> list[Span]:
 def stems(text: str) -> frozenset[str]:
     """Return the words of `text` as the index stores them."""
     return frozenset(_stem(text).split())
+
+
+@lru_cache(maxsize=4096)
+def _spellings(word: str) -> tuple[str, ...]:
+    return tuple(map(_stem, [word, *other_spellings(word)]))
 
 
 def _stem(word: str) -> str:

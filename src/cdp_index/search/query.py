@@ -8,18 +8,35 @@ from itertools import groupby, pairwise
 import msgspec
 
 from cdp_index.errors import LimitError
-from cdp_index.index.terms import character_pairs, name_parts, split_unspaced
+from cdp_index.index.terms import (
+    LONGEST_OPERATOR,
+    SIGN,
+    SIGNED_NAME,
+    character_pairs,
+    name_parts,
+    other_spellings,
+    split_unspaced,
+    symbol_term,
+)
 from cdp_index.records.text import well_formed
 
 MAX_QUERY_CHARS = 10_000
 # FTS5's cost for each row grows with the square of the number of terms.
 MAX_TERMS = 64
+MAX_SYMBOLS = 8
 LONGEST_LITERAL_WORDS = 6
 
 _CHUNK = re.compile(r'(?<!\S)(-?)["“]([^"“”]+)["”](?!\w)|\S+')
 # `--cfg`, `-v` and `-1` are things that people look for.
 _EXCLUSION = re.compile(r"-[^\W\d_]\S+")
 _CODE_LIKE = re.compile(r"[^\w\s,'’]|_|[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\d{3}")
+# The group is the first number, which the tokenizer joins to a leading v.
+VERSION = r"(?<![A-Za-z0-9_.])[vV]?([0-9]+)(?=\.[0-9])"
+# An operator stands apart from words. Dashes, dots and Markdown's marks are one only in backticks.
+OPERATOR = (
+    rf"(?<=`){SIGN}{{1,{LONGEST_OPERATOR}}}(?=`)|^{SIGN}{{1,{LONGEST_OPERATOR}}}$"
+    rf"""|(?<![^\s'(])(?![-.#]+(?:\s|$)){SIGN}{{2,{LONGEST_OPERATOR}}}?(?=[?.]?$|[\s'),])"""
+)
 STOP_WORDS = frozenset(
     """
     a about after also am an and any are aren as at be because been before being between both but
@@ -50,6 +67,8 @@ class Query(msgspec.Struct, frozen=True):
     is_literal: bool
     # True when some word stands outside the quotes.
     has_loose_words: bool
+    # Operators and names such as C++, as typed. Their terms follow those of `words`.
+    symbols: tuple[str, ...] = ()
 
 
 def parse_query(text: str) -> Query:
@@ -71,37 +90,54 @@ def parse_query(text: str) -> Query:
         # With nothing to exclude from, `-Wall` can only be the thing wanted.
         kept, excluded = excluded, []
     wanted = " ".join(kept)
-    words = _words(wanted)
-    telling = [word for word in words if not _is_stop_word(word, wanted)] or words
+    words = words_of(wanted)
+    symbols = _distinct(re.findall(f"{SIGNED_NAME}|{OPERATOR}", wanted))[:MAX_SYMBOLS]
+    telling = [word for word in words if not _is_stop_word(word, wanted)]
+    telling = telling if telling or symbols else words
     unique = tuple({word.lower(): word for word in telling}.values())[:MAX_TERMS]
     whole = _literal(wanted) if len(wanted.split()) <= LONGEST_LITERAL_WORDS else None
     literals = [whole, *(_literal(chunk) for chunk in kept if chunk.isascii())]
+    majors = set(re.findall(VERSION, wanted))
+    versions = [chunk for chunk in kept if re.match(VERSION, chunk)]
     return Query(
         text=wanted,
         words=unique,
-        terms=tuple(map(_term, unique)),
-        pairs=_distinct(_pairs(words, set(telling))),
+        terms=(*(_term(word, majors) for word in unique), *map(_symbol, symbols)),
+        pairs=_distinct([*_pairs(words, set(telling)), *map(phrase, versions)]),
         required=_distinct(map(phrase, required)),
-        excluded=_distinct(map(phrase, excluded)),
+        excluded=_distinct(map(_exclusion, excluded)),
         literals=_distinct(literals)[:4],
         is_literal=whole is not None,
         has_loose_words="" in required,
+        symbols=symbols,
     )
 
 
 def phrase(text: str) -> str:
     """Return an FTS5 expression for the words of `text` in a row, or "" if it has none."""
+    spellings = [text, *other_spellings(text)]
+    spellings += [re.sub(VERSION, form, each) for form in (r"\1", r"v\1") for each in spellings]
+    return any_of(map(_in_a_row, dict.fromkeys(spellings)))
+
+
+def any_of(expressions: Iterable[str]) -> str:
+    """Join FTS5 expressions with OR."""
+    distinct = _distinct(expressions)
+    return f"({' OR '.join(distinct)})" if distinct[1:] else "".join(distinct)
+
+
+def _in_a_row(text: str) -> str:
     pieces = split_unspaced(text)
     parts = []
     for at, piece in enumerate(pieces):
         if at % 2:
             parts.append(f'"{" ".join(character_pairs(piece))}"' if piece[1:] else f'"{piece}"*')
-        elif words := _words(piece):
+        elif words := words_of(piece):
             parts.append(f'"{" ".join(words)}"')
     return f"({' AND '.join(parts)})" if parts else ""
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     """Split `text` where the index's tokenizer does, and unspaced scripts into pairs."""
     words = []
     for at, piece in enumerate(split_unspaced(text)):
@@ -123,13 +159,25 @@ def _is_stop_word(word: str, query: str) -> bool:
     return word.lower() in STOP_WORDS and not is_acronym
 
 
-def _term(word: str) -> str:
+def _term(word: str, majors: set[str]) -> str:
+    if (number := word.lower().removeprefix("v")) in majors:
+        return f'("{number}" OR "v{number}")'
     if not word.isascii():
         return phrase(word)
     parts = name_parts(word)
     if len(parts) > 1 and not word.islower() and not word.isupper():
         return f'("{word}" OR "{" ".join(parts)}")'
     return f'"{word}"'
+
+
+def _symbol(symbol: str) -> str:
+    # Helper terms weigh little, and nothing else stands for a symbol, so it is counted twice.
+    return f'("{symbol_term(symbol)}" OR "{symbol_term(symbol)}")'
+
+
+def _exclusion(text: str) -> str:
+    name = text.removeprefix("-")
+    return _symbol(name) if re.fullmatch(SIGNED_NAME, name) else phrase(text)
 
 
 def _pairs(words: list[str], telling: set[str]) -> Iterable[str]:
@@ -140,6 +188,8 @@ def _literal(text: str) -> str | None:
     """Return `text` without a sentence's punctuation, if it looks like code or is unspaced."""
     text = text.rstrip("?!.,;:").strip("`'")
     is_exact = _CODE_LIKE.search(text) or len(split_unspaced(text)) > 1
+    if re.match(VERSION, text):
+        text = text.lstrip("vV")
     return text if is_exact and phrase(text) else None
 
 

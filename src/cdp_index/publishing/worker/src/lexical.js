@@ -77,7 +77,8 @@ function blend(items) {
 
 /** Match `literal` in any letter case, but not as part of a longer name or number. */
 export function literalPattern(literal) {
-  const before = /^[a-z0-9]/i.test(literal) ? "(?<!\\w)" : "";
+  const edge = /^\d+\.\d/.test(literal) ? "(?:(?<!\\w)|(?<=\\bv))" : "(?<!\\w)";
+  const before = /^[a-z0-9]/i.test(literal) ? edge : "";
   const after = /[a-z0-9]$/i.test(literal) ? "(?!\\w|[.-]\\d)" : "";
   return new RegExp(before + literal.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + after, "iu");
 }
@@ -89,7 +90,7 @@ export async function matchLiterals(view, scope, query, count) {
   const where = query.isLiteral ? scope.where : `${scope.where} AND item.kind != 'document'`;
   const sql = `
     SELECT item.num,
-      substr(${TEXT}, max(instr(lower(${TEXT}), :needle) - 2, 1), ${CHARACTERS_READ}) AS text
+      substr(${TEXT}, max(instr(lower(${TEXT}), :needle) - 3, 1), ${CHARACTERS_READ}) AS text
     FROM (
       SELECT item.num, ${ITEM_BM25} AS score
       FROM ${MATCHING_ITEMS} AND ${where} AND instr(lower(${TEXT}), :needle)

@@ -3,12 +3,17 @@
 import {
   LONGEST_LITERAL_WORDS,
   MAX_QUERY_CHARS,
+  MAX_SYMBOLS,
   MAX_TERMS,
   NAME_PART,
+  OPERATOR,
+  SIGNED_NAME,
   STOP_WORDS,
   UNSPACED,
+  VERSION,
 } from "./constants.js";
 import { Failure } from "./errors.js";
+import { otherSpellings, symbolTerm } from "./terms.js";
 import { isAscii } from "./text.js";
 
 const CHUNK = /(?<!\S)(-?)["“]([^"“”]+)["”](?![\p{L}\p{N}_])|\S+/gu;
@@ -17,6 +22,10 @@ const CODE_LIKE = /[^\p{L}\p{N}\s,'’]|[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\d{3}/u
 const WORD = /(?:(?!\ufe0f)[\p{L}\p{N}\p{M}])+/gu;
 // Splitting on it leaves the runs of unspaced script at odd positions.
 const UNSPACED_RUN = new RegExp(`([${UNSPACED}]+)`, "u");
+const SYMBOLS = new RegExp(`${SIGNED_NAME}|${OPERATOR}`, "g");
+const ONLY_SIGNED_NAME = new RegExp(`^(?:${SIGNED_NAME})$`);
+const VERSIONS = new RegExp(VERSION, "g");
+const LEADING_VERSION = new RegExp(`^${VERSION}`);
 const STOPS = new Set(STOP_WORDS);
 
 /** Read `text`, in which only `"a phrase"` and `-word` are special. */
@@ -40,14 +49,18 @@ export function parseQuery(text) {
   const words = wordsOf(wanted);
   const isShouted = isUpper(wanted);
   const meaningful = words.filter((word) => !isStopWord(word, isShouted));
-  const telling = meaningful.length ? meaningful : words;
+  const symbols = distinct(wanted.match(SYMBOLS) ?? []).slice(0, MAX_SYMBOLS);
+  const telling = meaningful.length || symbols.length ? meaningful : words;
   const unique = new Map(telling.map((word) => [word.toLowerCase(), word]));
   const whole = wanted.trim().split(/\s+/).length <= LONGEST_LITERAL_WORDS && literal(wanted);
+  const majors = new Set(Array.from(wanted.matchAll(VERSIONS), (each) => each[1]));
+  const versions = kept.filter((chunk) => LEADING_VERSION.test(chunk));
+  const terms = [...unique.values()].slice(0, MAX_TERMS).map((word) => term(word, majors));
   return {
-    terms: [...unique.values()].slice(0, MAX_TERMS).map(term),
-    pairs: distinct(pairs(words, new Set(telling))),
+    terms: [...terms, ...symbols.map(symbol)],
+    pairs: distinct([...pairs(words, new Set(telling)), ...versions.map(phrase)]),
     required: distinct(required.map(phrase)),
-    excluded: distinct(excluded.map(phrase)),
+    excluded: distinct(excluded.map(exclusion)),
     literals: distinct([whole, ...kept.filter(isAscii).map(literal)]).slice(0, 4),
     isLiteral: Boolean(whole),
     hasLooseWords: required.includes(""),
@@ -56,6 +69,15 @@ export function parseQuery(text) {
 
 /** Return an FTS5 expression for the words of `text` in a row, or "" if it has none. */
 export function phrase(text) {
+  const spellings = [text, ...otherSpellings(text)];
+  const versions = ["$1", "v$1"].flatMap((form) =>
+    spellings.map((each) => each.replace(VERSIONS, form)),
+  );
+  const options = distinct([...new Set([...spellings, ...versions])].map(inARow));
+  return options.length > 1 ? `(${options.join(" OR ")})` : options.join("");
+}
+
+function inARow(text) {
   const parts = text.split(UNSPACED_RUN).flatMap((piece, at) => {
     const words = at % 2 ? characterPairs(piece) : wordsOf(piece);
     return words.length ? `"${words.join(" ")}"` : at % 2 ? `"${piece}"*` : [];
@@ -82,11 +104,21 @@ function isStopWord(word, isShouted) {
   return STOPS.has(word.toLowerCase()) && !isAcronym;
 }
 
-function term(word) {
+function term(word, majors) {
+  const number = word.toLowerCase().replace(/^v/, "");
+  if (majors.has(number)) return `("${number}" OR "v${number}")`;
   if (!isAscii(word)) return phrase(word);
   const parts = word.match(new RegExp(NAME_PART, "g")) ?? [];
   const isMixed = /[a-z]/.test(word) && /[A-Z]/.test(word);
   return parts.length > 1 && isMixed ? `("${word}" OR "${parts.join(" ")}")` : `"${word}"`;
+}
+
+// Helper terms weigh little, and nothing else stands for a symbol, so it is counted twice.
+const symbol = (text) => `("${symbolTerm(text)}" OR "${symbolTerm(text)}")`;
+
+function exclusion(text) {
+  const name = text.replace(/^-/, "");
+  return ONLY_SIGNED_NAME.test(name) ? symbol(name) : phrase(text);
 }
 
 function pairs(words, telling) {
@@ -100,7 +132,9 @@ function pairs(words, telling) {
 // Returns `text` without a sentence's punctuation, if it looks like code or is unspaced.
 function literal(text) {
   text = text.replace(/(?<![?!.,;:])[?!.,;:]+$/, "").replace(/^[`']+|(?<![`'])[`']+$/g, "");
-  return (CODE_LIKE.test(text) || UNSPACED_RUN.test(text)) && phrase(text) ? text : null;
+  const isExact = CODE_LIKE.test(text) || UNSPACED_RUN.test(text);
+  if (LEADING_VERSION.test(text)) text = text.replace(/^v/i, "");
+  return isExact && phrase(text) ? text : null;
 }
 
 const distinct = (values) => [...new Set(values.filter(Boolean))].slice(0, MAX_TERMS);
