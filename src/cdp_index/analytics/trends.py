@@ -102,7 +102,7 @@ def metric_names(view: View) -> list[str]:
     """Return the name of every metric that this reader may see."""
     sql = f"""
         SELECT DISTINCT metric_name FROM metric_observations AS seen
-        WHERE {view.in_scope("seen")} ORDER BY metric_name
+        WHERE {view.row_in_scope("seen")} ORDER BY metric_name
     """
     return [name for (name,) in view.db.execute(sql)]
 
@@ -115,7 +115,7 @@ def trends(
     `where` keeps only the observations that have these dimensions.
     """
     rows = view.db.execute(
-        SERIES_SQL.format(in_scope=view.in_scope("seen")),
+        SERIES_SQL.format(in_scope=view.row_in_scope("seen")),
         {"metric": metric, "wanted": as_json(dict(where or {}))},
     )
     series = groupby((_Row(*row) for row in rows), key=lambda row: row[:4])

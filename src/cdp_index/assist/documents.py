@@ -79,9 +79,9 @@ class Extractor:
     """Extraction over the documents that `access` may read."""
 
     def __init__(self, access: Access, settings: AiSettings, paths: Sequence[str]) -> None:
-        self._access, self._settings = access, settings
+        self._access, self._settings = access.outward(), settings
         self._sendable = readable_by(access.narrowed(settings.audience).audience)
-        self._ids = access.read(lambda view: self._choose(view, paths))
+        self._ids = self._access.read(lambda view: self._choose(view, paths))
         self._result = Extraction()
 
     def report(self) -> Extraction:
@@ -201,7 +201,7 @@ class Extractor:
             if paths and (start is None or not under):
                 raise NotFoundError(
                     f"No indexed document is at or under {given}.",
-                    "Give a Markdown file or folder.",
+                    "Give a Markdown file or folder. Other documents need `share` in the settings.",
                 )
             chosen |= under
         return [str(item) for item, _ in rows if item in chosen]

@@ -107,7 +107,7 @@ def _known_type(commit: Commit, name: str, level: Visibility) -> str | None:
         f"""
         SELECT DISTINCT type FROM entity_names CROSS JOIN entities ON id = entity_id
         WHERE folded = :name AND project_id = :project AND provenance != 'derived'
-          AND {view.visible("entities")}
+          AND {view.row_visible("entities")}
         """,
         {"name": name_key(name), "project": commit.project.slug},
     ).fetchall()
@@ -151,7 +151,7 @@ def _unbacked(view: View, table: str) -> list[Stale]:
         f"""
         SELECT record.uuid, record.project_id, record.visibility, record.item_id, quote
         FROM {table} AS record CROSS JOIN graph_quotes USING (uuid)
-        WHERE record.provenance = 'inferred' AND {view.in_scope("record")}
+        WHERE record.provenance = 'inferred' AND {view.row_in_scope("record")}
           AND EXISTS (SELECT 1 FROM events WHERE subject = record.item_id AND stream = :stream)
           AND NOT EXISTS (
               SELECT 1 FROM events

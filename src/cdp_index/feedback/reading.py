@@ -178,7 +178,7 @@ def show_response(view: View, reference: str) -> FeedbackDetail:
     )
     files = view.db.execute(
         "SELECT local_path, media_type, byte_size, sha256 FROM attachments"
-        f" WHERE item_id = :id AND {view.visible('attachments')} ORDER BY id",
+        f" WHERE item_id = :id AND {view.row_visible('attachments')} ORDER BY id",
         key,
     )
     return FeedbackDetail(

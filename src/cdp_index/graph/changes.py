@@ -266,7 +266,7 @@ def _require_free(view: View, entity: Entity, name: str, kind: str) -> None:
           AND provenance != 'derived'
           AND (visibility = :level OR :tracked AND visibility IN ('public', 'internal'))
         """
-        f" AND {view.visible('entities')} ORDER BY uuid LIMIT 1",
+        f" AND {view.row_visible('entities')} ORDER BY uuid LIMIT 1",
         {
             "name": well_formed(name_key(name)),
             "type": well_formed(kind),

@@ -137,10 +137,10 @@ def whole_graph(view: View, types: str | Iterable[str], limit: int) -> Subgraph:
         f"""
         WITH chosen AS (SELECT value FROM json_each(:nodes))
         SELECT id FROM edges
-        WHERE source_id IN chosen AND +target_id IN chosen AND {view.visible("edges")}
+        WHERE source_id IN chosen AND +target_id IN chosen AND {view.row_visible("edges")}
         UNION ALL
         SELECT -id FROM hyperedges
-        WHERE {view.visible("hyperedges")} AND NOT EXISTS (
+        WHERE {view.row_visible("hyperedges")} AND NOT EXISTS (
             SELECT 1 FROM hyperedge_members
             WHERE hyperedge_id = hyperedges.id AND entity_id NOT IN chosen
         )
@@ -189,7 +189,7 @@ def _matches(view: View, table: str, query: Query, more: Sequence[str], key: obj
     """Return the ids of the rows that fit. SQL narrows them, and the filters have the last word."""
     holds = parse_filters(query.where)
     values: dict[str, Any] = {"types": as_json(query.types), "key": key}
-    conditions, hot, indexed = [view.in_scope(table), *more], _hot_indexes(view.db), False
+    conditions, hot, indexed = [view.row_in_scope(table), *more], _hot_indexes(view.db), False
     for at, text in enumerate(query.where):
         if narrowing := _narrowing(text, f"value{at}"):
             name, condition, values[f"value{at}"] = narrowing

@@ -89,18 +89,18 @@ def find_entity(view: View, reference: str) -> int:
     named = "id IN (SELECT entity_id FROM entity_names WHERE folded = :{})"
     for condition in (
         "uuid = coalesce((SELECT merged_into FROM entity_fates WHERE uuid = :id), :id)",
-        f"{named.format('key')} AND provenance != 'derived' AND {view.in_scope('entities')}",
+        f"{named.format('key')} AND provenance != 'derived' AND {view.row_in_scope('entities')}",
         f"{named.format('key')} AND provenance != 'derived'",
         named.format("key"),
         f"{named.format('name')} AND +type = :type AND provenance != 'derived'"
-        f" AND {view.in_scope('entities')}",
+        f" AND {view.row_in_scope('entities')}",
         f"{named.format('name')} AND +type = :type",
         f"length(:key) >= {MIN_PREFIX} AND uuid >= :key AND uuid < :key || '~'",
     ):
         rows = list(
             view.db.execute(
                 f"SELECT id, uuid, type FROM entities WHERE {condition}"
-                f" AND {view.visible('entities')} ORDER BY uuid LIMIT 6",
+                f" AND {view.row_visible('entities')} ORDER BY uuid LIMIT 6",
                 values,
             )
         )
@@ -121,7 +121,7 @@ def find_relationship(view: View, reference: str) -> int:
     prefix = well_formed(reference.strip().lower())
     selects = (
         f"SELECT {num} FROM {table} WHERE length(:prefix) >= {MIN_PREFIX} AND uuid >= :prefix"
-        f" AND uuid < :prefix || '~' AND {view.visible(table)}"
+        f" AND uuid < :prefix || '~' AND {view.row_visible(table)}"
         for table, num in (("edges", "id"), ("hyperedges", "-id"))
     )
     rows = list(view.db.execute(" UNION ALL ".join(selects) + " LIMIT 2", {"prefix": prefix}))
@@ -141,7 +141,7 @@ def read_entities(view: View, ids: Iterable[int], *, whole: bool = False) -> dic
         SELECT id, uuid, name, type, project_id, visibility, properties_json,
             provenance, item_id, path, line, {_quote("entities")}
         FROM entities
-        WHERE id IN (SELECT value FROM json_each(:ids)) AND {view.visible("entities")}
+        WHERE id IN (SELECT value FROM json_each(:ids)) AND {view.row_visible("entities")}
         ORDER BY uuid
         """,
         {"ids": as_json(list(ids))},
@@ -168,7 +168,7 @@ def read_observations(view: View, entity: int, limit: int = -1) -> tuple[Observa
         f"""
         SELECT uuid, content, category, created_at, visibility, provenance, item_id, path, line,
             {_quote("observations")}
-        FROM observations WHERE entity_id = :entity AND {view.visible("observations")}
+        FROM observations WHERE entity_id = :entity AND {view.row_visible("observations")}
         ORDER BY created_at DESC, line DESC, uuid LIMIT :limit
         """,
         {"entity": entity, "limit": limit},
@@ -193,7 +193,7 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
         FROM edges AS edge
         JOIN entities AS source ON source.id = source_id
         JOIN entities AS target ON target.id = target_id
-        WHERE edge.id IN (SELECT value FROM json_each(:ids)) AND {view.visible("edge")}
+        WHERE edge.id IN (SELECT value FROM json_each(:ids)) AND {view.row_visible("edge")}
         UNION ALL
         SELECT -id, uuid, hyperedge_type,
             (
@@ -204,7 +204,7 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
             project_id, visibility, properties_json, provenance, item_id, path, line,
             {_quote("hyperedges")}
         FROM hyperedges
-        WHERE id IN (SELECT -value FROM json_each(:ids)) AND {view.visible("hyperedges")}
+        WHERE id IN (SELECT -value FROM json_each(:ids)) AND {view.row_visible("hyperedges")}
         ORDER BY 2
         """,
         {"ids": as_json(list(ids))},

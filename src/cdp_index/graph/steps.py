@@ -67,7 +67,7 @@ class Walk(msgspec.Struct, frozen=True):
         """
         ways.append((hyperedge, "other.entity_id", "-link.id", "hyperedge_type"))
         typed = " AND link.{} IN (SELECT value FROM json_each(:types))" if self.types else ""
-        visible = self.view.visible("link")
+        visible = self.view.row_visible("link")
         return f" {union} ".join(
             template.format(
                 joins=joins, there=there, number=number, allowed=visible + typed.format(column)

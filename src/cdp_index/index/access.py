@@ -34,6 +34,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     patience: float | None = None
     # Brings up to date what depends on files that no loader reads. False means out of patience.
     derive: Derive | None = None
+    # True when what is read leaves this machine, so that held-back items are left out.
+    is_outward: bool = False
 
     def read(
         self, query: Callable[[View], T], prepare: Callable[[apsw.Connection], None] | None = None
@@ -47,7 +49,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
             if prepare:
                 prepare(db)
             with transaction(db, write=False):
-                return query(View(db, self.audience, self._scope(db), stale=not fresh))
+                return query(self._view(db, stale=not fresh))
 
         return self.index.use(work)
 
@@ -62,7 +64,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
             with self.index.exclusive(db), explained(self.index.repo.root):
                 if self.derive:
                     self.derive(self.index.repo, db, None)
-                return act(Writer(self.index, View(db, self.audience, self._scope(db))))
+                return act(Writer(self.index, self._view(db, stale=False)))
 
         return self.index.use(work)
 
@@ -70,10 +72,14 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
         """Return this access with another `derive`. An export, which has none, stays as it is."""
         return msgspec.structs.replace(self, derive=derive) if self.derive else self
 
+    def outward(self) -> "Access":
+        """Return this access for a reader elsewhere: over a network, or through a file."""
+        return msgspec.structs.replace(self, is_outward=True)
+
     def narrowed(self, audience: str) -> "Access":
-        """Return this access for a wider public. It never reads more than this one does."""
+        """Return this access for a wider public, elsewhere. It never reads more than this one."""
         level = min(parse_level(audience), self.audience, key=LEVELS.index)
-        return msgspec.structs.replace(self, audience=level)
+        return msgspec.structs.replace(self.outward(), audience=level)
 
     def projects(self) -> Projects:
         """Catch up, and return every project."""
@@ -82,6 +88,9 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     def current(self, projects: Projects) -> Project:
         """Return the project that was named, else the nearest above the working directory."""
         return projects.named(self.project) if self.project else projects.at(self.folder)
+
+    def _view(self, db: apsw.Connection, *, stale: bool) -> View:
+        return View(db, self.audience, self._scope(db), stale, self.is_outward)
 
     def _scope(self, db: apsw.Connection) -> tuple[str, ...] | None:
         current = self.current(self.index.projects(db))

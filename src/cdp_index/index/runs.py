@@ -101,11 +101,11 @@ def source_states(view: View) -> list[SourceStatus]:
         f"""
         WITH known AS (
             SELECT id, project_id, provider, external_id FROM sources
-            WHERE {view.in_scope("sources")}
+            WHERE {view.row_in_scope("sources")}
             UNION
             SELECT source_id, project_id, provider, external_id
             FROM (SELECT *, 'private' AS visibility FROM ingestion_runs) AS run
-            WHERE {view.in_scope("run")}
+            WHERE {view.row_in_scope("run")}
         )
         SELECT known.project_id, known.provider, known.external_id, cursor, finished_at, error
         FROM known

@@ -8,7 +8,11 @@ from cdp_index.repo.sections import Visibility
 
 
 class View(msgspec.Struct, frozen=True):
-    """A connection inside one transaction, with the reader's audience and projects."""
+    """A connection inside one transaction, with the reader's audience and projects.
+
+    Each method returns a SQL condition. `item` is an alias of `knowledge_items`, and `table` of any
+    other table that has a visibility.
+    """
 
     db: apsw.Connection
     audience: Visibility
@@ -16,16 +20,35 @@ class View(msgspec.Struct, frozen=True):
     projects: tuple[str, ...] | None = None
     # True when the index could not be brought up to date in time.
     stale: bool = False
+    # True when what is read leaves this machine.
+    is_outward: bool = False
 
-    def visible(self, table: str) -> str:
-        """Return a SQL condition: this audience may read the row of `table`."""
+    def visible(self, item: str) -> str:
+        """This reader may have the item."""
+        level = self.row_visible(item)
+        return f"{level} AND {may_leave(item)}" if self.is_outward else level
+
+    def in_scope(self, item: str) -> str:
+        """The item is visible, and in one of the reader's projects."""
+        return self.visible(item) + self._in_projects(item)
+
+    def row_visible(self, table: str) -> str:
+        """This audience may read the row."""
         return f"{table}.visibility IN ({_literals(readable_by(self.audience))})"
 
-    def in_scope(self, table: str) -> str:
-        """Return a SQL condition: the row is visible, and in one of the reader's projects."""
+    def row_in_scope(self, table: str) -> str:
+        """The row is visible, and in one of the reader's projects."""
+        return self.row_visible(table) + self._in_projects(table)
+
+    def _in_projects(self, table: str) -> str:
         if self.projects is None:
-            return self.visible(table)
-        return f"{self.visible(table)} AND {table}.project_id IN ({_literals(self.projects)})"
+            return ""
+        return f" AND {table}.project_id IN ({_literals(self.projects)})"
+
+
+def may_leave(item: str) -> str:
+    """Return a SQL condition: the setting `share` does not keep the item on this machine."""
+    return f"{item}.num NOT IN (SELECT item_num FROM held_back_items)"
 
 
 def _literals(values: tuple[str, ...]) -> str:

@@ -68,7 +68,7 @@ class _Projection:
         items = f"""knowledge_items AS item
             WHERE {view.in_scope("item")} AND +item.kind {chosen} AND {ITEMS.where}"""
         observations = f"""metric_observations
-            WHERE {view.in_scope("metric_observations")} AND '{METRIC}' {chosen}"""
+            WHERE {view.row_in_scope("metric_observations")} AND '{METRIC}' {chosen}"""
         # A project or a source leaves only if a row that leaves names it.
         for table, column in ((PROJECTS, "project_id"), (SOURCES, "source_id")):
             named = f"SELECT {column} FROM {items} UNION SELECT {column} FROM {observations}"
@@ -102,6 +102,7 @@ class _Projection:
 
     def _execute(self, sql: str, **more: str) -> Iterator[Any]:
         sql = sql.replace("{visible}", self._view.visible("other"))
+        sql = sql.replace("{at_level}", self._view.row_visible("other"))
         return self._view.db.execute(sql, self._params | more)
 
 

@@ -2,8 +2,9 @@
 
 A column that is not named here never leaves, whatever a migration adds. In the SQL, `item` is the
 owning row of `knowledge_items`, `:team` is false for the public, and `{visible}` is the
-condition that the audience may read the row `other` of `knowledge_items`. `:successors` lists the
-paths of the readable documents that supersede another.
+condition that the audience may read the row `other` of `knowledge_items`; `{at_level}` asks the
+same of its visibility alone. `:successors` lists the paths of the readable documents that supersede
+another.
 """
 
 from collections.abc import Mapping
@@ -51,7 +52,7 @@ _READABLE_EVIDENCE = f""":team AND iif(
     {_readable("other.id = entry.value ->> 'target'")},
     entry.value ->> 'target' NOT IN (
         SELECT other.path FROM knowledge_items AS other
-        WHERE other.kind = 'document' AND NOT {{visible}}
+        WHERE other.kind = 'document' AND NOT {{at_level}}
     )
 )"""
 # json_patch leaves out the fields that are null.

@@ -34,7 +34,7 @@ def ties(view: View, path: str) -> Iterator[Tie]:
     """
     nodes = view.db.execute(
         "SELECT id FROM entities WHERE uuid IN (SELECT value FROM json_each(:uuids))"
-        f" AND {view.visible('entities')} ORDER BY uuid",
+        f" AND {view.row_visible('entities')} ORDER BY uuid",
         {"uuids": as_json([stable_id("file", path), stable_id("document", path)])},
     )
     for (node,) in list(nodes):
@@ -43,7 +43,7 @@ def ties(view: View, path: str) -> Iterator[Tie]:
             SELECT source.uuid, relation_type, edges.line
             FROM edges CROSS JOIN entities AS source ON source.id = source_id
             WHERE target_id = :node AND edges.provenance = 'derived'
-              AND source.type IN ('document', 'decision') AND {view.visible("edges")}
+              AND source.type IN ('document', 'decision') AND {view.row_visible("edges")}
             ORDER BY source.path, edges.line, relation_type
             """,
             {"node": node},
@@ -56,7 +56,7 @@ def ties(view: View, path: str) -> Iterator[Tie]:
                 f"""
                 SELECT source.uuid, edges.line
                 FROM edges CROSS JOIN entities AS source ON source.id = source_id
-                WHERE target_id = :num AND relation_type = 'mentions' AND {view.visible("edges")}
+                WHERE target_id = :num AND relation_type = 'mentions' AND {view.row_visible("edges")}
                   AND source.type IN ('memory', 'decision')
                 ORDER BY source.created_at DESC, source.uuid LIMIT {_MOST}
                 """,
@@ -72,7 +72,7 @@ def reached_from(view: View, atom_id: str) -> Iterator[Reached]:
         SELECT target.id, target.name FROM entities AS atom
         CROSS JOIN edges ON source_id = atom.id AND relation_type = 'mentions'
         CROSS JOIN entities AS target ON target.id = target_id
-        WHERE atom.uuid = :id AND {view.visible("edges")} AND {view.visible("target")}
+        WHERE atom.uuid = :id AND {view.row_visible("edges")} AND {view.row_visible("target")}
         ORDER BY target.uuid LIMIT {_MOST}
         """,
         {"id": atom_id},
@@ -95,7 +95,7 @@ def _related(view: View, entity: int) -> list[tuple[int, str, str, str, bool]]:
 
     Each has its num, id and name, the relationship's type, and whether that leads to it.
     """
-    recorded = f"provenance != 'derived' AND {view.visible('edges')}"
+    recorded = f"provenance != 'derived' AND {view.row_visible('edges')}"
     rows = view.db.execute(
         f"""
         SELECT id, uuid, coalesce(name, uuid), replace(verb, '_', ' '), is_out FROM (
@@ -108,7 +108,7 @@ def _related(view: View, entity: int) -> list[tuple[int, str, str, str, bool]]:
             FROM hyperedge_members AS ours CROSS JOIN hyperedges ON id = ours.hyperedge_id
             CROSS JOIN hyperedge_members AS theirs ON theirs.hyperedge_id = id
             WHERE ours.entity_id = :entity AND theirs.entity_id != :entity
-              AND {view.visible("hyperedges")}
+              AND {view.row_visible("hyperedges")}
             LIMIT {_MOST + 1}
         ) CROSS JOIN entities ON id = other
         ORDER BY uuid, verb, is_out

@@ -94,7 +94,7 @@ def backlinks(view: View, num: int, limit: int) -> Backlinks:
         CROSS JOIN entities AS source ON source.id = edges.source_id
         CROSS JOIN knowledge_items AS item ON item.id = source.uuid
         WHERE target.uuid = (SELECT id FROM knowledge_items WHERE num = :num)
-          AND {view.visible("edges")} AND {view.visible("item")}
+          AND {view.row_visible("edges")} AND {view.visible("item")}
         GROUP BY source.id ORDER BY name COLLATE NOCASE, item.id LIMIT :limit
         """,
         {"num": num, "limit": limit},
@@ -115,9 +115,9 @@ def hubs(view: View, limit: int) -> list[Hub]:
         f"""
         SELECT uuid, name, type, incoming FROM (
             SELECT target_id, count(*) AS incoming FROM edges
-            WHERE {view.visible("edges")} GROUP BY target_id
+            WHERE {view.row_visible("edges")} GROUP BY target_id
         ) CROSS JOIN entities ON id = target_id
-        WHERE {view.in_scope("entities")} ORDER BY type = 'file', incoming DESC, uuid LIMIT :limit
+        WHERE {view.row_in_scope("entities")} ORDER BY type = 'file', incoming DESC, uuid LIMIT :limit
         """,
         {"limit": limit},
     )

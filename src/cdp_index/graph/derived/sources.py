@@ -14,12 +14,15 @@ from cdp_index.graph.derived.keys import Documents, keys_of
 from cdp_index.graph.derived.mentions import any_names, read_mentions
 from cdp_index.graph.rows import LISTED, bound
 from cdp_index.index.items import as_json, stable_id
+from cdp_index.index.view import may_leave
 from cdp_index.records.audiences import strictest
 from cdp_index.records.text import shortened
 
 # How the id of a source file starts in `graph_due`.
 CODE = "code:"
 _NAME_CHARS = 80
+# Entities and edges are read by their visibility alone, so no held-back item may shape one.
+_IN_GRAPH = may_leave("item")
 _LOCAL_LINK = (
     "(links.kind = 'wikilink' OR links.target NOT GLOB 'http*://*' AND target NOT GLOB '#*')"
 )
@@ -33,8 +36,8 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
             frontmatter_json,
             superseded_by IS NOT NULL OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
                 OR EXISTS (SELECT 1 FROM links WHERE item_num = num AND {_LOCAL_LINK})
-        FROM knowledge_items LEFT JOIN documents ON item_id = id
-        WHERE id {LISTED} AND +kind IN ('document', 'memory') ORDER BY num
+        FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {_IN_GRAPH} ORDER BY num
         """,
         bound(ids),
     )
@@ -79,8 +82,8 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
         SELECT id, project_id, kind, visibility, path, line, occurred_at, title, body, payload_json,
             (SELECT group_concat(tag, char(0)) FROM item_tags WHERE item_num = num),
             header, frontmatter_json, superseded_by
-        FROM knowledge_items LEFT JOIN documents ON item_id = id
-        WHERE id {LISTED} AND +kind IN ('document', 'memory') ORDER BY num
+        FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {_IN_GRAPH} ORDER BY num
         """,
         bound(ids),
     )
@@ -138,7 +141,7 @@ def _item(db: apsw.Connection, facts: Facts, uuid: str) -> Target | None:
     facts.wants.add(f"item:{uuid}")
     row = db.execute(
         "SELECT kind, visibility, project_id, coalesce(nullif(body, ''), title, id)"
-        " FROM knowledge_items WHERE id = ? AND kind != 'relationship'",
+        f" FROM knowledge_items AS item WHERE id = ? AND kind != 'relationship' AND {_IN_GRAPH}",
         (uuid,),
     ).fetchone()
     if row is None:
