@@ -84,7 +84,7 @@ def _classify(view: View, repo: Repository, folder: str, target: str) -> Evidenc
     ):
         ids = view.db.execute(
             f"SELECT id FROM knowledge_items AS item WHERE id >= :id AND id < :id || '~'"
-            f" AND {view.visible('item')} LIMIT 2",
+            f" AND kind != 'commit' AND {view.visible('item')} LIMIT 2",
             {"id": target.lower()},
         ).fetchall()
         return (

@@ -15,6 +15,7 @@ from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.repo.root import Repository
 from cdp_index.repo.trust import Request
 from cdp_index.vectors.embedder import Embedder, Usage
+from cdp_index.vectors.outbox import Sent
 
 if TYPE_CHECKING:
     import numpy as np
@@ -92,15 +93,18 @@ def make_embedder(
         patient, quick = RemoteEmbedder(settings), RemoteEmbedder(settings, for_reads=True)
     return _Prefixed(patient, settings.passage_prefix), Usage(
         settings,
-        audience="restricted" if settings.provider == "onnx" else settings.audience,
+        sent=Sent() if settings.provider == "onnx" else Sent(settings.audience, is_remote=True),
         for_reads=_Prefixed(quick, settings.passage_prefix),
         for_queries=_Prefixed(quick, settings.query_prefix),
     )
 
 
 def own_usage(embedder: Embedder, settings: EmbeddingSettings) -> Usage:
-    """Return the usage of a caller's own embedder, which may name an `audience`."""
-    return Usage(settings, parse_level(getattr(embedder, "audience", "restricted")))
+    """Return the usage of a caller's own embedder, which is remote if it names an `audience`."""
+    audience = getattr(embedder, "audience", None)
+    if audience is None:
+        return Usage(settings)
+    return Usage(settings, Sent(parse_level(audience), is_remote=True))
 
 
 def _model_folder(repo: Repository, model: str) -> str | None:

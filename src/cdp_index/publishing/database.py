@@ -11,6 +11,7 @@ import msgspec
 from cdp_index.index.database import migrate, transaction
 from cdp_index.index.exported import APPLICATION_ID, AUDIENCE_KEY
 from cdp_index.index.items import Item, Passage, put_items
+from cdp_index.index.kinds import WORD_INDEXES
 from cdp_index.index.meta import set_meta
 from cdp_index.index.store import MIGRATIONS
 from cdp_index.publishing.projection import BATCH, Row, Unit
@@ -24,10 +25,16 @@ _BLANKS = {"projects": {"created_at": "", "updated_at": ""}, "sources": {"config
 def write_database(file: Path, audience: str, units: Iterable[Unit]) -> None:
     """Write a new database at `file`. The same units give the same bytes."""
     with projected(audience, units) as db:
-        for table in ("knowledge_items_fts", "passages_fts"):
-            db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        merge_words(db)
         # A copy has no free space, in which this run's times would linger.
         db.execute("VACUUM INTO :file", {"file": str(file)})
+
+
+def merge_words(db: apsw.Connection) -> None:
+    """Merge each full-text table into one segment, which drops the words of deleted items."""
+    for words in WORD_INDEXES:
+        for table in filter(None, (words.items, words.passages)):
+            db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
 
 @contextmanager

@@ -20,6 +20,8 @@ _COLUMNS = {
         *_ITEM, "external_id", "rating", "area", "sentiment", "severity", "triage_status", "note",
         "answers",
     ),
+    "code": _ITEM,
+    "commit": _ITEM,
     METRIC: (
         "metric_name", "period_start", "period_end", "numeric_value", "text_value", "unit",
         "dimensions_json", "additive", "time_zone",

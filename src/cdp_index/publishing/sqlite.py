@@ -26,7 +26,7 @@ from cdp_index.index.items import as_json, drop_items
 from cdp_index.index.lock import file_lock
 from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.store import MIGRATIONS
-from cdp_index.publishing.database import put_units
+from cdp_index.publishing.database import merge_words, put_units
 from cdp_index.publishing.export import outward
 from cdp_index.publishing.output import require_safe_place
 from cdp_index.publishing.projection import BATCH, Unit
@@ -191,8 +191,7 @@ def _scrub(file: Path) -> list[str]:
             return []
         db.execute("PRAGMA secure_delete = ON; PRAGMA temp_store = FILE").fetchall()
         # FTS5 records a deletion by listing the deleted words again.
-        for table in ("knowledge_items_fts", "passages_fts"):
-            db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        merge_words(db)
         db.execute("VACUUM")
         if not _empty_log(db, Path(f"{file}-wal")):
             return [

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 
 import msgspec
 
-# The kinds of item that may leave.
-KINDS = ("document", "memory", "feedback")
+# The kinds of item that may leave, unless an item is held back.
+KINDS = ("document", "memory", "feedback", "code", "commit")
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,6 +55,11 @@ _READABLE_EVIDENCE = f""":team AND iif(
         WHERE other.kind = 'document' AND NOT {{at_level}}
     )
 )"""
+# A commit names the files that it changed, of which some may be for fewer readers than it is.
+_READABLE_PATH = """entry.value NOT IN (
+    SELECT other.path FROM knowledge_items AS other
+    WHERE other.kind IN ('document', 'code') AND NOT {at_level}
+)"""
 # json_patch leaves out the fields that are null.
 _PAYLOAD = f"""iif(item.payload_json = '{{}}', item.payload_json, json_patch(
     json_object(), json_object(
@@ -66,7 +71,9 @@ _PAYLOAD = f"""iif(item.payload_json = '{{}}', item.payload_json, json_patch(
         'supersedes', {_listed("supersedes", _READABLE_ID)},
         'superseded_by', {_listed("superseded_by", _READABLE_ID)},
         'origins', {_listed("origins", _READABLE_ID)},
-        'sources', {_listed("sources", _READABLE_ID)}
+        'sources', {_listed("sources", _READABLE_ID)},
+        'author', {_for_team("item.payload_json ->> 'author'")},
+        'paths', {_listed("paths", f":team AND {_READABLE_PATH}")}
     )
 ))"""
 
@@ -95,24 +102,26 @@ ITEMS = Table(
         "external_id": _for_team("item.external_id"),
         # A response's line counts its hidden neighbours, and moves at every sync.
         "line": "iif(item.kind = 'feedback', NULL, item.line)",
-        # A document's may be its file's mtime, and an atom's the time of a private verdict.
+        # A file's may be its file's mtime, and an atom's the time of a private verdict.
         # An export, which can be projected again, has no events and already holds the safe time.
         "updated_at": """CASE item.kind
             WHEN 'document' THEN coalesce(item.occurred_at, '')
+            WHEN 'code' THEN coalesce(item.occurred_at, '')
             WHEN 'memory' THEN coalesce((
                 SELECT max(event_json ->> 'at') FROM events
                 WHERE subject = item.id AND NOT is_private
             ), item.updated_at)
             ELSE item.updated_at END""",
         # An atom's keywords hold its reasoning. A document's end with its sidecars' values.
-        "keywords": """iif(:team OR item.kind != 'memory', iif(
-            item.kind = 'document',
-            substr(item.keywords, 1, instr(item.keywords || char(12), char(12)) - 1),
-            item.keywords
-        ), coalesce(
-            (SELECT group_concat(tag, ' ' ORDER BY tag) FROM item_tags WHERE item_num = item.num),
-            ''
-        ))""",
+        # A commit's may name any file that it changed.
+        "keywords": """CASE
+            WHEN item.kind = 'commit' THEN ''
+            WHEN item.kind = 'document'
+                THEN substr(item.keywords, 1, instr(item.keywords || char(12), char(12)) - 1)
+            WHEN item.kind = 'memory' AND NOT :team THEN coalesce((
+                SELECT group_concat(tag, ' ' ORDER BY tag) FROM item_tags WHERE item_num = item.num
+            ), '')
+            ELSE item.keywords END""",
         "payload_json": _PAYLOAD,
     },
     key=("id",),

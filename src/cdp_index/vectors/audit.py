@@ -31,7 +31,7 @@ def outbox_findings(db: apsw.Connection) -> list[str]:
         FROM (
             SELECT {outbox.COMPLETE} AS complete,
                    num IN (SELECT item_num FROM vector_outbox) AS queued
-            FROM knowledge_items AS item
+            FROM knowledge_items AS item WHERE {outbox.EMBEDDED}
         )
         """
     ).get

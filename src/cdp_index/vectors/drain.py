@@ -9,7 +9,6 @@ import msgspec
 
 from cdp_index.errors import ModelError, ModelOutageError
 from cdp_index.index.database import transaction
-from cdp_index.repo.sections import Visibility
 from cdp_index.vectors import outbox
 from cdp_index.vectors.cache import Cache
 from cdp_index.vectors.embedder import STORED, Embedder, embed_checked, resized
@@ -36,9 +35,9 @@ class Drain:
     """One run over the outbox. It holds the write lock only to store finished work."""
 
     def __init__(
-        self, db: apsw.Connection, embedder: Embedder, cache: Cache, audience: Visibility
+        self, db: apsw.Connection, embedder: Embedder, cache: Cache, sent: outbox.Sent
     ) -> None:
-        self._audience = audience
+        self._sent = sent
         self._db, self._embedder, self._cache = db, embedder, cache
         self.embedded = self.reused = self.failed = self._size = 0
         epoch = outbox.current_epoch(db)
@@ -67,7 +66,7 @@ class Drain:
                 for stage in stages:
                     start = starts[stage]
                     if jobs := outbox.due(
-                        self._db, stage, self._audience, start=start, limit=BATCH
+                        self._db, stage, self._sent, start=start, limit=BATCH
                     ):
                         starts[stage] = jobs[-1].item_num
                         break

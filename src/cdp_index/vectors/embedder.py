@@ -9,7 +9,7 @@ import msgspec
 
 from cdp_index.errors import ModelError
 from cdp_index.repo.models import EmbeddingSettings
-from cdp_index.repo.sections import Visibility
+from cdp_index.vectors.outbox import Sent
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,8 +43,7 @@ class Usage(msgspec.Struct, frozen=True):
     """How an embedder is used. The defaults suit one that runs in this process."""
 
     settings: EmbeddingSettings = EmbeddingSettings()
-    # The most guarded visibility that it is given.
-    audience: Visibility = "restricted"
+    sent: Sent = Sent()
     # The same model as a read calls it, for stored text and for queries.
     for_reads: Embedder | None = None
     for_queries: Embedder | None = None

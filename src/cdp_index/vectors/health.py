@@ -26,7 +26,7 @@ class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
     unavailable: str | None
     embedded: int
     pending: int
-    # Above the audience that the model may be sent, and so found by their words alone.
+    # Held back, or above the audience that the model may be sent, and so found by their words alone.
     withheld: int
     dead: int
     oldest_pending_at: str | None
@@ -37,9 +37,9 @@ class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def health(
-    db: apsw.Connection, embedder: Embedder, *, sent: Visibility, shown: Visibility
+    db: apsw.Connection, embedder: Embedder, *, sent: outbox.Sent, shown: Visibility
 ) -> VectorHealth:
-    """Describe the items within `shown`, for a model that is given those within `sent`."""
+    """Describe the items within `shown`, for a model that is given what is `sent`."""
     epoch = outbox.current_epoch(db)
     params = {"ours": epoch is not None and epoch.model == embedder.name, "limit": LISTED}
     embedded, pending, withheld, dead, oldest = _counts(db, sent, shown, ours=bool(params["ours"]))
@@ -48,7 +48,7 @@ def health(
         FROM sync_failures AS failure
         CROSS JOIN knowledge_items AS item ON item.num = failure.item_num
         WHERE :ours AND failure.operation = 'embed' AND failure.state = :state
-          AND {outbox.within(sent)} AND {outbox.within(shown)}
+          AND {sent.condition()} AND {outbox.within(shown)}
         GROUP BY item.num ORDER BY 4 DESC, item.id LIMIT :limit
     """
     passing = db.execute(failures, params | {"state": "pending"}).fetchall()
@@ -66,13 +66,13 @@ def health(
 
 
 def _counts(
-    db: apsw.Connection, sent: Visibility, shown: Visibility, *, ours: bool
+    db: apsw.Connection, sent: outbox.Sent, shown: Visibility, *, ours: bool
 ) -> tuple[int, int, int, int, str | None]:
     """Return how many items are embedded, pending, withheld and dead, and the oldest wait.
 
     Only the backlog's rows are read. The others are counted in an index.
     """
-    is_sent, is_shown = outbox.within(sent), outbox.within(shown)
+    is_sent, is_shown = sent.condition(), f"{outbox.within(shown)} AND {outbox.EMBEDDED}"
     total, sendable = db.execute(
         f"SELECT count(*), count(*) FILTER (WHERE {is_sent})"
         f" FROM knowledge_items AS item WHERE {is_shown}"

@@ -9,7 +9,9 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
+from cdp_index.index.kinds import KINDS
 from cdp_index.index.meta import get_meta
+from cdp_index.index.view import may_leave
 from cdp_index.records.audiences import readable_by
 from cdp_index.records.times import timestamp
 from cdp_index.repo.sections import Visibility
@@ -44,6 +46,11 @@ COMPLETE = """
     >= max(1, (SELECT count(*) FROM passages WHERE item_num = item.num))
 """
 
+# True when `item` is of a kind that gets vectors.
+EMBEDDED = "item.kind NOT IN ({})".format(
+    ", ".join(f"'{kind.name}'" for kind in KINDS.values() if not kind.is_embedded)
+)
+
 # The stages of a drain, as SQL conditions.
 SHORT = "outbox.priority = 0"
 LEADS = "coalesce(passage.ordinal, 0) = 0"
@@ -55,6 +62,19 @@ class Epoch(msgspec.Struct, frozen=True):
 
     model: str
     id: str
+
+
+class Sent(msgspec.Struct, frozen=True):
+    """What a model is given. The default suits one that runs in this process."""
+
+    # The most guarded visibility.
+    audience: Visibility = "restricted"
+    is_remote: bool = False
+
+    def condition(self) -> str:
+        """Return a SQL condition: the model may be given `item`."""
+        level = within(self.audience)
+        return f"{level} AND {may_leave('item')}" if self.is_remote else level
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -124,21 +144,22 @@ def requeue(db: apsw.Connection) -> None:
         DELETE FROM vector_outbox
         WHERE (SELECT {COMPLETE} FROM knowledge_items AS item WHERE num = vector_outbox.item_num);
         INSERT OR IGNORE INTO vector_outbox (item_num, subject, priority, created_at)
-        SELECT num, id, kind = 'document', :now FROM knowledge_items AS item WHERE NOT {COMPLETE};
+        SELECT num, id, kind = 'document', :now FROM knowledge_items AS item
+        WHERE {EMBEDDED} AND NOT {COMPLETE};
         """,
         {"now": timestamp()},
     )
 
 
 def due(
-    db: apsw.Connection, stage: str, audience: Visibility, *, start: int = 0, limit: int
+    db: apsw.Connection, stage: str, sent: Sent, *, start: int = 0, limit: int
 ) -> list[Job]:
-    """Return the next jobs of `stage` that `audience` may see, from the item num `start` on."""
+    """Return the next jobs of `stage` that may be `sent`, from the item num `start` on."""
     return _jobs(
         db.execute(
             f"""
             SELECT {_JOB} {_MISSING} AND {stage} AND outbox.item_num >= :start AND {_DUE}
-              AND {within(audience)}
+              AND {sent.condition()}
             ORDER BY outbox.item_num, passage.ordinal LIMIT :limit
             """,
             {"start": start, "limit": limit, "now": timestamp()},
@@ -146,9 +167,9 @@ def due(
     )
 
 
-def count_due(db: apsw.Connection, stages: Sequence[str], audience: Visibility) -> int:
+def count_due(db: apsw.Connection, stages: Sequence[str], sent: Sent) -> int:
     """Count the jobs that `stages` hold between them."""
-    wanted = f"({' OR '.join(stages)}) AND {within(audience)}"
+    wanted = f"({' OR '.join(stages)}) AND {sent.condition()}"
     sql = f"SELECT count(*) {_MISSING} AND {wanted} AND {_DUE}"
     return int(db.execute(sql, {"now": timestamp()}).get)
 

@@ -21,8 +21,9 @@ from cdp_index.records.text import shortened
 # How the id of a source file starts in `graph_due`.
 CODE = "code:"
 _NAME_CHARS = 80
-# Entities and edges are read by their visibility alone, so no held-back item may shape one.
-_IN_GRAPH = may_leave("item")
+# True of an `item` that can have an entity. Entities and edges are read by their visibility alone,
+# so no held-back item may shape one.
+IN_GRAPH = f"+item.kind IN ('document', 'memory', 'feedback', 'entity') AND {may_leave('item')}"
 _LOCAL_LINK = (
     "(links.kind = 'wikilink' OR links.target NOT GLOB 'http*://*' AND target NOT GLOB '#*')"
 )
@@ -37,7 +38,7 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
             superseded_by IS NOT NULL OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
                 OR EXISTS (SELECT 1 FROM links WHERE item_num = num AND {_LOCAL_LINK})
         FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
-        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {_IN_GRAPH} ORDER BY num
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {IN_GRAPH} ORDER BY num
         """,
         bound(ids),
     )
@@ -83,7 +84,7 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
             (SELECT group_concat(tag, char(0)) FROM item_tags WHERE item_num = num),
             header, frontmatter_json, superseded_by
         FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
-        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {_IN_GRAPH} ORDER BY num
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {IN_GRAPH} ORDER BY num
         """,
         bound(ids),
     )
@@ -141,7 +142,7 @@ def _item(db: apsw.Connection, facts: Facts, uuid: str) -> Target | None:
     facts.wants.add(f"item:{uuid}")
     row = db.execute(
         "SELECT kind, visibility, project_id, coalesce(nullif(body, ''), title, id)"
-        f" FROM knowledge_items AS item WHERE id = ? AND kind != 'relationship' AND {_IN_GRAPH}",
+        f" FROM knowledge_items AS item WHERE id = ? AND {IN_GRAPH}",
         (uuid,),
     ).fetchone()
     if row is None:

@@ -10,7 +10,7 @@ import apsw
 
 from cdp_index.graph.derived.freshness import SEEN
 from cdp_index.graph.derived.mentions import any_names, update_names
-from cdp_index.graph.derived.sources import read_facts, read_nodes
+from cdp_index.graph.derived.sources import IN_GRAPH, read_facts, read_nodes
 from cdp_index.graph.derived.store import put_facts, put_nodes
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
@@ -58,13 +58,19 @@ def _follow_dropped(db: apsw.Connection) -> int:
 
 
 def _follow_added(db: apsw.Connection) -> int:
+    seen = int(get_meta(db, SEEN) or 0)
+    newest = db.execute("SELECT max(num) FROM knowledge_items").get or 0
+    if newest <= seen:
+        return 0
     found = db.execute(
-        "SELECT num, id, kind FROM knowledge_items WHERE num > ? ORDER BY num LIMIT ?",
-        (int(get_meta(db, SEEN) or 0), _BATCH),
+        f"SELECT num, id FROM knowledge_items AS item WHERE num > ? AND {IN_GRAPH}"
+        " ORDER BY num LIMIT ?",
+        (seen, _BATCH),
     )
-    if rows := list(found):
-        set_meta(db, SEEN, str(rows[-1][0]))
-        _place(db, [uuid for _, uuid, kind in rows if kind != "relationship"])
+    rows = list(found)
+    set_meta(db, SEEN, str(rows[-1][0] if len(rows) == _BATCH else newest))
+    if rows:
+        _place(db, [uuid for _, uuid in rows])
     return len(rows)
 
 

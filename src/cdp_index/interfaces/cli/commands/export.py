@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     help="By default, what the file's name says, else ndjson.",
 )
 @click.option(
-    "--kind", metavar="KIND", multiple=True, help="Only document, memory, feedback or metric."
+    "--kind",
+    metavar="KIND",
+    multiple=True,
+    help="Only document, memory, feedback or metric; or code or commit, if they are shared.",
 )
 @force_option
 def export(
