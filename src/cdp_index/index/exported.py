@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import apsw
 
 from cdp_index.errors import CdpIndexError, InputError, NotFoundError, RefusedError
-from cdp_index.index.database import BUSY_MS, DAMAGE, explained, migrate, missing_migrations
+from cdp_index.index.database import BUSY_MS, DAMAGE, explained, missing_migrations
 from cdp_index.index.fresh import Index
 from cdp_index.index.meta import get_meta
 from cdp_index.index.store import MIGRATIONS, Store
@@ -123,10 +122,3 @@ class _ExportedStore(Store):
             if missing_migrations(db, MIGRATIONS):
                 _stand_in(db)
             yield db
-
-
-@cache
-def _empty_index() -> bytes:
-    with closing(apsw.Connection(":memory:")) as db:
-        migrate(db, MIGRATIONS)
-        return db.serialize("main")

@@ -15,7 +15,6 @@ from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.repo.root import Repository
 from cdp_index.repo.trust import Request
 from cdp_index.vectors.embedder import Embedder, Usage
-from cdp_index.vectors.outbox import Sent
 
 if TYPE_CHECKING:
     import numpy as np
@@ -93,18 +92,17 @@ def make_embedder(
         patient, quick = RemoteEmbedder(settings), RemoteEmbedder(settings, for_reads=True)
     return _Prefixed(patient, settings.passage_prefix), Usage(
         settings,
-        sent=Sent() if settings.provider == "onnx" else Sent(settings.audience, is_remote=True),
+        audience="restricted" if settings.provider == "onnx" else settings.audience,
         for_reads=_Prefixed(quick, settings.passage_prefix),
         for_queries=_Prefixed(quick, settings.query_prefix),
+        is_remote=settings.provider != "onnx",
     )
 
 
 def own_usage(embedder: Embedder, settings: EmbeddingSettings) -> Usage:
     """Return the usage of a caller's own embedder, which is remote if it names an `audience`."""
     audience = getattr(embedder, "audience", None)
-    if audience is None:
-        return Usage(settings)
-    return Usage(settings, Sent(parse_level(audience), is_remote=True))
+    return Usage(settings, parse_level(audience or "restricted"), is_remote=audience is not None)
 
 
 def _model_folder(repo: Repository, model: str) -> str | None:

@@ -11,7 +11,7 @@ from cdp_index.errors import ModelError, ModelOutageError
 from cdp_index.index.database import transaction
 from cdp_index.vectors import outbox
 from cdp_index.vectors.cache import Cache
-from cdp_index.vectors.embedder import STORED, Embedder, embed_checked, resized
+from cdp_index.vectors.embedder import STORED, Embedder, Usage, embed_checked, resized
 from cdp_index.vectors.outbox import Job
 
 # Enough to keep every core busy, and little to lose to Ctrl-C.
@@ -34,10 +34,8 @@ class EpochEndedError(Exception):
 class Drain:
     """One run over the outbox. It holds the write lock only to store finished work."""
 
-    def __init__(
-        self, db: apsw.Connection, embedder: Embedder, cache: Cache, sent: outbox.Sent
-    ) -> None:
-        self._sent = sent
+    def __init__(self, db: apsw.Connection, embedder: Embedder, cache: Cache, usage: Usage) -> None:
+        self._usage = usage
         self._db, self._embedder, self._cache = db, embedder, cache
         self.embedded = self.reused = self.failed = self._size = 0
         epoch = outbox.current_epoch(db)
@@ -65,9 +63,7 @@ class Drain:
             with transaction(self._db, write=False):
                 for stage in stages:
                     start = starts[stage]
-                    if jobs := outbox.due(
-                        self._db, stage, self._sent, start=start, limit=BATCH
-                    ):
+                    if jobs := outbox.due(self._db, stage, self._usage, start=start, limit=BATCH):
                         starts[stage] = jobs[-1].item_num
                         break
                     starts[stage] = outbox.last_num(self._db, "knowledge_items") + 1

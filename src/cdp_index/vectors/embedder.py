@@ -9,7 +9,7 @@ import msgspec
 
 from cdp_index.errors import ModelError
 from cdp_index.repo.models import EmbeddingSettings
-from cdp_index.vectors.outbox import Sent
+from cdp_index.repo.sections import Visibility
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,10 +43,13 @@ class Usage(msgspec.Struct, frozen=True):
     """How an embedder is used. The defaults suit one that runs in this process."""
 
     settings: EmbeddingSettings = EmbeddingSettings()
-    sent: Sent = Sent()
+    # The most guarded visibility that it is given.
+    audience: Visibility = "restricted"
     # The same model as a read calls it, for stored text and for queries.
     for_reads: Embedder | None = None
     for_queries: Embedder | None = None
+    # True for a model outside this process, which is given no held-back item.
+    is_remote: bool = False
 
 
 def embed_checked(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:

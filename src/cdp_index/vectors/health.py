@@ -37,9 +37,9 @@ class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def health(
-    db: apsw.Connection, embedder: Embedder, *, sent: outbox.Sent, shown: Visibility
+    db: apsw.Connection, embedder: Embedder, *, sent: str, shown: Visibility
 ) -> VectorHealth:
-    """Describe the items within `shown`, for a model that is given what is `sent`."""
+    """Describe the items within `shown`. The model is given those that pass the SQL `sent`."""
     epoch = outbox.current_epoch(db)
     params = {"ours": epoch is not None and epoch.model == embedder.name, "limit": LISTED}
     embedded, pending, withheld, dead, oldest = _counts(db, sent, shown, ours=bool(params["ours"]))
@@ -48,7 +48,7 @@ def health(
         FROM sync_failures AS failure
         CROSS JOIN knowledge_items AS item ON item.num = failure.item_num
         WHERE :ours AND failure.operation = 'embed' AND failure.state = :state
-          AND {sent.condition()} AND {outbox.within(shown)}
+          AND {sent} AND {outbox.within(shown)}
         GROUP BY item.num ORDER BY 4 DESC, item.id LIMIT :limit
     """
     passing = db.execute(failures, params | {"state": "pending"}).fetchall()
@@ -66,15 +66,15 @@ def health(
 
 
 def _counts(
-    db: apsw.Connection, sent: outbox.Sent, shown: Visibility, *, ours: bool
+    db: apsw.Connection, sent: str, shown: Visibility, *, ours: bool
 ) -> tuple[int, int, int, int, str | None]:
     """Return how many items are embedded, pending, withheld and dead, and the oldest wait.
 
     Only the backlog's rows are read. The others are counted in an index.
     """
-    is_sent, is_shown = sent.condition(), f"{outbox.within(shown)} AND {outbox.EMBEDDED}"
+    is_shown = f"{outbox.within(shown)} AND {outbox.EMBEDDED}"
     total, sendable = db.execute(
-        f"SELECT count(*), count(*) FILTER (WHERE {is_sent})"
+        f"SELECT count(*), count(*) FILTER (WHERE {sent})"
         f" FROM knowledge_items AS item WHERE {is_shown}"
     ).get
     if not ours:
@@ -82,14 +82,14 @@ def _counts(
         oldest = db.execute(
             "SELECT coalesce(outbox.created_at, item.ingested_at) FROM knowledge_items AS item"
             " LEFT JOIN vector_outbox AS outbox ON outbox.item_num = item.num"
-            f" WHERE {is_sent} AND {is_shown} ORDER BY item.num LIMIT 1"
+            f" WHERE {sent} AND {is_shown} ORDER BY item.num LIMIT 1"
         ).get
         return 0, sendable, total - sendable, 0, oldest
     waiting, pending, dead, oldest = db.execute(
         f"""
-        SELECT count(*), count(*) FILTER (WHERE {is_sent}),
-               count(*) FILTER (WHERE {is_sent} AND outbox.state = 'dead'),
-               min(outbox.created_at) FILTER (WHERE {is_sent})
+        SELECT count(*), count(*) FILTER (WHERE {sent}),
+               count(*) FILTER (WHERE {sent} AND outbox.state = 'dead'),
+               min(outbox.created_at) FILTER (WHERE {sent})
         FROM vector_outbox AS outbox CROSS JOIN knowledge_items AS item ON item.num = item_num
         WHERE {is_shown}
         """

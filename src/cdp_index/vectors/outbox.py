@@ -15,6 +15,7 @@ from cdp_index.index.view import may_leave
 from cdp_index.records.audiences import readable_by
 from cdp_index.records.times import timestamp
 from cdp_index.repo.sections import Visibility
+from cdp_index.vectors.embedder import Usage
 
 # The wait after each failure. One more failure makes a dead letter.
 BACKOFF_SECONDS = (5, 60, 600, 3600)
@@ -64,19 +65,6 @@ class Epoch(msgspec.Struct, frozen=True):
     id: str
 
 
-class Sent(msgspec.Struct, frozen=True):
-    """What a model is given. The default suits one that runs in this process."""
-
-    # The most guarded visibility.
-    audience: Visibility = "restricted"
-    is_remote: bool = False
-
-    def condition(self) -> str:
-        """Return a SQL condition: the model may be given `item`."""
-        level = within(self.audience)
-        return f"{level} AND {may_leave('item')}" if self.is_remote else level
-
-
 class Job(msgspec.Struct, frozen=True):
     """One passage that needs a vector."""
 
@@ -89,6 +77,12 @@ class Job(msgspec.Struct, frozen=True):
 def within(audience: Visibility) -> str:
     """Return a SQL condition: `item` is at or below `audience`."""
     return f"item.visibility IN ({', '.join(map(apsw.format_sql_value, readable_by(audience)))})"
+
+
+def sendable(usage: Usage) -> str:
+    """Return a SQL condition: the model may be given `item`."""
+    level = within(usage.audience)
+    return f"{level} AND {may_leave('item')}" if usage.is_remote else level
 
 
 def titled(heading: str, text: str) -> str:
@@ -151,15 +145,13 @@ def requeue(db: apsw.Connection) -> None:
     )
 
 
-def due(
-    db: apsw.Connection, stage: str, sent: Sent, *, start: int = 0, limit: int
-) -> list[Job]:
-    """Return the next jobs of `stage` that may be `sent`, from the item num `start` on."""
+def due(db: apsw.Connection, stage: str, usage: Usage, *, start: int = 0, limit: int) -> list[Job]:
+    """Return the next jobs of `stage` that the model may be given, from the item num `start` on."""
     return _jobs(
         db.execute(
             f"""
             SELECT {_JOB} {_MISSING} AND {stage} AND outbox.item_num >= :start AND {_DUE}
-              AND {sent.condition()}
+              AND {sendable(usage)}
             ORDER BY outbox.item_num, passage.ordinal LIMIT :limit
             """,
             {"start": start, "limit": limit, "now": timestamp()},
@@ -167,9 +159,9 @@ def due(
     )
 
 
-def count_due(db: apsw.Connection, stages: Sequence[str], sent: Sent) -> int:
+def count_due(db: apsw.Connection, stages: Sequence[str], usage: Usage) -> int:
     """Count the jobs that `stages` hold between them."""
-    wanted = f"({' OR '.join(stages)}) AND {sent.condition()}"
+    wanted = f"({' OR '.join(stages)}) AND {sendable(usage)}"
     sql = f"SELECT count(*) {_MISSING} AND {wanted} AND {_DUE}"
     return int(db.execute(sql, {"now": timestamp()}).get)
 

@@ -65,14 +65,14 @@ class Vectors:
 
     def pending(self, db: apsw.Connection) -> int:
         """Count the items that this model may be given and has not fully embedded."""
-        sent = self.usage.sent
+        sent = outbox.sendable(self.usage)
         if not self._ours(db):
-            rows = f"knowledge_items AS item WHERE {outbox.EMBEDDED} AND {sent.condition()}"
-        elif sent == outbox.Sent():
+            rows = f"knowledge_items AS item WHERE {outbox.EMBEDDED} AND {sent}"
+        elif not self.usage.is_remote and self.usage.audience == "restricted":
             rows = "vector_outbox"
         else:
             rows = f"""vector_outbox CROSS JOIN knowledge_items AS item ON item.num = item_num
-                WHERE {sent.condition()}"""
+                WHERE {sent}"""
         return int(db.execute(f"SELECT count(*) FROM {rows}").get)
 
     def has_any(self, db: apsw.Connection) -> bool:
@@ -130,13 +130,13 @@ class Vectors:
         """
         stop = stop or (lambda: False)
         stages = [outbox.SHORT, outbox.LEADS] + ([] if leads_only else [outbox.EVERYTHING])
-        run = Drain(db, self.embedder, self._cache, self.usage.sent)
+        run = Drain(db, self.embedder, self._cache, self.usage)
         with suppress(EpochEndedError):
             mark = self._cache.mark(run.epoch.model, run.epoch.id)
             while mark is not None and not stop() and run.link_cached(mark, older_than=mark):
                 pass
             if self.unavailable() is None:
-                done, total = 0, outbox.count_due(db, stages, self.usage.sent)
+                done, total = 0, outbox.count_due(db, stages, self.usage)
                 if progress and total:
                     progress(done, total)
                 for jobs in run.batches(stages):
@@ -173,7 +173,7 @@ class Vectors:
 
     def health(self, db: apsw.Connection, audience: Visibility = "restricted") -> VectorHealth:
         """Summarise the backlog of what `audience` may read."""
-        return health(db, self.embedder, sent=self.usage.sent, shown=audience)
+        return health(db, self.embedder, sent=outbox.sendable(self.usage), shown=audience)
 
     def reconcile(self, db: apsw.Connection, *, fix: bool) -> list[str]:
         """Say what is out of step. `fix` also repairs it, leaving any embedding to `drain`."""
@@ -224,7 +224,7 @@ class Vectors:
     def _repair(self, db: apsw.Connection, stop: Callable[[], bool]) -> None:
         if self._cache.damaged():
             self._cache.clear()
-        run = Drain(db, self.embedder, self._cache, self.usage.sent)
+        run = Drain(db, self.embedder, self._cache, self.usage)
         with transaction(db):
             nums = [(num,) for num in audit.damaged_nums(db)]
             db.executemany("DELETE FROM item_vectors WHERE num = ?", nums)
@@ -233,7 +233,7 @@ class Vectors:
         faiss_file.refresh(db, self._index_dir, stop, self.usage.settings.hnsw)
 
     def _read_drain(self, db: apsw.Connection, cache: Cache) -> Drain:
-        return Drain(db, self.usage.for_reads or self.embedder, cache, self.usage.sent)
+        return Drain(db, self.usage.for_reads or self.embedder, cache, self.usage)
 
     def _top_up(self, db: apsw.Connection) -> None:
         epoch = outbox.current_epoch(db)
@@ -252,7 +252,7 @@ class Vectors:
             run.embed(jobs)
 
     def _short_records(self, db: apsw.Connection) -> list[outbox.Job]:
-        jobs = outbox.due(db, outbox.SHORT, self.usage.sent, limit=TOP_UP)
+        jobs = outbox.due(db, outbox.SHORT, self.usage, limit=TOP_UP)
         return jobs if jobs and self.unavailable() is None else []
 
     def _ours(self, db: apsw.Connection) -> bool:
