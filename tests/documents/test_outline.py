@@ -1,7 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cdp_index.documents.outline import PASSAGE_BYTES, Heading, Link, outline
+from cdp_index.documents.outline import Link, outline
+from cdp_index.documents.passages import PASSAGE_BYTES, Heading
 
 
 def test_passages_carry_their_trail_and_file_lines():

@@ -28,7 +28,7 @@ _FOLDER = re.compile(r"(?:^|/)(?:adrs?|(?:[\w-]*[-_])?decision(?:s|[-_]records?|
 _NOT_A_RECORD = re.compile(r"(?:^|/)(?:readme|_?index|(?:[\w-]*[-_])?template)\.\w+$", re.I)
 
 
-def status_lines(body: str, first_line: int, parts: Outline) -> list[str]:
+def status_lines(body: str, first_line: int, parts: Outline, is_markdown: bool) -> list[str]:
     """Return the lines of the Status section, else a `Status:` line near the top."""
     headings = parts.headings
     for number, heading in enumerate(headings):
@@ -45,6 +45,8 @@ def status_lines(body: str, first_line: int, parts: Outline) -> list[str]:
     top = body[:2000]
     if "status" not in top.lower():
         return []
+    if not is_markdown and headings[1:]:
+        top = "\n".join(top.split("\n")[: headings[1].line - first_line])
     top = _QUOTED.sub("", top)
     found = _STATUS_LINE.search(top)
     # Under a section's heading, the line is about that section.

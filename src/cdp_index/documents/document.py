@@ -1,4 +1,4 @@
-"""Turning one Markdown file into an item."""
+"""Turning one document into an item."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,10 @@ from collections.abc import Iterator
 import msgspec
 
 from cdp_index.documents import decisions
+from cdp_index.documents.content import Content, read_content
 from cdp_index.documents.fields import Fields
-from cdp_index.documents.outline import Outline, outline
+from cdp_index.documents.formats import format_of, name_of
+from cdp_index.documents.outline import Outline
 from cdp_index.documents.skills import skill_name
 from cdp_index.index.items import Item, stable_id
 from cdp_index.index.loader import SourceFile
@@ -32,14 +34,12 @@ class Document(msgspec.Struct, frozen=True):
 
 
 def read_document(file: SourceFile) -> Document:
-    """Read `file`. Whatever is wrong with it ends up in `fields.problems`."""
-    fields = Fields(file)
-    body, line = file.text[len(fields.header) :], fields.header.count("\n") + 1
-    title = fields.text("title")
-    parts = outline(body, line, title)
+    """Read `file`. Faults end up in `fields.problems`, unless `InputError` says it has no text."""
+    content = read_content(file)
+    fields, body, parts = content.fields, content.body, content.outline
     skill = skill_name(file.path)
-    name = skill or file.path.rpartition("/")[2].rpartition(".")[0]
-    stated, successor = _status(file.path, fields, body, line, parts)
+    name = skill or name_of(file.path)
+    stated, successor = _status(file.path, content)
     is_decision = decisions.is_decision(file.path, stated, parts)
     item_type = (fields.text("type") or "").lower() or ("decision" if is_decision else None)
     tags, about, occurred_at, updated_at = [], [], None, None
@@ -59,17 +59,19 @@ def read_document(file: SourceFile) -> Document:
         project=file.project.slug,
         kind="document",
         type="skill" if skill else item_type,
-        title=title or _leading_title(body, line, parts) or name,
+        title=content.title or _leading_title(content) or name,
         body=body,
         visibility=fields.visibility(),
         status=decisions.item_status(stated),
         path=file.path,
-        line=line,
+        line=content.line,
         occurred_at=occurred_at or (decisions.stated_date(body) if is_decision else None),
         updated_at=updated_at or occurred_at or file.modified_at,
         tags=tags,
         keywords=keywords,
         passages=parts.passages,
+        is_held_back=format_of(file.path) != "markdown"
+        and "documents" not in file.project.settings.share,
     )
     return Document(item, fields, parts, successor)
 
@@ -83,8 +85,9 @@ def _words(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _leading_title(body: str, line: int, parts: Outline) -> str | None:
-    if not parts.headings or parts.headings[0].level != 1:
+def _leading_title(content: Content) -> str | None:
+    body, line, parts = content.body, content.line, content.outline
+    if not content.is_markdown or not parts.headings or parts.headings[0].level != 1:
         return None
     heading = parts.headings[0]
     if heading.line > line:
@@ -94,11 +97,11 @@ def _leading_title(body: str, line: int, parts: Outline) -> str | None:
     return heading.text
 
 
-def _status(
-    path: str, fields: Fields, body: str, line: int, parts: Outline
-) -> tuple[str | None, str | None]:
+def _status(path: str, content: Content) -> tuple[str | None, str | None]:
     """Return the stated status and successor. Frontmatter outranks the body."""
-    stated, successor = decisions.read_status(path, decisions.status_lines(body, line, parts))
+    fields = content.fields
+    lines = decisions.status_lines(content.body, content.line, content.outline, content.is_markdown)
+    stated, successor = decisions.read_status(path, lines)
     if not (fields.values or fields.added):
         return stated, successor
     declared = fields.get("status")

@@ -1,7 +1,10 @@
 """What a document's frontmatter and sidecars say about it."""
 
 import re
+from collections.abc import Callable
 from typing import Any
+
+from msgspec.structs import replace
 
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.index.loader import Extras, Problem, SourceFile
@@ -13,15 +16,23 @@ from cdp_index.repo.sections import Visibility
 class Fields:
     """One file's frontmatter, asked for by keys in any letter case. Gathers its warnings."""
 
-    def __init__(self, file: SourceFile) -> None:
+    def __init__(
+        self,
+        file: SourceFile,
+        *,
+        has_frontmatter: bool = True,
+        mend: Callable[[str], str] | None = None,
+    ) -> None:
         self.problems: list[Problem] = []
         self.values: dict[str, Any] = {}
         self.header = ""
         self._file = file
         self._unread = ""
         self._offsets: dict[str, int] = {}
-        if found := frontmatter.split(file.text):
+        if has_frontmatter and (found := frontmatter.split(file.text)):
             self.header = found.header
+            if mend and found.format == "yaml":
+                found = replace(found, source=mend(found.source))
             try:
                 self.values = frontmatter.decode(found)
             except frontmatter.FrontmatterError as error:
@@ -30,6 +41,12 @@ class Fields:
         # The sidecars' fields. The frontmatter's own are `values`.
         self.added = self._from_sidecars(file.extras) if file.extras else {}
         self._all = {k: v for k, v in self.added.items() if not isinstance(v, dict)} | self.values
+        self._keys = {_folded(key): key for key in self._all}
+
+    def add_stated(self, stated: dict[str, str]) -> None:
+        """Take in the fields that a format's own markup states. The frontmatter outranks them."""
+        self.values = stated | self.values
+        self._all |= self.values
         self._keys = {_folded(key): key for key in self._all}
 
     def get(self, *names: str) -> Any:
@@ -155,7 +172,7 @@ class Fields:
 
     def _offset(self, key: str) -> int:
         if key not in self._offsets:
-            pattern = rf"""(?im)^[ \t{{]{{0,8}}["']?{re.escape(key)}\b"""
+            pattern = rf"""(?im)^[ \t{{:]{{0,8}}["']?{re.escape(key)}\b"""
             found = re.search(pattern, self.header or self._file.text)
             self._offsets[key] = found.start() if found else 0
         return self._offsets[key]

@@ -3,21 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
 from typing import Any, Literal
 
 import msgspec
 import pyromark
 
+from cdp_index.documents.changelogs import with_releases
+from cdp_index.documents.passages import TRAIL_PART_CHARS, Heading, Table, cut, line_starts
 from cdp_index.index.items import Passage
 
-# About 256 tokens. Bytes track tokens better than characters do outside Latin scripts.
-PASSAGE_BYTES = 1000
-# A section this short says little alone, so it is joined to its first subsection.
-_STUB_BYTES = 120
-# Every passage repeats its trail, which must leave the model room for the text.
-_TRAIL_PART_CHARS = 200
-_BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
+# The line below a table's header, and the rows below that.
+_TABLE_ROWS = re.compile(r"\n[ \t>]*+(?=[^\n|]*+\|)[|:-][ \t|:-]*+(?=\n)(?:\n[^\n|]*+\|.*+)++")
 _LABELLED = frozenset({"Heading", "Link", "Image"})
 _HTML_LINK = re.compile(
     rb"""(?is)<!--.*?(?:-->|\Z)|<(?:a|(img))\s(?:[^<>]{0,999}?\s)?(?:href|src)=["']([^"'<>]*)["']"""
@@ -27,14 +23,6 @@ _PARSER = pyromark.Markdown(
     | pyromark.Options.ENABLE_FOOTNOTES
     | pyromark.Options.ENABLE_TASKLISTS
 )
-
-
-class Heading(msgspec.Struct, frozen=True):
-    """A heading, without its markup."""
-
-    level: int
-    text: str
-    line: int
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -57,28 +45,39 @@ class Outline(msgspec.Struct, frozen=True):
     links: list[Link]
 
 
-def outline(body: str, first_line: int, title: str | None) -> Outline:
+def outline(
+    body: str, first_line: int, title: str | None, *, is_changelog: bool = False
+) -> Outline:
     """Return the structure of `body`, which starts at line `first_line` of its file.
 
     `title` is the frontmatter's, never the file's name, so a rename changes no passage.
     """
     body = body.replace("\r\n", "\n")
     source = body.encode()
-    starts = _line_starts(source)
+    starts = line_starts(source)
     headings, links = _parse(body, starts, first_line)
-    passages = []
-    for start, end, trail in _sections(headings, starts, first_line, title):
-        for left, right in _pieces(source, start, min(end, len(source))):
-            piece = source[left:right].decode().rstrip()
-            if text := piece.lstrip("\n"):
-                line = first_line + bisect_right(starts, left) - 1 + len(piece) - len(text)
-                passages.append(Passage(line, line + text.count("\n"), trail, text))
+    sections = with_releases(headings, body, first_line) if is_changelog else headings
+    passages = cut(source, starts, first_line, title, sections, pipe_tables(body, first_line))
     return Outline(headings, passages, links)
+
+
+def pipe_tables(body: str, first_line: int) -> list[Table]:
+    """Return the tables that are written with `|` between their cells."""
+    tables = []
+    line, counted = first_line, 0
+    for rows in _TABLE_ROWS.finditer(body) if "|" in body else ():
+        line, counted = line + body.count("\n", counted, rows.start()), rows.start()
+        header = body[body.rfind("\n", 0, counted) + 1 : counted]
+        if "|" in header and "-" in rows[0].split("\n", 2)[1]:
+            cells = re.split(r"(?<!\\)\|", header.strip(" \t>|"))
+            columns = [cell.strip(" \t*`").replace("\\", "") for cell in cells]
+            tables.append(Table(line, line + rows[0].count("\n"), columns))
+    return tables
 
 
 def headings_and_links(body: str, first_line: int) -> tuple[list[Heading], list[Link]]:
     """Return an outline's headings and links alone. `body` has LF line ends."""
-    return _parse(body, _line_starts(body.encode()), first_line)
+    return _parse(body, line_starts(body.encode()), first_line)
 
 
 def html_links(body: str, first_line: int) -> Iterator[Link]:
@@ -88,7 +87,7 @@ def html_links(body: str, first_line: int) -> Iterator[Link]:
     source = body.encode()
     if not any(found[2] for found in _HTML_LINK.finditer(source)):
         return
-    starts = _line_starts(source)
+    starts = line_starts(source)
     events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
     for event, span in events:
         if "InlineHtml" in event or event == {"Start": "HtmlBlock"}:
@@ -101,7 +100,7 @@ def html_links(body: str, first_line: int) -> Iterator[Link]:
 
 def code_lines(body: str, first_line: int) -> set[int]:
     """Return the numbers of the lines in code blocks and HTML blocks."""
-    starts = _line_starts(body.encode())
+    starts = line_starts(body.encode())
     events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
     return {
         first_line + line - 1
@@ -116,11 +115,6 @@ def code_lines(body: str, first_line: int) -> set[int]:
 def as_html(body: str) -> str:
     """Return `body` as unsanitized HTML, to be searched. It is many times quicker than events."""
     return _PARSER.html(body)
-
-
-def _line_starts(source: bytes) -> list[int]:
-    """Return each line's offset, then one past the end. The parser counts in bytes too."""
-    return [0, *accumulate([len(line) + 1 for line in source.split(b"\n")])]
 
 
 def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading], list[Link]]:
@@ -147,7 +141,7 @@ def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading]
             else:
                 links.append(_link(tag, label, line, span))
             if opened:
-                opened[-1][2].append(label[:_TRAIL_PART_CHARS])
+                opened[-1][2].append(label[:TRAIL_PART_CHARS])
     return headings, links
 
 
@@ -158,37 +152,3 @@ def _link(tag: dict[str, Any], label: str, line: int, span: dict[str, int]) -> L
         return Link("wikilink", link["dest_url"], label, *place)
     scheme = "mailto:" if link["link_type"] == "Email" else ""
     return Link("link" if "Link" in tag else "image", scheme + link["dest_url"], label, *place)
-
-
-def _sections(
-    headings: list[Heading], starts: list[int], first_line: int, title: str | None
-) -> Iterator[tuple[int, int, str]]:
-    """Yield the start, end and trail of headings of each section."""
-    above = [(0, title[:_TRAIL_PART_CHARS])] if title else []
-    start, trail = 0, above[0][1] if above else ""
-    for heading in headings:
-        offset = starts[heading.line - first_line]
-        is_deeper = not above or heading.level > above[-1][0]
-        if offset - start > _STUB_BYTES or not is_deeper:
-            yield start, offset, trail
-            start = offset
-        above = [part for part in above if part[0] < heading.level]
-        above.append((heading.level, heading.text[:_TRAIL_PART_CHARS]))
-        trail = " > ".join(dict.fromkeys(text for _, text in above if text))
-    yield start, starts[-1], trail
-
-
-def _pieces(source: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Cut a section at its strongest breaks, into pieces that leave no scrap at the end."""
-    while end - start > PASSAGE_BYTES:
-        cut = min(start + PASSAGE_BYTES, end - PASSAGE_BYTES // 4)
-        for mark in _BREAKS:
-            shortest = PASSAGE_BYTES // (8 if mark == b"\n" else 2)
-            if (found := source.rfind(mark, start + shortest, cut)) >= 0:
-                cut = found + len(mark)
-                break
-        while source[cut] & 0xC0 == 0x80:  # The middle of a UTF-8 character.
-            cut -= 1
-        yield start, cut
-        start = cut
-    yield start, end

@@ -9,6 +9,7 @@ from cdp_index.collections.files import read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item
 from cdp_index.collections.storage import Collection
 from cdp_index.documents.fields import Fields
+from cdp_index.documents.formats import MARKDOWN_SUFFIXES
 from cdp_index.documents.loader import DocumentLoader
 from cdp_index.index.access import Access
 from cdp_index.index.loader import ExtrasReader, SourceFile
@@ -126,4 +127,4 @@ class Reach:
 
 def is_document(path: str) -> bool:
     """Say whether a file is Markdown, by its name."""
-    return path.lower().endswith(DocumentLoader.suffixes)
+    return path.lower().endswith(MARKDOWN_SUFFIXES)

@@ -16,7 +16,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-MARKDOWN = (".md", ".markdown", ".mdx")
+from cdp_index.documents.formats import MARKDOWN_SUFFIXES
+
+MARKDOWN = MARKDOWN_SUFFIXES
 _PAGE_SUFFIX = re.compile(r"(?i)\.(?:md|markdown|mdx|html?)\Z")
 _FOLDER_PAGES = ("index", "_index", "readme")
 # Site generators serve these folders' files from the site's root.

@@ -5,7 +5,7 @@ from functools import lru_cache
 from cdp_index.collections.codecs import frontmatter
 from cdp_index.collections.files import parse_item, read_text
 from cdp_index.collections.items import Diagnostic, DiagnosticError, Item, Origin
-from cdp_index.documents.reach import Reach
+from cdp_index.documents.reach import Reach, is_document
 from cdp_index.documents.targets import MARKDOWN
 from cdp_index.index import listing
 from cdp_index.index.access import Access
@@ -28,7 +28,9 @@ class Pages:
         self.projects = Projects(
             repo, (p for p, role in listed.items() if role == listing.SETTINGS)
         )
-        self.paths = sorted(path for path, role in listed.items() if role == "document")
+        self.paths = sorted(
+            p for p, role in listed.items() if role == "document" and is_document(p)
+        )
         # What is wrong with the files that were read so far.
         self.faults: dict[str, Diagnostic] = {}
         self._repo, self._reach = repo, Reach(access, self.projects)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import msgspec
 
 from cdp_index.checks.inspectors.counts import tally
-from cdp_index.documents.outline import Heading
+from cdp_index.documents.passages import Heading
 
 
 class BodyProfile(msgspec.Struct, frozen=True):

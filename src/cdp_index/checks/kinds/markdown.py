@@ -12,7 +12,7 @@ from cdp_index.collections.catalog import Declared
 from cdp_index.collections.items import Diagnostic, Item
 
 if TYPE_CHECKING:
-    from cdp_index.documents.outline import Heading
+    from cdp_index.documents.passages import Heading
 
 _TELLS = (
     r"(?i)(?P<dash>—)|(?P<emoji>[\U0001F300-\U0001FAFF\u2600-\u27BF\u2B50]+)|\b(?:"
