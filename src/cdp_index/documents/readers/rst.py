@@ -163,7 +163,6 @@ def _fields(lines: list[str]) -> dict[str, str]:
             in_meta = line == ".. meta::"
         if found := (_MAIL_FIELD if is_mail else _FIELD).match(line.lstrip() if in_meta else line):
             fields[found[1]] = found[2] or ""
-        elif line[:1].strip() and not line.startswith(".."):
-            if not (_ADORNMENT.fullmatch(line) or _ADORNMENT.fullmatch(below)):
-                break
+        elif re.match(r"(?!\.\.)\S", line) and not any(map(_ADORNMENT.fullmatch, (line, below))):
+            break
     return fields
