@@ -10,7 +10,7 @@ from cdp_index.context.touched import file_entries
 NET = "TIMEOUT = 30\nRETRIES = 3\n\n\nclass Client:\n    def fetch(self):\n        return 1\n"
 CHEAP = """
 import sys, cdp_index.api
-from cdp_index.context.why import why_path
+from cdp_index.context.why_recorded import why_path
 found = cdp_index.api.open()._access.read(lambda view: why_path(view, "src/net.py"))
 print(*(item.text for item in found), *{"ast_grep_py", "numpy"} & set(sys.modules), sep="|")
 """

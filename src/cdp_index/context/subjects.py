@@ -10,14 +10,14 @@ from cdp_index.code.lookup import checked, dotted, find_symbols, typed_path
 from cdp_index.code.service import Code
 from cdp_index.code.sources import list_sources, read_source
 from cdp_index.code.symbols import Symbol, language_of, parse
-from cdp_index.context.why import Place, Subject
+from cdp_index.context.why_results import Place, Subject
 from cdp_index.errors import AmbiguousError, UsageError
+from cdp_index.history.lines import Tracer
 from cdp_index.index.access import Access
-from cdp_index.repo.git import GitError, git_paths
 from cdp_index.repo.root import Repository
 
 _MAX_PLACES = 10
-_REFERENCE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[-:]L?\d+)?|(?:#|::)(.*))?")
+_REFERENCE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|[-:]L?\d+)?|(?:#|::)(.*))?")
 
 
 def read_subjects(access: Access, reference: str) -> list[Subject]:
@@ -26,7 +26,7 @@ def read_subjects(access: Access, reference: str) -> list[Subject]:
     if not parts:
         raise UsageError("There is nothing to explain.", "Give a path or a symbol.")
     repo = access.index.repo
-    typed, line, name = parts.groups()
+    typed, line, end, name = parts.groups()
     if access.audience == "public" or not repo.root.is_dir():
         # An export has no working tree, and the public may not learn what is in one.
         if "/" in typed or language_of(typed):
@@ -47,7 +47,8 @@ def read_subjects(access: Access, reference: str) -> list[Subject]:
                 "Give more of the path.",
             )
         path = alike[0] if alike else path
-    return [_subject(repo, path, name and dotted(name), int(line) if line else None, sources)]
+    lines = (int(line), max(int(line), int(end or 0))) if line and int(line) else None
+    return [_subject(repo, path, name and dotted(name), lines, sources)]
 
 
 def _by_name(access: Access, name: str, path: str) -> list[Subject]:
@@ -71,9 +72,14 @@ def _by_name(access: Access, name: str, path: str) -> list[Subject]:
 
 
 def _subject(
-    repo: Repository, path: str, name: str | None, line: int | None, sources: Sequence[str]
+    repo: Repository,
+    path: str,
+    name: str | None,
+    lines: tuple[int, int] | None,
+    sources: Sequence[str],
 ) -> Subject:
     is_folder = os.path.isdir(repo.root / path)
+    line = lines[0] if lines else None
     symbols = _symbols(repo, path) if name or line else None
     symbol = _chosen(path, symbols or (), name, line)
     former = () if is_folder else _former_paths(repo, path)
@@ -88,6 +94,8 @@ def _subject(
         has_unique_symbol=len({each.qualified for each in symbols or () if each.name == last}) < 2,
         missing=not os.path.exists(repo.root / path)
         or bool(name and symbols is not None and not symbol),
+        lines=lines,
+        repo=repo,
     )
 
 
@@ -117,23 +125,8 @@ def _chosen(
 
 def _former_paths(repo: Repository, path: str) -> tuple[str, ...]:
     """Return the names that git knows the file by, newest first, unless another file took one."""
-    options = ["--name-status", "--find-renames", "--no-ext-diff"]
-    former = []
-    try:
-        staged = git_paths(repo, "diff", "--cached", "--diff-filter=R", *options)
-        former += [old for old, new in zip(staged[1::3], staged[2::3], strict=True) if new == path]
-        options += ("--follow", "--format=", "--no-show-signature", "--diff-filter=ACR")
-        fields = git_paths(repo, "log", *options, "--", f":(literal){(former or [path])[0]}")
-    except GitError:
-        # A plain folder, or a repository with no commit yet.
-        fields = []
-    for status, old in zip(fields[::3], fields[1::3], strict=False):
-        # Before it was added or copied, the file had no history of its own.
-        if not status.strip().startswith("R"):
-            break
-        former.append(old)
     return tuple(
         old
-        for old in dict.fromkeys(former)
+        for old in dict.fromkeys(Tracer(repo).former_paths(path))
         if old.isprintable() and not os.path.exists(repo.root / old)
     )

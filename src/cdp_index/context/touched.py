@@ -1,4 +1,4 @@
-"""What `why` knows of the files that an agent has in hand, written as in a pack."""
+"""What an agent cannot see in the files that it has in hand, written as in a pack."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,25 +6,47 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from cdp_index.context.mentions import path_mentions
+from cdp_index.history.touching import commits_named, recent_reverts
 from cdp_index.index.view import View
+from cdp_index.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index.context.entries import Entry
-    from cdp_index.context.why import WhyItem
+    from cdp_index.context.why_results import WhyItem
 
 _MOST = 20
+_MOST_REVERTS = 2
+_REVERT_CHARS = 400
 
 
 def file_entries(view: View, paths: Sequence[str]) -> list["Entry"]:
-    """Return what holds for `paths`, the closest first."""
+    """Return what holds for `paths`, the closest first, and then what was tried and undone."""
+    reverts = [each for path in paths for each in recent_reverts(view, path)[:_MOST_REVERTS]]
+    entries = [*_recorded(view, paths), *(_revert_entry(view, each) for each in reverts)]
+    return list({entry.hit.id: entry for entry in entries}.values())
+
+
+def _recorded(view: View, paths: Sequence[str]) -> list["Entry"]:
     known = [path for path in paths if _may_be_known(view, path)]
     if not known:
         # Most files get no further, and so never load the atoms' types.
         return []
-    from cdp_index.context.why import why_path
+    from cdp_index.context.why_recorded import why_path
 
-    entries = (_entry(view, item) for path in known for item in why_path(view, path, _MOST))
-    return list({entry.hit.id: entry for entry in entries}.values())
+    return [_entry(view, item) for path in known for item in why_path(view, path, _MOST)]
+
+
+def _revert_entry(view: View, commit_hash: str) -> "Entry":
+    from cdp_index.context.entries import Entry, quote
+    from cdp_index.context.why_commits import explanation
+    from cdp_index.search.hits import read_hit
+    from cdp_index.search.places import Place
+
+    [commit] = commits_named(view, [commit_hash])
+    said = filter(None, (commit.subject, explanation(commit.subject, commit.message)))
+    text = ": ".join(quote(shortened(" ".join(each.split()), _REVERT_CHARS)) for each in said)
+    source = f"{commit.hash[:12]} revert {(commit.at or '')[:10]}".rstrip()
+    return Entry(read_hit(view, Place(id=commit.hash, score=0.0)), f"- [{source}] {text}\n")
 
 
 def _may_be_known(view: View, path: str) -> bool:

@@ -1,17 +1,20 @@
 """`why`."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 import click
 
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
-from cdp_index.interfaces.cli.terminal import count, note, one_line, say, styled
+from cdp_index.interfaces.cli.terminal import count, note, one_line, say, say_table, styled
 
 if TYPE_CHECKING:
     from cdp_index import Why, WhyItem
 
 _INDENT = " " * 4
+_HASH_CHARS = 12
+_WIDTH = 92
 
 
 @command(reads=True)
@@ -20,7 +23,7 @@ _INDENT = " " * 4
     "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="Items to list."
 )
 def why(run: Invocation, reference: str, limit: int) -> None:
-    """Show what was decided and said about some code.
+    """Explain some code: decisions, comments, commits, and the files that change with it.
 
     \b
       cdp-index why src/net.py
@@ -43,6 +46,14 @@ def _render(run: Invocation, found: "Why") -> None:
         say(styled("History", "strong"))
     for item in found.history:
         _say_item(run, item)
+    if found.changes_with:
+        say()
+        say(styled("Usually changes with", "strong"))
+        rows = [
+            (styled(run.place(each.path), "place"), f"{each.together} of {each.of} commits")
+            for each in found.changes_with
+        ]
+        say_table(rows, indent=_INDENT)
     if found.notice:
         note(found.notice)
     if found.omitted:
@@ -52,18 +63,26 @@ def _render(run: Invocation, found: "Why") -> None:
 
 
 def _say_item(run: Invocation, item: "WhyItem") -> None:
-    is_document = item.kind == "document"
-    what = item.kind if item.kind == "feedback" else item.type or item.kind
+    what = item.kind if item.kind in ("feedback", "commit") else item.type or item.kind
+    is_file = item.kind in ("document", "code")
+    where = run.place(item.path, item.line) if is_file and item.path else item.id
+    width = _HASH_CHARS if item.commit else None
     say()
     say(
-        styled(run.place(item.path, item.line) if is_document and item.path else item.id, "place"),
+        styled(where[:width], "place"),
         styled(f"  {what}  {(item.at or '')[:10]}".rstrip(), "faint"),
         styled(f"  {one_line(item.title)}" if item.title else "", "strong"),
         *badges(item.status, item.freshness, item.visibility),
         *badges(*["inferred"] * (item.provenance == "inferred")),
-        styled("".join(f" by {each}" for each in item.superseded_by), "faint"),
+        styled("".join(f" by {each[:width]}" for each in item.superseded_by), "faint"),
     )
-    if item.text:
+    if item.kind == "code":
+        for line in item.text.expandtabs(4).split("\n"):
+            say(f"{_INDENT}{line}".rstrip())
+    elif item.commit:
+        for line in textwrap.wrap(one_line(item.text), _WIDTH, break_long_words=False):
+            say(_INDENT, line)
+    elif item.text:
         say(_INDENT, one_line(item.text))
     for reason in item.drift:
         say(_INDENT, styled(f"needs review: {reason}", "warning"))
@@ -71,4 +90,5 @@ def _say_item(run: Invocation, item: "WhyItem") -> None:
         say(_INDENT, f"Because: {one_line(item.reasoning)}")
     for alternative in item.alternatives:
         say(_INDENT, f"Instead of: {one_line(alternative)}")
-    say(_INDENT, styled("; ".join(item.reasons), "faint"))
+    author = f" ({one_line(item.author)})" if item.author else ""
+    say(_INDENT, styled("; ".join(item.reasons) + author, "faint"))
