@@ -26,7 +26,7 @@ class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
     unavailable: str | None
     embedded: int
     pending: int
-    # Held back, or above the audience that the model may be sent, and so found by their words alone.
+    # Held back, or above the audience that the model may be sent, so found by words alone.
     withheld: int
     dead: int
     oldest_pending_at: str | None

@@ -56,7 +56,8 @@ def ties(view: View, path: str) -> Iterator[Tie]:
                 f"""
                 SELECT source.uuid, edges.line
                 FROM edges CROSS JOIN entities AS source ON source.id = source_id
-                WHERE target_id = :num AND relation_type = 'mentions' AND {view.row_visible("edges")}
+                WHERE target_id = :num AND relation_type = 'mentions'
+                  AND {view.row_visible("edges")}
                   AND source.type IN ('memory', 'decision')
                 ORDER BY source.created_at DESC, source.uuid LIMIT {_MOST}
                 """,

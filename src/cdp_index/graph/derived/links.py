@@ -117,7 +117,8 @@ def hubs(view: View, limit: int) -> list[Hub]:
             SELECT target_id, count(*) AS incoming FROM edges
             WHERE {view.row_visible("edges")} GROUP BY target_id
         ) CROSS JOIN entities ON id = target_id
-        WHERE {view.row_in_scope("entities")} ORDER BY type = 'file', incoming DESC, uuid LIMIT :limit
+        WHERE {view.row_in_scope("entities")}
+        ORDER BY type = 'file', incoming DESC, uuid LIMIT :limit
         """,
         {"limit": limit},
     )

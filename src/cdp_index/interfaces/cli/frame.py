@@ -99,10 +99,10 @@ class Invocation:
         return (self.directory / os.path.expanduser(path)).absolute()
 
     def place(self, path: str, line: int | None = None) -> str:
-        """Return `path:line` from the working directory, given a path from the repository root."""
+        """Return `path:line` from the working directory or `-C`, given a path from the root."""
         place = os.path.join(self.open().root, path)
         try:
-            place = os.path.relpath(place)
+            place = os.path.relpath(place, os.path.realpath(os.path.expanduser(self.directory)))
         except (ValueError, OSError):
             place = os.path.normpath(place)  # Another drive, or a deleted working directory.
         return f"{place}:{line}" if line else place

@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING
 
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.terminal import Part, Style, one_line, say, styled
+from cdp_index.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Hit
 
 EXCERPT_LINES = 3
 PIPED_WIDTH = 240
+# Long enough to name one commit among a million.
+HASH_DIGITS = 12
 
 _BADGES: dict[str, Style] = {
     "deprecated": "bad",
     "rejected": "bad",
     "retired": "bad",
+    "reverted": "bad",
     "superseded": "bad",
 }
 _UNREMARKABLE = {"active", "fresh", "internal", "public"}
@@ -34,10 +38,13 @@ def badges(*labels: str) -> list[Part]:
 
 def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     """Print a hit, what disputes it, and how it was found if that was asked for."""
-    if hit.kind in ("memory", "feedback", "entity", "relationship"):
-        _say_atom(hit, query)
-    else:
+    kind = kind_of(hit.kind)
+    if kind.is_file:
         _say_passage(run, hit, query)
+    elif kind.is_commit:
+        _say_commit(hit, query)
+    else:
+        _say_atom(hit, query)
     for reason in hit.drift:
         say(styled("        needs review: ", "warning"), one_line(reason))
     for conflict in hit.conflicts:
@@ -61,6 +68,18 @@ def _say_atom(hit: "Hit", query: str) -> None:
     say(styled(hit.id, "place"), styled(f"  {what}", "faint"), title, *labels)
     for _, text, spans in excerpt(one_line(hit.text), query, 1):
         say(" " * 8, *_highlight(text, spans, len(text)))
+
+
+def _say_commit(hit: "Hit", query: str) -> None:
+    """Print a commit's hash, day and subject, and the lines of its body that best match."""
+    from cdp_index.search.highlight import excerpt
+
+    subject = styled(f"  {hit.title}" if hit.title else "", "strong")
+    about = styled(f"  commit {(hit.at or '')[:10]}".rstrip(), "faint")
+    say(styled(hit.id[:HASH_DIGITS], "place"), about, subject, *badges(hit.status, hit.visibility))
+    if body := hit.text.removeprefix(hit.title or "").strip():
+        for _, text, spans in excerpt(body, query, EXCERPT_LINES):
+            say(" " * 8, *_highlight(text, spans, _text_width()))
 
 
 def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:

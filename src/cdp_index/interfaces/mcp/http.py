@@ -40,6 +40,7 @@ def create_http_server(
     pusher: Pusher | None = None,
 ) -> uvicorn.Server:
     """Return a server that gives `kb` and `tools` to `token`, and the public records to anyone."""
+    kb = kb.outward()
     mcp = _Mcp(kb, tools)
     # Every route is behind the gate and the body limit. One that is not for everyone must ask
     # `has_token`.

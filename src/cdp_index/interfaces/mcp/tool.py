@@ -34,6 +34,8 @@ class Tool(msgspec.Struct, frozen=True, kw_only=True):
     writes: bool
     destructive: bool
     open_world: bool
+    # True for a tool whose text leaves out null and empty fields.
+    terse: bool
 
     def schema(self) -> dict[str, Any]:
         """Return the arguments' JSON Schema, without the parts that tell a model nothing."""
@@ -63,7 +65,12 @@ class Tool(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def tool(
-    arguments: type[A], *, writes: bool = False, destructive: bool = False, open_world: bool = False
+    arguments: type[A],
+    *,
+    writes: bool = False,
+    destructive: bool = False,
+    open_world: bool = False,
+    terse: bool = False,
 ) -> Callable[[Callable[[KnowledgeBase, A], object]], Tool]:
     """Declare a tool. Its function returns a Struct or a dict, or raises one of our errors."""
 
@@ -76,6 +83,7 @@ def tool(
             writes=writes or destructive,
             destructive=destructive,
             open_world=open_world,
+            terse=terse,
         )
 
     return declare

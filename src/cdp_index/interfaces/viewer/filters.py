@@ -11,8 +11,12 @@ import pyromark
 from markupsafe import Markup, escape
 
 from cdp_index.checks.anchors import slug
+from cdp_index.documents.targets import MARKDOWN
+from cdp_index.index.kinds import kind_of
 from cdp_index.memory.remember import settle_command
 from cdp_index.search.highlight import excerpt
+from cdp_index.search.results import Hit
+from cdp_index.search.show import Shown
 
 # A document's own ids get this prefix, so that none can stand in for one of the page's.
 ID_PREFIX = "doc-"
@@ -29,6 +33,20 @@ def item_address(reference: str, heading: str | None = None) -> str:
     """Return the page of an id or a path, at the last heading of a trail."""
     page = f"/items/{quote(reference)}"
     return page + anchor(slug(heading.rpartition(" > ")[2])) if heading else page
+
+
+def is_markdown(item: Hit | Shown) -> bool:
+    """Say whether an item is a file to render. Any other is shown as the lines that it has."""
+    return kind_of(item.kind).is_file and (item.path or "").lower().endswith(MARKDOWN)
+
+
+def hit_address(hit: Hit) -> str:
+    """Return a hit's page, at its section or its first line."""
+    if not (kind_of(hit.kind).is_file and hit.path):
+        return item_address(hit.id)
+    if is_markdown(hit):
+        return item_address(hit.path, hit.heading)
+    return f"{item_address(hit.path)}#L{hit.line or 1}"
 
 
 def anchor(fragment: str) -> str:
@@ -88,6 +106,9 @@ def marked(text: str, query: str) -> list[Markup]:
 FILTERS: dict[str, Callable[..., Any]] = {
     "address": address,
     "item": item_address,
+    "hit": hit_address,
+    "traits": kind_of,
+    "is_markdown": is_markdown,
     "anchor": anchor,
     "figure": figure,
     "counted": counted,

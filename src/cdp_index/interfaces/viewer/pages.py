@@ -6,7 +6,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from cdp_index.errors import NotFoundError, UsageError
+from cdp_index.index.kinds import kind_of
 from cdp_index.interfaces.viewer import markdown
+from cdp_index.interfaces.viewer.filters import is_markdown
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.memory.events import AtomType
 from cdp_index.search.results import Mode
@@ -47,6 +49,8 @@ def search(site: Site, request: Request) -> Response:
         type=text(request, "type"),
         tag=text(request, "tag"),
         path=text(request, "path"),
+        since=text(request, "since"),
+        until=text(request, "until"),
     )
     hits = found.hits[(page - 1) * HITS :] if found else []
     more = len(hits) > HITS and page < LAST_PAGE
@@ -104,14 +108,18 @@ def feedback(site: Site, request: Request) -> Response:
 
 
 def item(site: Site, request: Request) -> Response:
-    """Show a document, an atom, a response or any other item."""
+    """Show a file, a commit, an atom, a response or any other item."""
     reference = request.path_params["reference"]
     if reference.startswith(("/", "\\")) or "\0" in reference:
         raise NotFoundError("No item has that path.", "Paths start from the repository's root.")
     kb = site.kb.scoped(all_projects=True)
     shown = kb.show(reference)
-    if shown.owner is None and shown.kind == "document":
-        return _document(site, request, kb.show(shown.id) if ":" in reference else shown)
+    kind = kind_of(shown.kind)
+    if kind.is_file or kind.is_commit:
+        whole = kb.show(shown.id) if ":" in reference else shown
+        if is_markdown(whole):
+            return _document(site, request, whole)
+        return site.render(request, "commit" if kind.is_commit else "lines", item=whole)
     if shown.owner is None and shown.kind == "feedback":
         return site.render(request, "response", response=kb.feedback.show(shown.id))
     # An atom's author, reasoning and evidence are not for the public.

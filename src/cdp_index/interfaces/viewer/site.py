@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import UsageError
+from cdp_index.index.kinds import KINDS
 from cdp_index.interfaces.viewer.filters import FILTERS, address
 
 
@@ -19,7 +20,7 @@ class Site:
 
     def __init__(self, kb: KnowledgeBase) -> None:
         self.is_public = kb.audience == "public"
-        self.linked = kb
+        self.linked = kb.outward() if self.is_public else kb
         self.kb = kb.projected() if self.is_public else kb
         self._templates = Environment(
             loader=PackageLoader(__package__),
@@ -30,7 +31,11 @@ class Site:
             auto_reload=False,
         )
         self._templates.filters |= FILTERS
-        self._templates.globals |= {"repository": kb.root.name, "audience": kb.audience}
+        self._templates.globals |= {
+            "repository": kb.root.name,
+            "audience": kb.audience,
+            "kinds": KINDS,
+        }
 
     @asynccontextmanager
     async def running(self, _app: Starlette) -> AsyncIterator[None]:

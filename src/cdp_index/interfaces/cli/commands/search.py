@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @command(reads=True, cls=WordsCommand)
 @click.argument("words", metavar="QUERY...", nargs=-1, required=True)
 @mode_option
-@click.option("--kind", multiple=True, help="Only this kind of item, such as document or memory.")
+@click.option("--kind", multiple=True, help="Only this kind: document, code, commit, memory…")
 @click.option("--type", multiple=True, help="Only this type, such as decision.")
 @click.option("--tag", multiple=True, help="Only items with this tag. Repeat to need several.")
 @click.option("--status", multiple=True, help="Only this status, such as superseded.")
@@ -27,16 +27,21 @@ if TYPE_CHECKING:
     help="Only documents whose frontmatter or sidecar fields pass, such as 'year>=1966'.",
 )
 @click.option("--as-of", metavar="DATE", help="What was believed then: 2026-03-01, or 30d for ago.")
+@click.option(
+    "--since", metavar="DATE", help="Only what is dated then or later: 2026-03-01, or 30d."
+)
+@click.option("--until", metavar="DATE", help="Only what is dated then or earlier.")
 @click.option("--limit", metavar="N", type=int, default=10, help="At most N hits (10).")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
 def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
-    """Find the passages and facts that answer a question.
+    """Find the passages, code, commits and facts that answer a question.
 
     Any text is a valid query. A "quoted phrase" must appear, and a -word must not.
 
     \b
       cdp-index search why did we choose postgres
       cdp-index search '"job queue"' -redis --type decision
+      cdp-index search retries --kind commit --since 90d
     """
     query = " ".join(words)
     found = run.open().search(query, **options)
@@ -66,16 +71,13 @@ def _render(run: Invocation, found: "SearchResult", query: str, options: dict[st
 
 
 def _advice(run: Invocation, options: dict[str, Any]) -> str:
-    names = ("kind", "type", "tag", "status", "path", "filter", "as_of")
+    names = ("kind", "type", "tag", "status", "path", "filter", "as_of", "since", "until")
     filters = [f"--{name.replace('_', '-')}" for name in names if options[name]]
     if filters:
         return f"Try without {' or '.join(filters)}."
     status = run.open().status()
     if not any(project.items for project in status.projects):
-        return (
-            "Nothing is indexed here yet. "
-            "Add a Markdown file or `remember` a fact, and search again."
-        )
+        return "Nothing is indexed here yet. Add a file or `remember` a fact, and search again."
     if not run.all_projects and (run.project or status.project != "root"):
         return "Try other words, or --all to search every project."
     return "Try other words."

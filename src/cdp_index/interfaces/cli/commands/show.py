@@ -11,6 +11,7 @@ from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.responses import say_response
 from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
+from cdp_index.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Shown
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
 @command(reads=True)
 @click.argument("reference", metavar="ID|PATH")
 def show(run: Invocation, reference: str) -> None:
-    """Print an item, or some of its lines.
+    """Print a document, a source file, a commit or a record, or some of its lines.
 
-    Any unambiguous start of an id will do.
+    Any unambiguous start of an id or a commit's hash will do.
 
     \b
       cdp-index show docs/releasing.md
@@ -40,8 +41,22 @@ def show(run: Invocation, reference: str) -> None:
         run.emit(
             shown, lambda _: say_relationship(run, run.open().graph.get_relationship(shown.id))
         )
+    elif kind_of(shown.kind).is_commit:
+        run.emit(shown, lambda _: _render_commit(run, shown))
     else:
         run.emit(shown, lambda _: _render(run, shown))
+
+
+def _render_commit(run: Invocation, shown: "Shown") -> None:
+    about = "  ".join(filter(None, [(shown.occurred_at or "")[:10], shown.details.get("author")]))
+    labels = badges(shown.status, shown.visibility)
+    say(styled(shown.id, "place"), styled(f"  {about}", "faint"), *labels)
+    say()
+    say_text(shown.text)
+    if paths := shown.details.get("paths"):
+        say()
+        for path in paths:
+            say(styled("changed ", "faint"), run.place(path))
 
 
 def _render(run: Invocation, shown: "Shown") -> None:

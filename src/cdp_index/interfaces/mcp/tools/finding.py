@@ -15,13 +15,15 @@ class Search(Arguments, frozen=True):
     query: str
     limit: Annotated[int, Meta(ge=1, le=50)] = 10
     mode: Literal["auto", "lexical", "semantic"] = "auto"
-    kind: str | None = None
+    kind: Annotated[str | None, Meta(description="document, code, commit, memory")] = None
     type: Annotated[str | None, Meta(description="e.g. decision")] = None
     tag: str | None = None
     status: str | None = None
     path: Annotated[str | None, Meta(description="Path prefix")] = None
     filter: Annotated[str | tuple[str, ...] | None, Meta(description="e.g. year>=1966")] = None
     as_of: Annotated[str | None, Meta(description="Date: what was believed then")] = None
+    since: Annotated[str | None, Meta(description="Date, or 30d")] = None
+    until: str | None = None
 
 
 class Show(Arguments, frozen=True):
@@ -33,23 +35,23 @@ class Why(Arguments, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=50)] = 10
 
 
-@tool(Why)
+@tool(Why, terse=True)
 def why(kb: KnowledgeBase, given: Why) -> object:
-    """Decisions, constraints, documents and feedback about some code. Ask before changing it."""
+    """The comments, commits, decisions and documents behind some code. Ask before changing it."""
     return kb.why(given.reference, given.limit)
 
 
-@tool(Search)
+@tool(Search, terse=True)
 def search(kb: KnowledgeBase, given: Search) -> object:
-    """Find the repository's documents and remembered facts. Takes a question or keywords;
+    """Search documents, code, commits and remembered facts. Takes a question or keywords;
     "phrase" requires, -word excludes. confident=false means nothing matched well.
     """
     return kb.search(**keywords(given))
 
 
-@tool(Show)
+@tool(Show, terse=True)
 def show(kb: KnowledgeBase, given: Show) -> object:
-    """Read an item. If it is long, pass the reply's `next` as the reference to read on."""
+    """Read any hit. If it is long, pass the reply's `next` as the reference to read on."""
     shown = kb.show(given.reference)
     content: dict[str, Any] = plain(shown)
     page = shown.text.encode()[:PAGE_BYTES].decode(errors="ignore")

@@ -81,9 +81,9 @@ def revise(kb: KnowledgeBase, given: Revise) -> object:
             return kb.memory.resolve(given.id, given.others, given.verdict or "replace")
 
 
-@tool(Context)
+@tool(Context, terse=True)
 def context(kb: KnowledgeBase, given: Context) -> object:
-    """Constraints and relevant knowledge for a task, in `budget` tokens. Call it first."""
+    """Constraints, knowledge and `files` to start from, for a task or whole issue. Call it first."""
     pack = kb.context(given.task, given.budget)
     content: dict[str, Any] = plain(pack)
     # The text holds every item and its source; repeating them would pass the budget.
