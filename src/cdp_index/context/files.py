@@ -1,0 +1,117 @@
+"""The files to start a task from: a weighted sum of signals, each of which can say why."""
+
+import msgspec
+
+from cdp_index.context import files_signals as signals
+from cdp_index.context.files_signals import Sign, Signs
+from cdp_index.context.task import TaskText, telling_words
+from cdp_index.history.votes import Changes
+from cdp_index.index.items import as_json
+from cdp_index.index.kinds import CODE_WORDS, KINDS
+from cdp_index.index.view import View
+
+_FILES = 5
+_WORDS = 24
+_SIMILAR_COMMITS = 30
+_RECENT_COMMITS = 300
+# Only the best files by the other signals have their definitions scored.
+_SHORTLIST = 20
+# A test or a document repeats a task's words more often than it is where the work starts.
+_NOT_SOURCE = 0.5
+_CHURN_WEIGHT = 0.5
+# A signal that adds less than this to a file's score is not given as a reason.
+_WORTH_SAYING = 0.3
+_REASONS = 3
+
+
+class StartingFile(msgspec.Struct, frozen=True):
+    """A file to start from. `line` and `symbol` are those of its part that best fits the task."""
+
+    path: str
+    line: int
+    symbol: str | None
+    reason: str
+
+
+class _Tally:
+    """The files in view, and what each signal has added to their scores."""
+
+    def __init__(self, view: View) -> None:
+        rows = view.db.execute(
+            f"""
+            SELECT item.path, item.num, item.kind = 'code' AND item.type = 'source'
+            FROM knowledge_items AS item
+            WHERE item.kind IN (SELECT value FROM json_each(:kinds)) AND {view.in_scope("item")}
+              AND item.project_id IN (SELECT id FROM projects)
+              AND item.path IS NOT NULL AND item.status NOT IN ('superseded', 'deprecated')
+            """,
+            {"kinds": as_json([kind.name for kind in KINDS.values() if kind.is_file])},
+        ).fetchall()
+        self.nums = {str(path): int(str(num)) for path, num, _ in rows}
+        # The files that count in full.
+        self.favoured = {str(path) for path, _, is_source in rows if is_source}
+        self.added: dict[str, list[Sign]] = {}
+
+    def add(self, signs: Signs, weight: float = 1.0, *, least_top: float = 0.0) -> None:
+        """Add a signal, scaled so that its best file, or a score of `least_top`, gets `weight`."""
+        scores = {
+            path: sign.score * (1.0 if path in self.favoured else _NOT_SOURCE)
+            for path, sign in signs.items()
+            if path in self.nums
+        }
+        top = max([least_top, *scores.values()])
+        for path, score in scores.items():
+            sign = Sign(weight * score / top, signs[path].reason)
+            self.added.setdefault(path, []).append(sign)
+
+    def best(self, count: int) -> list[str]:
+        totals = {path: sum(sign.score for sign in signs) for path, signs in self.added.items()}
+        return sorted(totals, key=lambda path: (-round(totals[path], 9), path))[:count]
+
+    def only_found(self, signs: Signs) -> Signs:
+        """Keep a signal from bringing in files that no other has."""
+        return {path: sign for path, sign in signs.items() if path in self.added}
+
+
+def starting_files(view: View, task: TaskText) -> list[StartingFile]:
+    """Return the files that `task` is most likely to change, best first."""
+    tally = _Tally(view)
+    words = telling_words(view, task, CODE_WORDS)[:_WORDS]
+    changes = Changes(view, tally.nums)
+    sources = {tally.nums[path]: path for path in tally.favoured}
+    # A file that the title names is meant, even if it is a test.
+    tally.favoured |= signals.by_mention(task.title, tally.nums).keys()
+    named = signals.by_mention(task.whole, tally.nums)
+    # A traceback names many files, and so says less of each.
+    crowd = sum(sign.score for path, sign in named.items() if path in tally.favoured)
+    tally.add(named, max(crowd, 1) ** -0.5, least_top=1.0)
+    tally.add(signals.by_quotation(view, task, sources), least_top=1.0)
+    # Commits tell of things in words that the code may not have.
+    weights = {word.match: word.weight for word in (*words, *task.words[: _WORDS - len(words)])}
+    tally.add(signals.by_similar_commits(changes.similar(weights, _SIMILAR_COMMITS)))
+    tally.add(signals.by_path(words, tally.nums))
+    tally.add(whole := signals.by_text(view, words))
+    tally.add(tally.only_found(signals.by_churn(changes.latest(_RECENT_COMMITS))), _CHURN_WEIGHT)
+    shortlist = [tally.nums[path] for path in tally.best(_SHORTLIST)]
+    tally.add(places := signals.by_definition(view, words, shortlist))
+    return [
+        _described(path, tally.added[path], places.get(path) or whole.get(path))
+        for path in tally.best(_FILES)
+    ]
+
+
+def busiest_files(view: View) -> list[StartingFile]:
+    """Return the source files that changed most of late, for a reader who has no task yet."""
+    tally = _Tally(view)
+    tally.add(signals.by_churn(Changes(view, tally.favoured).latest(_RECENT_COMMITS)))
+    return [_described(path, tally.added[path], None) for path in tally.best(_FILES)]
+
+
+def _described(path: str, signs: list[Sign], place: Sign | None) -> StartingFile:
+    """Give the words that match at the place, and then the strongest of the other reasons."""
+    reasons = [place.reason] if place else []
+    for sign in sorted(signs, key=lambda sign: -sign.score):
+        if not sign.reason.startswith("matches") and (sign.score >= _WORTH_SAYING or not reasons):
+            reasons.append(sign.reason)
+    line, symbol = (place.line, place.symbol) if place else (1, None)
+    return StartingFile(path, line, symbol, "; ".join(reasons[:_REASONS]))

@@ -1,0 +1,143 @@
+"""Reading a task, which may be a whole pasted issue. Nothing in it is search syntax."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from cdp_index.errors import LimitError
+from cdp_index.index.items import as_json
+from cdp_index.index.kinds import CODE_WORDS, NOTE_WORDS, WordIndex
+from cdp_index.index.terms import name_parts
+from cdp_index.index.view import View
+from cdp_index.records.text import well_formed
+from cdp_index.search.highlight import stems
+from cdp_index.search.query import STOP_WORDS, parse_query, phrase
+
+MAX_TASK_CHARS = 200_000
+# A word of the title counts as one that the rest of the task repeats seven times.
+_TITLE_WEIGHT = 3
+# Logs and examples repeat their words.
+_FENCED_WEIGHT = 0.5
+# A longer first line is a paragraph, and only its start is the title.
+_TITLE_CHARS = 200
+_LONGEST_NAME = 80
+# How many words are looked up, to learn which are rare.
+_LOOKED_UP = 300
+# A search asks that a hit holds a fair share of its words, so it cannot be given many.
+_QUERY_WORDS = 12
+
+_UNSAID = re.compile(r"<!--(?:(?!<!--).)*?-->|https?://\S+", re.DOTALL)
+_TEMPLATE_HEADING = re.compile(r"\s*(?:#+ |\*\*[^*]*\*\*:?\s*$)")
+_SYNTAX = re.compile(r'["“”]|(?<![^\s"“”])-(?=[^\W\d_])')
+_NAME = re.compile(r"[A-Za-z0-9_]+(?:-[A-Za-z0-9_]+)*")
+
+
+class Word(msgspec.Struct, frozen=True):
+    """A word or a name as the task has it, its FTS5 expression, and how much the task uses it."""
+
+    text: str
+    match: str
+    weight: float
+
+
+class TaskText(msgspec.Struct, frozen=True):
+    """A task. Its `lines` are those that its author wrote, without links and template."""
+
+    whole: str
+    title: str
+    lines: tuple[str, ...]
+    # The most used first.
+    words: tuple[Word, ...]
+
+
+def read_task(text: str) -> TaskText:
+    """Weigh the words of `text`."""
+    if len(text) > MAX_TASK_CHARS:
+        raise LimitError(
+            f"The task has {len(text):,} characters; the limit is {MAX_TASK_CHARS:,}.",
+            "Leave out its longest logs.",
+        )
+    text = unicodedata.normalize("NFC", well_formed(text)).replace("\0", " ")
+    lines = list(_written_lines(_UNSAID.sub(" ", text).strip() or text))
+    title = lines[0][0][:_TITLE_CHARS] if lines else ""
+    chunks: dict[str, float] = {}
+    for line, weight in lines:
+        for chunk in line.split():
+            chunks[chunk] = chunks.get(chunk, 0) + weight
+    return TaskText(text, title, tuple(line for line, _ in lines), _weigh(chunks, title))
+
+
+def telling_words(view: View, task: TaskText, *indexes: WordIndex) -> list[Word]:
+    """Return the task's words that `indexes` hold: much used and rare ones first."""
+    holders: Counter[str] = Counter()
+    items = 0
+    for table in (index.items for index in indexes):
+        items += view.db.execute(f"SELECT count(*) FROM {table}_docsize").get
+        rows = view.db.execute(
+            f"""
+            SELECT value, (SELECT count(*) FROM {table} WHERE {table} MATCH value)
+            FROM json_each(:matches)
+            """,
+            {"matches": as_json([word.match for word in task.words])},
+        )
+        holders.update(dict(rows))
+    return sorted(
+        (word for word in task.words if holders[word.match]),
+        key=lambda word: -word.weight * math.log(1 + items / holders[word.match]),
+    )
+
+
+def task_query(view: View, task: TaskText) -> str:
+    """Return what to search for: a short task whole, or else its title and its telling words."""
+    if len(task.words) <= _QUERY_WORDS and len(task.whole) <= 2 * _TITLE_CHARS:
+        return _SYNTAX.sub(" ", task.whole)
+    title = _SYNTAX.sub(" ", task.title)
+    said, room = stems(title), _QUERY_WORDS - len(parse_query(title).words)
+    telling = telling_words(view, task, NOTE_WORDS, CODE_WORDS)
+    more = [word.text for word in telling if word.text.isalnum() and not stems(word.text) <= said]
+    return " ".join([title, *more[: max(room, _QUERY_WORDS // 4)]])
+
+
+def _written_lines(text: str) -> Iterator[tuple[str, float]]:
+    """Yield each line that says something, with the weight of its words."""
+    is_fenced = has_title = False
+    for line in filter(str.strip, text.splitlines()):
+        if line.lstrip().startswith("```") and line.count("```") == 1:
+            is_fenced = not is_fenced
+        elif is_fenced or not has_title or not _TEMPLATE_HEADING.match(line):
+            has_title = True
+            yield line, _FENCED_WEIGHT if is_fenced else 1.0
+
+
+def _weigh(chunks: dict[str, float], title: str) -> tuple[Word, ...]:
+    uses: dict[frozenset[str], float] = {}
+    spellings: dict[frozenset[str], str] = {}
+    for chunk, count in chunks.items():
+        for word in _words(chunk):
+            spellings.setdefault(stem := stems(word), word)
+            uses[stem] = uses.get(stem, 0) + count
+    in_title = {stems(word) for chunk in title.split() for word in _words(chunk)}
+    weights = {
+        stem: _TITLE_WEIGHT + math.log2(max(count, 1)) if stem in in_title else math.log2(1 + count)
+        for stem, count in uses.items()
+    }
+    best = sorted(weights, key=lambda stem: -weights[stem])[:_LOOKED_UP]
+    words = (Word(spellings[stem], phrase(spellings[stem]), weights[stem]) for stem in best)
+    return tuple(word for word in words if word.match)
+
+
+def _words(chunk: str) -> list[str]:
+    """Return the names in a run of characters, and the words that those are made of."""
+    words = [] if chunk.isascii() else list(parse_query(chunk[:_TITLE_CHARS].strip("-")).words)
+    for name in _NAME.findall(chunk) if chunk.isascii() else words[:]:
+        if name.isascii() and len(name) <= _LONGEST_NAME and not name[0].isdigit():
+            words += [name, *re.split("[-_]", name), *name_parts(name)]
+    return [
+        word
+        for word in dict.fromkeys(words)
+        if word.lower() not in STOP_WORDS and (word.strip("_")[1:] or not word.isascii())
+    ]
