@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from cdp_index.index.kinds import CODE_WORDS, kind_of
 from cdp_index.memory.atoms import Atom, present_provenance
 from cdp_index.search.results import Hit
 
+if TYPE_CHECKING:
+    from cdp_index.context.files import StartingFile
+
 _UNREMARKABLE = (None, "active", "fresh", "fact", "internal", "public", "stated", "observed")
 _MAX_REASONS = 2
+_HASH_CHARS = 12
 _PLAIN = r"[\w./:@+-]+"
 # What JSON leaves as it is, though it can break or reorder a line, hide text or close a tag.
 _UNSAFE = re.compile(
@@ -43,8 +49,17 @@ def passage_entry(hit: Hit) -> Entry:
     if hit.kind == "feedback":
         # A stranger wrote it, so it must not pass for the team's own note.
         source = _source(hit.id, [hit.kind, hit.visibility])
-    title = None if hit.title and hit.title in hit.text else hit.title
+    if hit.commit:
+        source = _source(hit.commit[:_HASH_CHARS], [hit.kind, hit.at and hit.at[:10], hit.status])
+    # The place of a piece of code already has its file's name.
+    title = hit.heading if kind_of(hit.kind).words == CODE_WORDS else hit.title
+    title = None if title and title in hit.text else title
     return Entry(hit, f"- {source} {_titled(title, hit.text)}\n")
+
+
+def file_line(file: "StartingFile") -> str:
+    """Write out a file to start from."""
+    return f"- {_source(f'{file.path}:{file.line}', [file.symbol])} {quote(file.reason)}\n"
 
 
 def quote(text: str) -> str:

@@ -42,7 +42,6 @@ class _Tally:
             SELECT item.path, item.num, item.kind = 'code' AND item.type = 'source'
             FROM knowledge_items AS item
             WHERE item.kind IN (SELECT value FROM json_each(:kinds)) AND {view.in_scope("item")}
-              AND item.project_id IN (SELECT id FROM projects)
               AND item.path IS NOT NULL AND item.status NOT IN ('superseded', 'deprecated')
             """,
             {"kinds": as_json([kind.name for kind in KINDS.values() if kind.is_file])},

@@ -1,12 +1,14 @@
 """What might go in a pack, the most useful first."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from cdp_index.context.entries import Entry, atom_entry, passage_entry
 from cdp_index.context.tokens import count_tokens, cut_to
+from cdp_index.index.kinds import KINDS, NOTE_WORDS
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
 from cdp_index.search import engine
@@ -23,6 +25,11 @@ if TYPE_CHECKING:
 _MATCHES = 30
 _OUTDATED = ("superseded", "deprecated")
 _LEAST_PASSAGE_TOKENS = 60
+# Code and commits match by the hundred, and an agent can open them, so a few short ones will do.
+_GLIMPSES_OF_A_KIND = 2
+_GLIMPSES_SEARCHED = 10
+_NOTE_KINDS = tuple(k.name for k in KINDS.values() if k.is_searched and k.words == NOTE_WORDS)
+_GLIMPSED_KINDS = tuple(k.name for k in KINDS.values() if k.is_searched and k.words != NOTE_WORDS)
 # As Nygard's template and MADR have them.
 _OUTCOME_HEADINGS = ("decision", "decision outcome")
 
@@ -44,6 +51,7 @@ class Gatherer:
         # No entry is under 20 tokens, so more than this could not be shown.
         self._most = min(budget // 20 + 1, 500)
         self._passage_tokens = max(budget // 4, _LEAST_PASSAGE_TOKENS)
+        self._glimpse_tokens = max(budget // 12, _LEAST_PASSAGE_TOKENS)
         self._seen: set[str] = set()
 
     def of_type(self, heading: str, type: str, task: str | None = None) -> Section:
@@ -71,8 +79,9 @@ class Gatherer:
         entries: list[Entry] = []
         taken: set[str] = set()
         found = (peers.search if peers else engine.search)(
-            self._view, self._vectors, task, limit=_MATCHES, filters=Filters(), explain=True
-        )
+            self._view, self._vectors, task, limit=_MATCHES, filters=Filters(kinds=_NOTE_KINDS),
+            explain=True,
+        )  # fmt: skip
         for hit in found.hits:
             is_linked = hit.via is not None and hit.via.id in taken
             if hit.status in _OUTDATED or not (is_linked or _really_matches(hit.explanation or {})):
@@ -83,8 +92,23 @@ class Gatherer:
             elif hit.kind == "memory":
                 entries += self._atoms({hit.id: hit.score})
             else:
-                entries.append(passage_entry(self._trimmed(self._at_decision(hit), task)))
+                hit = self._at_decision(hit)
+                entries.append(passage_entry(_trimmed(hit, task, self._passage_tokens)))
         return Section(heading, entries, notice=found.notice)
+
+    def with_glimpses(self, section: Section, task: str) -> Section:
+        """Let the best code and commits that match `task` take turns with a section's entries."""
+        found = engine.search(
+            self._view, None, task, limit=_GLIMPSES_SEARCHED, mode="lexical",
+            filters=Filters(kinds=_GLIMPSED_KINDS), explain=True,
+        )  # fmt: skip
+        glimpses: list[Entry] = []
+        for hit in found.hits:
+            taken = sum(entry.hit.kind == hit.kind for entry in glimpses)
+            if taken < _GLIMPSES_OF_A_KIND and _really_matches(hit.explanation or {}):
+                glimpses.append(passage_entry(_trimmed(hit, task, self._glimpse_tokens)))
+        turns = zip_longest(section.entries, glimpses)
+        return msgspec.structs.replace(section, entries=[e for turn in turns for e in turn if e])
 
     def _search(self, task: str, filters: Filters) -> Sequence[Hit]:
         return engine.search(self._view, self._vectors, task, limit=_MATCHES, filters=filters).hits
@@ -120,22 +144,23 @@ class Gatherer:
                 return msgspec.structs.replace(hit, line=line, text=text)
         return hit
 
-    def _trimmed(self, hit: Hit, task: str) -> Hit:
-        """Cut a long passage down, from its best line on. An atom cut short could mislead."""
-        hit = msgspec.structs.replace(hit, explanation=None)
-        if count_tokens(hit.text) <= self._passage_tokens:
-            return hit
-        skipped, _, spans = next(iter(excerpt(hit.text, task, 1)), (0, "", ()))
-        rest = hit.text.split("\n", skipped)[-1]
-        # In a paragraph that is one long line, the match may be far along it.
-        lead = spans[0][0] - self._passage_tokens if spans else 0
-        rest = "…" + rest[lead:] if lead > 0 else rest
-        text = cut_to(rest, self._passage_tokens)
-        line = (hit.line or 1) + skipped
-        return msgspec.structs.replace(
-            hit, text=text if text == rest else text + "…", line=line,
-            end_line=line + text.count("\n"),
-        )  # fmt: skip
+
+def _trimmed(hit: Hit, task: str, tokens: int) -> Hit:
+    """Cut a long passage down, from its best line on. An atom cut short could mislead."""
+    hit = msgspec.structs.replace(hit, explanation=None)
+    if count_tokens(hit.text) <= tokens:
+        return hit
+    skipped, _, spans = next(iter(excerpt(hit.text, task, 1)), (0, "", ()))
+    rest = hit.text.split("\n", skipped)[-1]
+    # In a paragraph that is one long line, the match may be far along it.
+    lead = spans[0][0] - tokens if spans else 0
+    rest = "…" + rest[lead:] if lead > 0 else rest
+    text = cut_to(rest, tokens)
+    hit = msgspec.structs.replace(hit, text=text if text == rest else text + "…")
+    if hit.commit:
+        return hit
+    line = (hit.line or 1) + skipped
+    return msgspec.structs.replace(hit, line=line, end_line=line + text.count("\n"))
 
 
 def _peer_entries(peers: "Peers", hit: Hit) -> list[Entry]:

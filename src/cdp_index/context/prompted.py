@@ -32,7 +32,7 @@ def prompt_entries(view: View, prompt: str, budget: int) -> list["Entry"]:
         ).get
         return count
 
-    items = view.db.execute("SELECT count(*) FROM knowledge_items").get
+    items = view.db.execute("SELECT count(*) FROM knowledge_items_fts_docsize").get
     # In a prompt, quotes and dashes are not search syntax.
     plain = re.sub(r'["“”]|(?<!\S)-+', " ", prompt[:_PROMPT_CHARS])
     entries: dict[str, Entry] = {}

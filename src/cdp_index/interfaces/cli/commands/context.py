@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING
 import click
 
 from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
+from cdp_index.interfaces.cli.stdin import read_stdin
 from cdp_index.interfaces.cli.terminal import count, note, say_text
 
 if TYPE_CHECKING:
     from cdp_index import Pack
+
+# Room for the longest task in any script.
+_MAX_STDIN_BYTES = 1_000_000
 
 
 @command(reads=True, cls=WordsCommand)
@@ -17,13 +21,16 @@ if TYPE_CHECKING:
 def context(run: Invocation, words: tuple[str, ...], budget: int) -> None:
     """Print what to know before a task, ready for a prompt.
 
-    Constraints come first, then what matches the task. With no task: goals, state and recent
-    decisions.
+    Constraints come first, then the files to start from and what matches the task. TASK may be a
+    whole issue, or - to read one from stdin. With no task: goals, state and recent decisions, or
+    else the main documents.
 
     \b
       cdp-index context add a CSV export --budget 800
+      cdp-index context - < issue.md
     """
-    run.emit(run.open().context(" ".join(words), budget), _render)
+    task = read_stdin(_MAX_STDIN_BYTES) if words == ("-",) else " ".join(words)
+    run.emit(run.open().context(task, budget), _render)
 
 
 def _render(pack: "Pack") -> None:
@@ -33,5 +40,7 @@ def _render(pack: "Pack") -> None:
         note(pack.notice)
     if pack.omitted and not pack.items:
         note(f"The budget is too small for any of {count(pack.omitted, 'item')}.")
-    elif not pack.items:
+    elif pack.files and not pack.text:
+        note(f"The budget is too small for any of {count(len(pack.files), 'file')}.")
+    elif not pack.text:
         note("Nothing recorded applies. `cdp-index remember` adds a constraint, goal or decision.")
