@@ -20,14 +20,15 @@ _OTHER_SOURCES = _words(
     "sh bash zsh ksh fish nu bats ps1 psm1 bat cmd awk sed jq vim asm s sql proto thrift graphql"
     " gql prisma capnp fbs idl wit g4 glsl hlsl wgsl metal html htm xhtml css scss sass less styl"
     " erb haml slim ejs hbs mustache pug jinja jinja2 j2 njk liquid twig tmpl tpl gotmpl heex eex"
-    " cshtml razor jsp xsl xslt xaml qml sty cls feature robot rego"
+    " cshtml razor jsp xsl xslt xaml qml sty cls feature robot rego inc peg"
+    " pest treetop"
 )
 _SETTINGS = _words(
     "toml yaml yml json jsonc json5 jsonnet libsonnet ini cfg conf config cnf properties xml plist"
     " tf tfvars hcl nix bicep cue dhall pkl gradle sbt cmake mk mak am ac m4 in bzl bazel star gn"
     " gni gyp just dockerfile containerfile gemspec podspec ru cabal opam rockspec spec csproj"
     " fsproj vbproj vcxproj props targets xcconfig psd1 edn service timer socket"
-    " example sample template dist"
+    " rc xsd cff example sample template dist"
 )
 _SETTINGS_NAMES = _words(
     "makefile gnumakefile dockerfile containerfile jenkinsfile vagrantfile gemfile rakefile"
@@ -36,11 +37,14 @@ _SETTINGS_NAMES = _words(
     " dune go.mod go.work cmakelists.txt meson.build meson_options.txt runtime.txt robots.txt"
     " .editorconfig .dockerignore .npmignore .prettierignore .eslintignore .gitmodules .flake8"
     " .clang-format .clang-tidy .tool-versions .htaccess .rspec .yardopts .yamllint"
+    " .simplecov config"
 )
 _SETTINGS_NAME = (
     r"(?:docker|container|make|jenkins)file[._-][\w.-]+|\.[\w-]+(?:rc|-version)"
     r"|(?:[\w.-]*[._-])?(?:requirements|constraints)[\w.-]*\.txt"
 )
+# Suffixes, each with the folder in which it means settings.
+_SETTINGS_PLACES = (("txt", "requirements"), ("", ".husky"), ("", ".githooks"))
 # Programs whose job is to set up a build or a tool.
 _BUILD_SCRIPT = (
     r"(?:setup|noxfile|conf)\.py|build\.(?:rs|zig)|mix\.exs|package\.swift|.*\.gradle\.kts"
@@ -51,7 +55,7 @@ _LOCKS = (
     r"|[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?$"
 )
 _VENDORED = (
-    r"(?:^|/)(?:_?vendor(?:ed|s)?|(?:third|3rd)[_-]?party|bower_components|jspm_packages|pods"
+    r"(?:^|/)(?:_?vendor(?:ed)?|(?:third|3rd)[_-]?party|bower_components|jspm_packages|(?-i:Pods)"
     r"|carthage|godeps|\.yarn|venv|\.tox|\.nox|\.terraform)/"
     r"|(?:^|/)(?:(?:gradlew|mvnw)(?:\.bat|\.cmd)?|jquery(?:-[\d.]+)?\.js|ltmain\.sh|aclocal\.m4)$"
 )
@@ -109,14 +113,13 @@ def type_of(path: str) -> str:
 
 def unwanted(path: str) -> str | None:
     """Return why a file is not the repository's own writing, if its path shows that."""
-    path = path.lower()
     for reason, pattern in (
         ("lock file", _LOCKS),
         ("vendored", _VENDORED),
         ("minified", _MINIFIED),
         ("generated", _GENERATED),
     ):
-        if _compiled(pattern).search(path):
+        if _compiled(pattern, re.I).search(path):
             return reason
     return None
 
@@ -125,6 +128,6 @@ def _is_settings(path: str) -> bool:
     name, suffix = path.rpartition("/")[2].lower(), suffix_of(path)
     if suffix in _SETTINGS or name in _SETTINGS_NAMES:
         return True
-    if suffix == "txt" and "/requirements/" in f"/{path}":
+    if (suffix, path.rpartition("/")[0].rpartition("/")[2]) in _SETTINGS_PLACES:
         return True
     return suffix not in PROGRAMS and bool(_compiled(_SETTINGS_NAME).fullmatch(name))

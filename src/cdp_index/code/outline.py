@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from cdp_index.code.definitions import definitions
-from cdp_index.code.names import suffix_of
+from cdp_index.code.names import suffix_of, type_of
 from cdp_index.code.symbols import language_of
 
 # From each line, counted from 0, the heading that holds until the next.
@@ -24,7 +24,7 @@ _DEFINITION = "|".join(
         r"|proc|interface|trait|object|protocol|extension|message|service)"
         r" +(?:self\.)?([A-Za-z_][\w.:?!-]*+)(?! [a-z]+ [a-z])",
         r"(?:[a-z]+ ){0,3}?(?:struct|enum|union|record) +(\w++)[^;=()]*$",
-        r"(?i:create (?:or replace )?(?:\w+ ){1,2}?(?:if not exists )?)([\w.]+) *(?:\(|(?i:as|on)\b)",
+        r"(?i:create (?:or replace )?(?:\w+ ){1,2}?(?:if not exists )?([\w.]+) *(?:\(|as|on))",
         _TEST_CASE,
         r'(?:resource|data|module|variable|output) "([^{]{1,80})" *\{',
         r"([\w:.-]++) *\(\) *\{",
@@ -32,17 +32,24 @@ _DEFINITION = "|".join(
         rf"{_NOT_A_NAME}(?:[\w:<>\[\]*&?]++ ++){{1,6}}[*&]*+{_NOT_A_NAME}([\w:~]++) ?\([^;=]*$",
     ]
 )
-_KEY = r"""["']?([\w./@$-][\w./@$ -]{0,60}+)["']?:(?: *[\[{|>]-?)? *$"""
+# A key that holds others, or the name of an entry in a list.
+_KEY = (
+    r"""["']?([\w./@$-]{1,60}+)["']?:(?: *[\[{|>]-?)? *$"""
+    r"""|- (?:name|title|id): +["']?([^"'|>]{1,80})"""
+)
+# In C, a function's type may have the line above to itself.
+_BARE_FUNCTION = rf"{_NOT_A_NAME}([\w:~]++)\([^;=]*$"
 _TARGET = r"([\w%$(][\w./%$() -]{0,80}?) *:(?!=)"
 _SECTION = r"\[+([^\]]{1,80})\]+ *(?:[#;].*)?$"
 _STAGE = r"(?i:from .* as )([\w.-]+)"
 _ABOVE = ("#", "//", "/*", "*", "--", ";", "%", "@", "<!--", "(*", "template")
 _CLOSERS = re.compile(r"[}\]]|(?:end|fi|esac|done)\b|\);")
 # What may stand at a definition's own depth, and not end it.
-_WITHIN = re.compile(r"[{)]|- |\w+:$|(?:rescue|ensure|else|where)\b")
+_WITHIN = re.compile(r"\{|\)(?!;)|(?:rescue|ensure|else|elsif|where|endif|ifn?(?:eq|def))\b")
+_LABEL = re.compile(r"\w+:$")
 _WHOLE = ("function", "method", "class", "type", "module")
 _MAX_LINE = 200
-_MAX_DEPTH = 3
+_MAX_DEPTH = 4
 
 _compiled = cache(re.compile)
 
@@ -52,17 +59,18 @@ def marks_of(path: str, text: str, lines: list[str]) -> Marks:
     name, suffix = path.rpartition("/")[2].lower(), suffix_of(path)
     if language := language_of(path):
         # A parser sees a JavaScript test as a mere call.
-        cases = _by_depth(lines, _TEST_CASE, " > ") if suffix[0] in "jtmc" else {}
+        is_suite = language in ("javascript", "typescript", "tsx") and type_of(path) == "test"
+        cases = _by_depth(lines, _TEST_CASE) if is_suite else {}
         return cases if any(cases.values()) else _parsed(text, language, lines)
     if suffix in ("yaml", "yml", "json", "jsonc", "json5"):
-        return _by_depth(lines, _KEY, ".")
+        return _by_depth(lines, _KEY)
     if suffix in ("mk", "mak") or name.startswith(("makefile", "gnumakefile", "justfile")):
-        return _by_depth(lines, _TARGET, ".", deepest=0)
+        return _by_depth(lines, _TARGET, deepest=0)
     if "dockerfile" in name or "containerfile" in name:
         return _flat(lines, _STAGE)
     if suffix in ("toml", "ini", "cfg", "cnf", "service") or (not suffix and name.endswith("rc")):
         return _flat(lines, _SECTION)
-    return _by_depth(lines, _DEFINITION, ".")
+    return _by_depth(lines, _DEFINITION)
 
 
 def _parsed(text: str, language: str, lines: list[str]) -> Marks:
@@ -102,7 +110,7 @@ def _flat(lines: list[str], pattern: str) -> Marks:
     }
 
 
-def _by_depth(lines: list[str], pattern: str, joiner: str, deepest: int = 8) -> Marks:
+def _by_depth(lines: list[str], pattern: str, deepest: int = 12) -> Marks:
     """Start a part at each line that matches, and end it where the text comes back as far left."""
     marks: Marks = {}
     around: list[tuple[int, str]] = []
@@ -111,17 +119,30 @@ def _by_depth(lines: list[str], pattern: str, joiner: str, deepest: int = 8) -> 
         text = line.lstrip()
         if not text or text.startswith(_ABOVE):
             continue
-        depth = len(line) - len(text)
+        if pattern is _DEFINITION and _LABEL.match(text):
+            continue
+        # A list's entries may stand as far left as its key.
+        depth = len(line) - len(text) + text.startswith("- ")
         if around and depth <= around[-1][0] and not _WITHIN.match(text):
             while around and depth <= around[-1][0]:
                 around.pop()
             after = number + 1 if _CLOSERS.match(text) else _with_comment(lines, number)
             marks[after] = around[-1][1] if around else ""
-        if depth <= deepest and len(around) < _MAX_DEPTH and (found := match(text[:_MAX_LINE])):
-            name = found[found.lastindex or 0].replace('" "', ".").rstrip(":")
+        if depth > deepest or len(around) >= _MAX_DEPTH:
+            continue
+        found, first = match(text[:_MAX_LINE]), number
+        if not found and pattern is _DEFINITION and _follows_a_type(lines, number):
+            found, first = _compiled(_BARE_FUNCTION).match(line[:_MAX_LINE]), number - 1
+        if found:
+            name = found[found.lastindex or 0].replace('" "', ".").rstrip(": ")
+            joiner = " > " if " " in name else "."
             around.append((depth, f"{around[-1][1]}{joiner}{name}" if around else name))
-            marks[_with_comment(lines, number)] = around[-1][1]
+            marks[_with_comment(lines, first)] = around[-1][1]
     return marks
+
+
+def _follows_a_type(lines: list[str], number: int) -> bool:
+    return number > 0 and bool(_compiled(r"\w[\w *&:<>]{0,80}$").match(lines[number - 1]))
 
 
 def _with_comment(lines: list[str], number: int) -> int:

@@ -85,17 +85,18 @@ def _joined(parts: Iterator[_Part], offsets: list[int]) -> list[_Part]:
     for part in parts:
         size = offsets[part.end] - offsets[part.start]
         weight = size if part.heading else 0
-        if joined:
-            start, end, heading = joined[-1]
-            is_tiny = min(size, offsets[end] - offsets[start]) < _TINY
-            # A lone closing bracket or `end` always goes with what it closes.
-            if size < 20 or (is_tiny and offsets[part.end] - offsets[start] <= _AIM):
-                if offsets[part.end] - offsets[start] <= _LONG:
-                    joined[-1] = _Part(
-                        start, part.end, part.heading if weight > largest else heading
-                    )
-                    largest = max(largest, weight)
-                    continue
-        joined.append(part)
-        largest = weight
+        if joined and _fits(joined[-1], part, offsets):
+            start, _, heading = joined[-1]
+            joined[-1] = _Part(start, part.end, part.heading if weight > largest else heading)
+            largest = max(largest, weight)
+        else:
+            joined.append(part)
+            largest = weight
     return joined
+
+
+def _fits(above: _Part, below: _Part, offsets: list[int]) -> bool:
+    first, second = (offsets[part.end] - offsets[part.start] for part in (above, below))
+    both = offsets[below.end] - offsets[above.start]
+    # A lone closing bracket or `end` says nothing by itself.
+    return (second < 40 and both <= _LONG) or (min(first, second) < _TINY and both <= _AIM)

@@ -1,4 +1,4 @@
-"""Judging from its path, the settings and `.gitattributes` whether a file of code is passed over."""
+"""Judging from its path, the settings and `.gitattributes` whether a file is passed over."""
 
 import os
 import posixpath

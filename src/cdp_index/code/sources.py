@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -34,7 +35,14 @@ class Source(NamedTuple):
 
 
 def list_sources(repo: Repository) -> list[str]:
-    """Return the source and `go.mod` files that git does not ignore, in this repository alone."""
+    """Return the source and `go.mod` files among `list_own_files`."""
+    return list_own_files(
+        repo, lambda path: bool(language_of(path)) or posixpath.basename(path) == GO_MODULE
+    )
+
+
+def list_own_files(repo: Repository, is_wanted: Callable[[str], bool] = bool) -> list[str]:
+    """Return the regular files that git does not ignore, in this repository alone."""
 
     @cache
     def is_ours(folder: str) -> bool:
@@ -49,7 +57,7 @@ def list_sources(repo: Repository) -> list[str]:
     return sorted(
         path
         for path in {*list_files(repo, ""), *tracked_though_ignored(repo)}
-        if (language_of(path) or posixpath.basename(path) == GO_MODULE)
+        if is_wanted(path)
         and path.isprintable()
         and is_ours(posixpath.dirname(path))
         and os.path.isfile(place := os.path.join(repo.root, path))

@@ -132,7 +132,8 @@ class CatchUp:
             self._db.executemany(
                 """
                 INSERT INTO files (path, role, stamp) VALUES (?1, ?2, ?3)
-                ON CONFLICT (path) DO UPDATE SET role = ?2, stamp = ?3, digest = iif(?4, NULL, digest)
+                ON CONFLICT (path)
+                DO UPDATE SET role = ?2, stamp = ?3, digest = iif(?4, NULL, digest)
                 """,
                 [(path, loader.name, UNSETTLED, is_void) for path in paths],
             )

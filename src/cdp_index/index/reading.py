@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from cdp_index.index.listing import BAD_NAME, FOLDER_ROLES, OUTSIDE_LINK
-from cdp_index.index.loader import Loader, Problem, Reading, SourceFile, Streaming
+from cdp_index.index.loader import Loader, Problem, SourceFile, Streaming
 from cdp_index.records.text import undecodable_line, with_lf
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
@@ -21,16 +21,17 @@ def read_source(
 ) -> SourceFile | Problem | None:
     """Read `path` for `loader`. None means that there is nothing to read or to report."""
     reading = loader.reading(path)
-    found = _read(repo, path, project, loader, reading)
+    found = read_or_fault(repo, path, project, loader)
     if not isinstance(found, Problem) or reading.on_fault == "error":
         return found
     return None if reading.on_fault == "silent" else replace(found, severity="warning")
 
 
-def _read(
-    repo: Repository, path: str, project: Project, loader: Loader, reading: Reading
+def read_or_fault(
+    repo: Repository, path: str, project: Project, loader: Loader
 ) -> SourceFile | Problem | None:
-    place = os.path.join(repo.root, path)
+    """Like `read_source`, but give every fault as an error, however quiet the loader would be."""
+    place, reading = os.path.join(repo.root, path), loader.reading(path)
     try:
         found = os.lstat(place)
         if stat.S_ISLNK(found.st_mode):

@@ -21,6 +21,7 @@ from cdp_index.privacy.resurrected import conflicted, repair, resurrected, resur
 from cdp_index.privacy.scrub import scrub, still_held
 from cdp_index.publishing.generated import remove_holding
 from cdp_index.repo.trust import Trust
+from cdp_index.upkeep.passed_over import passed_over
 from cdp_index.upkeep.status import stored_problems
 from cdp_index.vectors.service import Vectors
 from cdp_index.work.failures import clear_failures, read_failures
@@ -50,7 +51,7 @@ def doctor(index: Index, vectors: Vectors, trust: Trust, *, fix: bool) -> Diagno
     findings = [_check_index(index, fix)]
     if findings[0].ok:
         findings.append(_check_records(index, vectors, fix))
-        findings += index.use(lambda db: [_check_files(db), *_check_vectors(db, vectors, fix)])
+        findings += index.use(lambda db: [_check_files(index, db), *_check_vectors(db, vectors, fix)])
         findings += [_check_permissions(index, fix), _check_trust(trust)]
     findings += [Finding(*trial) for trial in try_hosts(index.repo)]
     findings += _check_hook_log(index, fix)
@@ -108,17 +109,22 @@ def _check_records(index: Index, vectors: Vectors, fix: bool) -> Finding:
     return Finding("records", False, message + first.message, _FIX)
 
 
-def _check_files(db: apsw.Connection) -> Finding:
+def _check_files(index: Index, db: apsw.Connection) -> Finding:
     problems = stored_problems(db)
+    passed = ", ".join(f"{each.reason} {each.files:,}" for each in passed_over(index, db))
+    passed = passed and f" Passed over: {passed}."
     if not problems:
-        return Finding("files", True, "Every file was read.")
+        return Finding(
+            "files", True, f"No file has a fault.{passed}" if passed else "Every file was read."
+        )
     errors = [problem for problem in problems if problem.severity == "error"]
     first = (errors or problems)[0]
     place = f"{first.path}:{first.line}" if first.line else first.path
     return Finding(
         "files",
         not errors,
-        f"Errors: {len(errors)}; warnings: {len(problems) - len(errors)}. {place}: {first.message}",
+        f"Errors: {len(errors)}; warnings: {len(problems) - len(errors)}. {place}: {first.message}"
+        + passed,
         f"{first.hint} `cdp-index status` lists them all.",
     )
 

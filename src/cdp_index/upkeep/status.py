@@ -14,6 +14,7 @@ from cdp_index.memory.branch import uncommitted
 from cdp_index.memory.disputes import open_disputes
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.upkeep.metrics import Timing, timings
+from cdp_index.upkeep.passed_over import PassedOver, passed_over
 from cdp_index.vectors.service import VectorHealth, Vectors
 
 
@@ -48,6 +49,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     transactions: Timing | None = None
     lock_waits: Timing | None = None
     problems: list[Problem]
+    # Empty for the public audience, and for a reader on another machine.
+    passed_over: list[PassedOver] = []
     untrusted: list[Request]
     stale: bool
 
@@ -75,6 +78,7 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
                 by_kind[kind] += count
                 ended += inactive
         index.new_problems()
+        sees_files = view.audience != "public" and not view.is_outward
         return Status(
             root=str(index.repo.root),
             index_path=str(index.store.path),
@@ -92,6 +96,7 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
             sources=source_states(view),
             embedding=vectors.health(view.db, view.audience),
             problems=stored_problems(view.db),
+            passed_over=passed_over(index, view.db) if sees_files else [],
             untrusted=untrusted,
             stale=view.stale,
         )

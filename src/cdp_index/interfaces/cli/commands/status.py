@@ -7,7 +7,7 @@ from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import Part, count, say, say_table, styled, warn
 
 if TYPE_CHECKING:
-    from cdp_index import SourceStatus, Status, Timing, VectorHealth
+    from cdp_index import PassedOver, SourceStatus, Status, Timing, VectorHealth
 
 
 @command(reads=True)
@@ -24,7 +24,7 @@ def _render(run: Invocation, found: "Status") -> None:
     facts = {
         "Repository": found.root,
         "Index": run.place(found.index_path),
-        "Items": items or "none yet: Markdown files are indexed as you add them",
+        "Items": items or "none yet: files are indexed as you add them",
         "Embeddings": _embedding(found.embedding),
     } | _monitoring(found)
     if found.conflicts:
@@ -51,6 +51,10 @@ def _render(run: Invocation, found: "Status") -> None:
         say()
         say(styled("Sources", "strong"))
     say_table(map(_source, found.sources), indent="  ")
+    if found.passed_over:
+        say()
+        say(styled("Passed over", "strong"))
+    say_table(map(_passed_over, found.passed_over), indent="  ")
     _dead_letters(run, found.embedding)
     if found.problems:
         say()
@@ -66,6 +70,14 @@ def _render(run: Invocation, found: "Status") -> None:
         warn("Some settings are ignored until you approve them with `cdp-index trust`.")
     if found.stale:
         warn("The index is still catching up, so these counts may be behind.")
+
+
+def _passed_over(group: "PassedOver") -> list[Part]:
+    shown = list(group.suffixes.items())[:6]
+    suffixes = [f"{suffix or 'no suffix'} {number:,}" for suffix, number in shown]
+    if others := group.files - sum(number for _, number in shown):
+        suffixes.append(f"others {others:,}")
+    return [group.reason, count(group.files, "file"), styled(", ".join(suffixes), "faint")]
 
 
 def _source(state: "SourceStatus") -> list[Part]:

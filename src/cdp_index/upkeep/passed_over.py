@@ -1,0 +1,71 @@
+"""Which files of the working tree are not searched, and why."""
+
+from collections import Counter, defaultdict
+
+import apsw
+import msgspec
+
+from cdp_index.index.fresh import Index
+from cdp_index.index.kinds import CODE
+from cdp_index.index.loader import Problem
+from cdp_index.index.reading import read_or_fault
+from cdp_index.repo.projects import Project
+
+_MAX_SUFFIXES = 10
+_FAULTS = {"too_large": "too large", "not_utf8": "not UTF-8"}
+
+
+class PassedOver(msgspec.Struct, frozen=True):
+    """The files that are not searched for one reason. `suffixes` counts the ten commonest."""
+
+    reason: str
+    files: int
+    suffixes: dict[str, int]
+
+
+def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
+    """Count the files that git would track and the index left out, other than `problems`."""
+    from cdp_index.code.names import may_be_code, suffix_of
+    from cdp_index.code.screen import Screen
+    from cdp_index.code.sources import list_own_files
+
+    projects = index.projects(db)
+    screen = Screen(index.repo, projects)
+    rows = db.execute(
+        """
+        SELECT path FROM files WHERE role NOT IN (:code, 'companion')
+        UNION SELECT path FROM knowledge_items WHERE kind = :code
+        """,
+        {"code": CODE.name},
+    )
+    found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for path in set(list_own_files(index.repo)).difference(path for (path,) in rows):
+        owner = projects.owner(path)
+        reason = "excluded" if owner is None or not owner.includes(path) else screen(path)
+        if owner and not reason:
+            reason = _fault(index, path, owner) if may_be_code(path) else "other format"
+        if reason:
+            suffix = suffix_of(path)
+            found[reason][f".{suffix[:20]}" if suffix else ""] += 1
+    groups = [
+        PassedOver(reason, counts.total(), dict(sorted(counts.items(), key=_most)[:_MAX_SUFFIXES]))
+        for reason, counts in found.items()
+    ]
+    return sorted(groups, key=lambda group: _most((group.reason, group.files)))
+
+
+def _most(counted: tuple[str, int]) -> tuple[int, str]:
+    return -counted[1], counted[0]
+
+
+def _fault(index: Index, path: str, project: Project) -> str | None:
+    """Say why code gave no item. None means that it will, once the index has caught up."""
+    from cdp_index.code.item import unfit
+    from cdp_index.code.loader import CodeLoader
+
+    if not project.settings.index.code:
+        return "code is off"
+    found = read_or_fault(index.repo, path, project, CodeLoader())
+    if isinstance(found, Problem):
+        return _FAULTS.get(found.code, found.code)
+    return unfit(path, found.text) if found else None
