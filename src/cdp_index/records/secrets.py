@@ -65,6 +65,9 @@ _STARTS = [(start, kind, rest) for kind, starts, rest in _KEYS for start in star
 _UNDERSCORED = [key for key in _STARTS if "_" in key[0]]
 _DASHED = [key for key in _STARTS if "-" in key[0]]
 _BARE = [key for key in _STARTS if key not in _UNDERSCORED and key not in _DASHED]
+# Each key but a web token has a run of 15 such characters, which most short texts lack.
+_RUNS = bytes(chr(byte).isalnum() or chr(byte) in "_-+/=" for byte in range(128)) + bytes(128)
+_SHORTEST_RUN = b"\1" * 15
 
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -173,6 +176,8 @@ def _merged(found: list[Found]) -> Iterator[Found]:
 
 
 def _keys(text: str) -> list[Found]:
+    if _SHORTEST_RUN not in text.encode(errors="replace").translate(_RUNS) and "eyJ" not in text:
+        return []
     keys = _BARE + _DASHED if "-" in text else _BARE
     found = []
     for start, kind, rest in keys + _UNDERSCORED if "_" in text else keys:
