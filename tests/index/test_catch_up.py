@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -167,6 +168,29 @@ STEPS = st.one_of(
     st.tuples(st.just("rename"), st.sampled_from(["d", "f"]), st.sampled_from(["f", "g"])),
     st.tuples(st.just("checkout"), st.sampled_from(["main", "other"])),
 )
+MESSAGES = st.sampled_from(["Add a zebra", "Fix typo", 'Revert "Add a zebra"', "Retry policy"])
+GIT_STEPS = st.one_of(
+    st.tuples(st.just("commit"), NAMES, MESSAGES),
+    st.tuples(st.just("amend"), NAMES, MESSAGES),
+    st.tuples(
+        st.just("git"),
+        st.sampled_from(
+            [
+                "checkout main",
+                "checkout other",
+                "checkout --detach HEAD~",
+                "rebase --strategy-option=theirs main",
+                "rebase --strategy-option=theirs other",
+                "merge --no-edit --no-ff --strategy-option=ours other",
+                "revert --no-edit HEAD",
+                "reset --hard HEAD~",
+                "reset --soft HEAD~2",
+                "reset --hard ORIG_HEAD",
+                "pack-refs --all",
+            ]
+        ),
+    ),
+)
 
 
 def take(repo, action, name, other=None):
@@ -178,11 +202,25 @@ def take(repo, action, name, other=None):
             shutil.rmtree(place) if place.is_dir() else place.unlink()
         elif action == "rename":
             place.rename(repo.path / other)
-        else:
+        elif action == "checkout":
             repo.commit()
-            repo.git("checkout", name)
+            attempt(repo, "checkout", name)
+        elif action == "git":
+            attempt(repo, *name.split())
+        else:
+            repo.write(name, f"{other} {repo.git('rev-list', '--all', '--count')}")
+            repo.git("add", "--all")
+            amend = ["--amend"] if action == "amend" else []
+            attempt(repo, "commit", "--allow-empty", *amend, "--message", other)
     except OSError:
         pass
+
+
+def attempt(repo, *arguments):
+    """Run git, which may refuse or stop at a conflict. Each new commit has a date of its own."""
+    date = f"{1_600_000_000 + 86_400 * len(repo.git('reflog').splitlines())} +0000"
+    env = os.environ | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+    subprocess.run(["git", *arguments], cwd=repo.path, env=env, capture_output=True)
 
 
 def answers(kb):
@@ -190,7 +228,16 @@ def answers(kb):
     return (
         searches,
         kb.status().problems,
-        kb.sql("select path, project_id from knowledge_items order by 1").rows,
+        kb.sql("select path, project_id from knowledge_items order by 1, 2").rows,
+        kb.sql(
+            """
+            select hash, at, file_count, reverts, reverted_by, status, type, visibility,
+                payload_json, p.path, change, old_path
+            from commits join knowledge_items on num = commits.item_num
+            left join commit_paths as p on num = p.item_num order by hash, p.path
+            """
+        ).rows,
+        kb.sql("select * from path_dates order by path").rows,
     )
 
 
@@ -205,14 +252,24 @@ def test_only_settings_that_shape_rows_load_the_files_again(repo, kb):
 
 @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
-    st.lists(st.tuples(STEPS, st.sampled_from(["watching", "new", None])), min_size=6, max_size=14)
+    st.lists(
+        st.tuples(
+            st.booleans().flatmap(lambda in_git: GIT_STEPS if in_git else STEPS),
+            st.sampled_from(["watching", "new", None]),
+        ),
+        min_size=8,
+        max_size=18,
+    )
 )
 def test_any_history_leaves_the_same_answers_as_a_rebuild(tmp_path, history):
     repo = Repo(Path(tempfile.mkdtemp(dir=tmp_path)))
     for name in ("a.md", "d/a.md", "d/e/b.md"):
         repo.write(name, f"zebra {name}")
     repo.commit()
-    repo.git("branch", "other")
+    repo.git("checkout", "-b", "other")
+    take(repo, "commit", "b.md", "Add a zebra")
+    repo.git("checkout", "main")
+    take(repo, "commit", "a.md", "Add an okapi")
     with cdp_index.open(repo.path) as watching:
         for step, reader in history:
             take(repo, *step)
@@ -222,5 +279,7 @@ def test_any_history_leaves_the_same_answers_as_a_rebuild(tmp_path, history):
                 with cdp_index.open(repo.path) as new:
                     new.search("zebra")
         incremental = answers(watching)
+        read = watching.sql("select hash from commits").rows
+        assert sorted(row[0] for row in read) == sorted(repo.git("rev-list", "HEAD").split())
         watching.build(full=True, embed=False)
         assert incremental == answers(watching)

@@ -1,7 +1,7 @@
 """Commits as items, with their changed paths and each path's last date."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 
 import apsw
 import msgspec
@@ -17,6 +17,7 @@ from cdp_index.repo.projects import ROOT_SLUG
 # How many of its paths find a commit in a search, and are shown with it.
 MAX_NAMED_PATHS = 20
 _LONGEST_TITLE = 200
+_EPOCH = datetime(1970, 1, 1)
 _LAST_SECOND = 253_402_300_799
 
 
@@ -131,7 +132,7 @@ def _listed(commit: Commit, places: Places) -> list[tuple[str, str, str | None]]
 
 
 def _type(subject: str, body: str, is_merge: bool, is_bot: bool) -> str | None:
-    if is_merge and not messages.merge_description(subject, body):
+    if is_merge and messages.is_bare_merge(subject, body):
         return "merge"
     if is_bot:
         return "bot"
@@ -141,4 +142,4 @@ def _type(subject: str, body: str, is_merge: bool, is_bot: bool) -> str | None:
 def _date(seconds: bytes) -> str:
     # Git gives nothing for a date that it cannot parse, and accepts years that Python does not.
     since_1970 = min(int(seconds[:20]), _LAST_SECOND) if seconds.isdigit() else 0
-    return timestamp(datetime.fromtimestamp(since_1970, UTC))
+    return timestamp(_EPOCH + timedelta(seconds=since_1970))

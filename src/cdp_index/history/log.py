@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from subprocess import Popen
 from typing import IO, Literal
 
@@ -14,6 +15,7 @@ from cdp_index.repo.root import Repository
 # How much git is asked about each commit's files. Each needs less of the clone than the last:
 # every file's content, every folder's listing, the commits alone.
 Detail = Literal["renames", "paths", "messages"]
+Parents = dict[str, list[str]]
 
 MAX_CHANGES = 50_000
 MAX_MESSAGE_BYTES = 50_000
@@ -41,26 +43,28 @@ class Commit(msgspec.Struct, gc=False):
 
 def head_commit(repo: Repository) -> str | None:
     """Return HEAD's hash, or None before the first commit."""
-    return (
-        run_git(repo, "rev-parse", "--revs-only", "HEAD", "--").decode().partition("\n")[0] or None
-    )
+    return next(iter(ancestors(repo, 1, "--ignore-missing", "HEAD")), None)
 
 
-def ancestors(repo: Repository, most: int, *revisions: str) -> dict[str, list[str]]:
+def ancestors(repo: Repository, most: int, *revisions: str) -> Parents:
     """Return each commit's parents, newest commit first."""
     listed = run_git(repo, "rev-list", "--parents", f"--max-count={most}", *revisions, "--")
     return {commit: parents for commit, *parents in map(str.split, listed.decode().splitlines())}
 
 
 def read_commits(
-    repo: Repository, parents: dict[str, list[str]], detail: Detail, scratch: str
-) -> Generator[Commit]:
-    """Yield these commits in order. Git writes the next batch while the caller takes this one."""
-    lines = [" ".join([commit, *its[:1]]) for commit, its in parents.items()]
+    repo: Repository, parents: Parents, detail: Detail, watched: Sequence[str], scratch: str
+) -> Generator[Commit, None, None]:
+    """Yield these commits in order. Git writes the next batch while the caller takes this one.
+
+    A merge comes with changes only if some are in the `watched` folders.
+    """
     if detail == "messages":
         arguments, lines = ["log", "--no-walk=unsorted"], list(parents)
     else:
         arguments = ["diff-tree", "--root", "--always", "--ignore-submodules=none"]
+        compared = _merges_touching(repo, parents, watched)
+        lines = [f"{each} {parents[each][0]}" if each in compared else each for each in parents]
     arguments += ["--stdin", "-z", "--encoding=UTF-8", _FORMAT, *_DIFF[detail]]
     batches = [lines[start : start + _BATCH] for start in range(0, len(lines), _BATCH)]
     with ExitStack() as stack:
@@ -72,6 +76,15 @@ def read_commits(
             job = next(jobs, None)
             with output:
                 yield from _commits(_fields(output))
+
+
+def _merges_touching(repo: Repository, parents: Parents, folders: Sequence[str]) -> set[str]:
+    # To compare every merge in full would double git's time.
+    feed = "".join(f"{commit} {its[0]}\n" for commit, its in parents.items() if len(its) > 1)
+    if not feed:
+        return set()
+    options = "--stdin", "-r", "-s", "--format=%H", "--", *(f":(literal){f}" for f in folders)
+    return set(run_git(repo, "diff-tree", *options, feed=feed.encode()).decode().split())
 
 
 @contextmanager
@@ -106,7 +119,7 @@ def _commits(fields: Iterator[bytes]) -> Iterator[Commit]:
         if len(field) >= _HASH_LENGTH:
             if commit:
                 yield commit
-            seconds, author, address, message = (next(fields) for _ in range(4))
+            seconds, author, address, message = islice(fields, 4)
             if len(message) > MAX_MESSAGE_BYTES:
                 # Half of an address or a secret would not be known for one.
                 message = message[:MAX_MESSAGE_BYTES].rpartition(b" ")[0]

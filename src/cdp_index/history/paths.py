@@ -19,8 +19,9 @@ class Place(NamedTuple):
     is_record: bool = False
 
 
-# Settings that cannot be read may have been keeping their project private.
-_BROKEN = Place(None, "restricted", is_held_back=True)
+# Settings that cannot be read may have been keeping their project private, and may have put
+# its records anywhere.
+_BROKEN = Place(None, "restricted", is_held_back=True, is_record=True)
 
 
 class Places:
@@ -31,6 +32,13 @@ class Places:
         self.root = _within(projects.root)
         # Where a commit may have been, if its files are not all known.
         self.anywhere = {*map(_within, projects.all), *(_BROKEN for _ in projects.broken)}
+        # The folders in which a change can hide a commit from someone.
+        self.watched = [
+            ".knowledge",
+            *projects.broken,
+            *(each.data_dir for each in projects.all),
+            *(each.path for each in projects.all if _within(each) != self.root),
+        ]
         folders = "|".join(re.escape(project.data_dir) for project in projects.all)
         self._record = re.compile(
             rf"(?:{folders})/(?:\.git\w+|[^/]+/.+\.ndjson)$|(?:.*/)?\.knowledge/"

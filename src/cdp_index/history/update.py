@@ -15,7 +15,8 @@ import msgspec
 from cdp_index.history import notices
 from cdp_index.history.commits import Entry, drop_commits, entry_of, put_commits
 from cdp_index.history.head import is_partial, shallow_commits
-from cdp_index.history.log import Commit, Detail, ancestors, head_commit, read_commits
+from cdp_index.history.log import Commit, Detail, Parents, ancestors, head_commit, read_commits
+from cdp_index.history.messages import reverted_merge
 from cdp_index.history.paths import Places
 from cdp_index.history.reverts import mark_reverts
 from cdp_index.index.database import transaction
@@ -31,9 +32,9 @@ MAX_COMMITS = 50_000
 _BATCH_COMMITS = 2000
 # A changed path counts as 100 bytes.
 _BATCH_BYTES = 8_000_000
+# How many of its commits are reverted along with a merge.
+_MOST_MERGED = 100
 _DETAILS: tuple[Detail, ...] = get_args(Detail)
-
-Parents = dict[str, list[str]]
 
 
 class _State(msgspec.Struct):
@@ -58,14 +59,14 @@ class Update:
         self._db, self._repo, self._progress, self._stop = db, repo, progress, stop
         self._is_on = projects.root.settings.index.history and repo.git_dir is not None
         self._places = Places(projects)
-        self._shallow = shallow_commits(repo)
+        self._shallow = set(shallow_commits(repo))
         self._state = msgspec.json.decode(get_meta(db, "history") or "{}", type=_State)
         self._notices: list[Problem] = []
 
     def run(self, revision: int) -> bool:
         """Do it, and say whether it was finished before `stop` ended it."""
         is_lacking = is_partial(self._repo)
-        shape = revision, self._is_on, is_lacking, self._shallow, self._places.basis()
+        shape = revision, self._is_on, is_lacking, sorted(self._shallow), self._places.basis()
         basis = hashlib.sha256(msgspec.json.encode(shape)).hexdigest()
         if basis != self._state.basis:
             self._start_over(_State(basis, "paths" if is_lacking else "renames"))
@@ -118,21 +119,11 @@ class Update:
         return new if is_forward and len(new) <= room else {}
 
     def _read(self, new: Parents) -> bool:
-        done, detail = 0, self._state.detail
-        boundary = set(self._shallow)
-        scratch = os.path.dirname(self._db.filename)
-        with closing(read_commits(self._repo, new, detail, scratch)) as commits:
+        done, scratch = 0, os.path.dirname(self._db.filename)
+        commits = read_commits(self._repo, new, self._state.detail, self._places.watched, scratch)
+        with closing(commits):
             for batch in _batches(commits):
-                entries: list[Entry | None] = [
-                    entry_of(
-                        commit,
-                        self._places,
-                        is_merge=len(new[commit.hash]) > 1,
-                        # With its parents cut off, a commit seems to have added every file.
-                        is_blind=detail == "messages" or commit.hash in boundary,
-                    )
-                    for commit in batch
-                ]
+                entries = [self._entry(commit, new[commit.hash]) for commit in batch]
                 with transaction(self._db):
                     put_commits(self._db, batch, [entry for entry in entries if entry])
                 done += len(batch)
@@ -141,6 +132,16 @@ class Update:
                 if self._stop and done < len(new) and self._stop():
                     return False
         return True
+
+    def _entry(self, commit: Commit, parents: list[str]) -> Entry | None:
+        # With its parents cut off, a commit seems to have added every file.
+        is_blind = self._state.detail == "messages" or commit.hash in self._shallow
+        entry = entry_of(commit, self._places, is_merge=len(parents) > 1, is_blind=is_blind)
+        if entry and entry.claims and (undone := reverted_merge(entry.item.body)):
+            merge, kept = undone
+            brought = ancestors(self._repo, _MOST_MERGED, "--ignore-missing", merge, f"^{kept}")
+            entry.claims += [(each, None) for each in brought]
+        return entry
 
     def _start_over(self, state: _State) -> None:
         # `stop` has no say here: the old rows may show what the settings now hide.

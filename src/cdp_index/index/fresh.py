@@ -204,7 +204,10 @@ class Index:
         for source, now in self._moved_sources(db):
             # A run that is cut short must not pass for finished when the source moves back.
             set_meta(db, f"source {source.name}", "")
-            if not source.catch_up(db, self.repo, self.projects(db), progress, stop):
+            known = _problems(db)
+            finished = source.catch_up(db, self.repo, self.projects(db), progress, stop)
+            self._report([each for each in _problems(db) if each not in known])
+            if not finished:
                 return False
             set_meta(db, f"source {source.name}", now)
         return True
@@ -242,15 +245,28 @@ class Index:
         stop: Callable[[], bool] | None,
     ) -> Outcome:
         outcome = CatchUp(db, self.repo, self.loaders, changes).run(self._basis, progress, stop)
-        self._unreported = list(dict.fromkeys(self._unreported + outcome.problems))[
-            :_MAX_UNREPORTED
-        ]
+        self._report(outcome.problems)
         return outcome
+
+    def _report(self, problems: list[Problem]) -> None:
+        self._unreported = list(dict.fromkeys(self._unreported + problems))[:_MAX_UNREPORTED]
 
     def _drop_watch(self) -> None:
         watch, self._watch = self._watch, None
         if watch:
             watch.close()
+
+
+def _problems(db: apsw.Connection) -> list[Problem]:
+    """Return the problems that belong to no file."""
+    rows = db.execute(
+        "SELECT path, code, severity, message, hint FROM problems"
+        " WHERE path NOT IN (SELECT path FROM files)"
+    )
+    return [
+        Problem(path=path, code=code, severity=severity, message=message, hint=hint)
+        for path, code, severity, message, hint in rows
+    ]
 
 
 def _state(db: apsw.Connection) -> dict[str, str]:

@@ -83,11 +83,15 @@ def start_git(
         raise GitError(f"{repo.root} is not a git repository.", "Run `git init` there first.")
     command, *rest = arguments
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    reads_files = command in ("blame", "diff", "status") and "--cached" not in rest
+    variables = git_environment() | _VARIABLES
+    if reads_files:
+        variables |= _without_filters(repo, variables)
     try:
         return Popen(
             ["git", "--no-pager", *settings, command, *_OPTIONS.get(command, ()), *rest],
             cwd=repo.root,
-            env=git_environment() | _VARIABLES,
+            env=variables,
             stdin=feed,
             stdout=output,
             stderr=PIPE,
@@ -105,6 +109,18 @@ def finish_git(process: "Popen[bytes]", command: str, feed: bytes | None = None)
         cause = errors.decode(errors="replace").strip()
         raise GitError(f"git {command} failed: {cause}", "Fix that and try again.")
     return output
+
+
+def _without_filters(repo: Repository, inherited: dict[str, str]) -> dict[str, str]:
+    """Return variables that blank every filter, which git would run on the files that it reads."""
+    names = os.fsdecode(run_git(repo, "config", "--list", "--name-only", "-z")).split("\0")
+    # Unlike `-c`, these take any name.
+    count, variables = int(inherited.get("GIT_CONFIG_COUNT") or 0), {}
+    for name in names:
+        if name.startswith("filter."):
+            variables |= {f"GIT_CONFIG_KEY_{count}": name, f"GIT_CONFIG_VALUE_{count}": ""}
+            count += 1
+    return variables | {"GIT_CONFIG_COUNT": str(count)}
 
 
 def git_paths(repo: Repository, command: str, *arguments: str) -> list[str]:
