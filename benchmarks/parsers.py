@@ -13,6 +13,10 @@ from itertools import product
 
 from cdp_index.collections.codecs.frontmatter import decode, split
 from cdp_index.collections.filters import parse_filter
+from cdp_index.documents.changelogs import with_releases
+from cdp_index.documents.outline import pipe_tables
+from cdp_index.documents.readers import asciidoc, rst
+from cdp_index.documents.readers import text as plain_text
 from cdp_index.errors import CdpIndexError
 from cdp_index.interfaces.hooks.payloads import Payload
 from cdp_index.records.json_lines import read_objects
@@ -56,6 +60,24 @@ PARSERS = {
     ),
     "hook input": (hook_input, 60_000, ["", "*** Begin Patch\n*** Add File: "], [*"\n\r a[=&/"]),
     "record line": (record_lines, 60_000, ["", '{"a":'], [*'\n "[1\\', '{"a":', "{}\n"]),
+    "rst": (
+        lambda text: rst.read(text + "\n====\n", 1),
+        60_000,
+        ["", ".. ", ".. list-table::\n", "= =\n", "+-"],
+        [*"\n =+:`*a", "a\n==\n", ".. _a:\n", ".. class:: a\n"],
+    ),
+    "asciidoc": (
+        lambda text: asciidoc.read(text + "\n|===\n", 1),
+        60_000,
+        ["", "= ", "|===\n", ":a"],
+        [*"\n -`|1a", "----\n", "```a\n", "[a]\n", "== a\n"],
+    ),
+    "text": (
+        lambda text: (plain_text.read(text, 1), with_releases([], text, 1), pipe_tables(text, 1)),
+        60_000,
+        ["", "a|b\n", "## a"],
+        [*"\n |-A1.>", "|-\n"],
+    ),
 }
 
 

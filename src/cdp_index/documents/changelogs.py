@@ -29,7 +29,7 @@ def with_releases(headings: Sequence[Heading], body: str, first_line: int) -> li
         is_apart = not above[:1].isalnum() or (above[:1].isdigit() and line[:1].isdigit())
         is_short = len(line) <= _MAX_RELEASE_CHARS and not line.rstrip().endswith((".", ","))
         if is_apart and is_short and _RELEASE.match(line):
-            text = " ".join(re.sub(r"<[^<>]*>", "", line).strip("*=: ").split())
+            text = " ".join(re.sub(r"<[^<>]*>|\S+@\S+", "", line).strip("*=: ").split())
             by_line[number] = Heading(2, text, number)
         above = line
     return [by_line[number] for number in sorted(by_line)]

@@ -17,7 +17,7 @@ from cdp_index.records.secrets import masked
 
 _READERS = {"rst": rst.read, "asciidoc": asciidoc.read, "text": text.read}
 # Outside Markdown, dashes also draw titles and a brace opens data.
-_FRONTMATTER = re.compile(r"(?:---|\+\+\+)[ \t]*\n[\w-]+ ?[:=]")
+_FRONTMATTER = re.compile(r"(?:---|\+\+\+)[ \t]*\n(?:(?:#.*)?\n)*+[\"']?[\w-]+[\"']? ?[:=]")
 # Cursor writes `globs: *.ts` and free text, which YAML does not allow unquoted.
 _UNQUOTED = re.compile(r"""(?m)^((?:globs|description): +)([^\s"'\[|>].*)(?=\n\S)""")
 
@@ -53,7 +53,9 @@ def read_content(file: SourceFile) -> Content:
         return _cut(file.path, fields, body, found)
     fields = Fields(file, has_frontmatter=format == "rules", mend=_quoted)
     content = _markdown(file.path, fields, file.text)
-    return replace(content, outline=replace(content.outline, links=[]))
+    titles = (heading.text for heading in content.outline.headings if heading.level == 1)
+    title = content.title or next(titles, None)
+    return replace(content, title=title, outline=replace(content.outline, links=[]))
 
 
 def _quoted(frontmatter: str) -> str:

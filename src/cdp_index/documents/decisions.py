@@ -4,6 +4,7 @@ import posixpath
 import re
 from urllib.parse import unquote
 
+from cdp_index.documents.formats import MARKDOWN_SUFFIXES
 from cdp_index.documents.outline import Outline
 from cdp_index.records.dates import read_date
 
@@ -20,6 +21,7 @@ _STATUS_LINE = re.compile(
 _DATE_LINE = re.compile(r"^(?:[-*+>|] ?)?[*_]{0,2}date[*_]{0,2} ?[:|](.+)", re.I | re.M)
 _TARGET = re.compile(
     r"\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|\[\[([^\]|#\n]+)|(?<![^\s`])([\w./%-]+\.mdx?)\b(?!\])"
+    r"|(?:(?<![^\s`<])|link:|xref:)([\w./%-]+\.(?:rst|adoc))\b|:doc:`(?:[^`<]*<)?([\w./-]+)"
 )
 _QUOTED = re.compile(r"<!--.*?(?:-->|\Z)|(```|~~~).*?(?:\1|\Z)", re.S)
 _ORNAMENTS = " :.0123456789"
@@ -57,7 +59,9 @@ def status_lines(body: str, first_line: int, parts: Outline, is_markdown: bool) 
 
 def stated_date(body: str) -> str | None:
     """Return the time of a `Date:` line above the first section, as adr-tools and MADR write it."""
-    top = re.split(r"\n##+ ", _QUOTED.sub("", body[:2000]).lstrip())[0]
+    top = re.split(r"\n(?:##+|==+) |\n\n\w.*\n[-~^]{3,}\n", _QUOTED.sub("", body[:2000]).lstrip())[
+        0
+    ]
     found = _DATE_LINE.search(top)
     try:
         return found and read_date(found[1].strip(" \r|*_"))
@@ -119,7 +123,9 @@ def resolve(path: str, target: str) -> str | None:
     joined = posixpath.normpath(posixpath.join(posixpath.dirname(path), target)).lstrip("/")
     if joined.split("/")[0] in ("", ".", ".."):
         return None
-    return joined if joined.lower().endswith((".md", ".markdown", ".mdx")) else f"{joined}.md"
+    if joined.lower().endswith((*MARKDOWN_SUFFIXES, ".rst", ".adoc")):
+        return joined
+    return joined + (".rst" if path.endswith(".rst") else ".md")
 
 
 def _inline_links(line: str, body: str) -> str:

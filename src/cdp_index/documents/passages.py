@@ -22,11 +22,13 @@ _BREAKS = tuple(
     for mark, share in (
         # Between paragraphs that are not inside an entry.
         (rb"\n\n(?![ \t])", 2),
+        # Between the rows of an AsciiDoc table.
+        (rb"\n\n(?=\|)", 8),
         # Between entries, and between the rows of a list table or a grid.
         (rb"\n(?=" + _ENTRY + rb"|[ \t]{1,12}\* -\s)", 8),
         (rb"[-=]\+\n(?=[ \t]{0,12}\|)", 8),
         (rb"\n\n", 2),
-        (rb"\n(?=[ \t]{1,12}" + _ENTRY + rb")", 2),
+        (rb"\n(?=[ \t]{1,12}" + _ENTRY + rb")", 8),
         (rb"\n", 8),
         (rb"\. ", 2),
         ("。".encode(), 2),

@@ -31,7 +31,7 @@ def read(body: str, first_line: int) -> Structure:
         line = lines[start]
         if found := _ATTRIBUTE.match(line):
             attributes[found[1]] = (found[2] or "")[:TRAIL_PART_CHARS]
-            if all(heading.level == 1 for heading in headings[:2]) and len(headings) < 2:
+            if not headings or (len(headings) == 1 and headings[0].level == 1):
                 fields[found[1].removeprefix("page-")] = found[2] or ""
         elif line.startswith("|==="):
             columns = [_plain(cell, attributes) for cell in _columns(lines, start, end)]
@@ -39,7 +39,9 @@ def read(body: str, first_line: int) -> Structure:
         elif title := _title(lines, start):
             while start and _ANCHOR.match(lines[start - 1]):
                 start -= 1
-            headings.append(Heading(title[0], _plain(title[1], attributes), first_line + start))
+            headings.append(Heading(*title, first_line + start))
+    # A title may use an attribute that is set below it.
+    headings = [Heading(each.level, _plain(each.text, attributes), each.line) for each in headings]
     if "revdate" in fields:
         fields.setdefault("date", fields["revdate"])
     name = headings[0].text if headings and headings[0].level == 1 else None
