@@ -78,7 +78,7 @@ _HEADER = r"(?i)\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))[ \t]++(
 _ASSIGNMENT = r"(?<![\w.-])([\w.-]++)(?:\\?[\"'`]|\*\*)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)"
 # How each name below ends. A search for a literal is far faster than a look at every word.
 _NAME_ENDS = ("pass", "password", "passwd", "passphrase", "pwd", "secret", "token", "key", "base")
-_BEFORE_SIGN = r"""(?=(?:\\?["'`]|\*\*)?[ \t]*+[:=]|["']\]|>| +["'&s])"""
+_BEFORE_SIGN = r"""(?=(?:\\?["'`]|\*\*)?[ \t]*+[:=]|["']\]|>| +")"""
 # Code also has `env["NAME"] = …`, `name: str = …`, `#define NAME "…"` and `<name>…</name>`.
 _DECLARATION = (
     r"""(?<![\w.-])([\w.-]++)((?:["']\]|:? [&\w]{1,20}) ?= ?(?=[bru]?["'])|>(?=[^<\s]{1,500}</)"""
@@ -96,6 +96,7 @@ _TOKEN_NAME = (
 _REFERENCE = (
     r"^(?:[<\[{(%*…/~\\]|\$[{(A-Za-z_]|#\{|\.\.?/|![A-Z]|\w+://|arn:|(?:ENC|env|vault)[\[:])"
     r"|^[A-Za-z_][\w.:]*[(\[<]|^[A-Za-z_]+(?:\.[A-Za-z_]+)+$|^[A-Z]+(?:_[A-Z]+)+$"
+    r"|^\^\d+\.\d+\.\d+$"
 )
 _PLACEHOLDER = (
     r"(?i)x{4}|\*{3}|\.{3}|…|•|example|placeholder|redacted|change[_-]?(?:me|it)|replace"
@@ -130,7 +131,7 @@ def find_secrets(text: str, *, form: Form = "prose") -> Iterator[Found]:
     lower = text.replace("İ", "I").lower()
     if "bearer" in lower or "authorization" in lower:
         found += _headers(text)
-    if ":" in text or "=" in text:
+    if ":" in text or "=" in text or form != "prose":
         if "@" in text:
             found += _url_passwords(text)
         if any(word in lower for word in ("pass", "pwd", "secret", "token", "key")):
@@ -276,7 +277,7 @@ def _is_set(given: re.Match[str], is_password: bool) -> bool:
     if not _compiled(r",?[ \t]*+(?:$|#|</)", re.M).match(given.string, given.end()):
         return False
     if is_password:
-        return not _compiled(r"^[|>][+-]?$|^\^?\d+\.\d+\.").search(value)
+        return not _compiled(r"[|>][+-]?").fullmatch(value)
     return len(value) >= 8 and " " not in value and bool(_compiled(r"\d").search(value))
 
 

@@ -51,7 +51,9 @@ def doctor(index: Index, vectors: Vectors, trust: Trust, *, fix: bool) -> Diagno
     findings = [_check_index(index, fix)]
     if findings[0].ok:
         findings.append(_check_records(index, vectors, fix))
-        findings += index.use(lambda db: [_check_files(index, db), *_check_vectors(db, vectors, fix)])
+        findings += index.use(
+            lambda db: [_check_files(index, db), *_check_vectors(db, vectors, fix)]
+        )
         findings += [_check_permissions(index, fix), _check_trust(trust)]
     findings += [Finding(*trial) for trial in try_hosts(index.repo)]
     findings += _check_hook_log(index, fix)
