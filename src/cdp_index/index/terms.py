@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import filterfalse
 from operator import add
 from unicodedata import category, is_normalized, normalize
 
@@ -39,15 +40,18 @@ _DIGRAPHS = str.maketrans(DIGRAPHS)
 
 SIGN = r"[!#$%&*+\-./:<=>?@\\^|~]"
 LONGEST_OPERATOR = 4
+_ONLY_SIGNS = re.sub(f"(?s)(?!{SIGN}).".encode(), b" ", bytes(range(256)))
 # One sign alone is punctuation, except between backticks.
-_OPERATOR = re.compile(rf"{SIGN}(?:{SIGN}+|(?<=`.)(?=`))")
+_QUOTED_SIGN = re.compile(f"`({SIGN})`")
 # Names that are another word without their signs: C++, g++, F#, .NET.
 SIGNED_NAME = (
     r"(?<![A-Za-z0-9_])(?:[A-Za-z]+\+\+(?!\+)|[A-Za-z]#(?![A-Za-z0-9#])|\.[Nn]et(?![A-Za-z0-9]))"
     r"|\.NET(?![A-Za-z0-9])"
 )
+_SIGNED_NAME = re.compile(SIGNED_NAME)
+_LONGEST_SIGNED_NAME = 16
 # Starting at the sign is many times faster than trying each word.
-_SIGN_OF_NAME = re.compile(r"[+#.](?:(?<=[A-Za-z]\+)\+|(?<=\b[A-Za-z]#)|(?<=\.)(?:NET|[Nn]et)\b)")
+_SIGNS_OF_NAMES = tuple(map(re.compile, [r"\+\+", r"#(?<=\b[A-Za-z]#)", r"\.(?:NET|[Nn]et)\b"]))
 
 
 def helper_terms(text: str) -> str:
@@ -60,13 +64,14 @@ def helper_terms(text: str) -> str:
     terms += map(symbol_term, _symbols(text))
     if text.isascii():
         return " ".join(terms)
+    text = "\n".join(filterfalse(str.isascii, text.split("\n")))
     if not is_normalized("NFC", text):
         # Queries are composed, while macOS often writes kana, Hangul and accents in pieces.
         terms += [normalize("NFC", word) for word in text.split() if not is_normalized("NFC", word)]
         text = normalize("NFC", text)
-    plain = " ".join(
-        each for word in text.split() if not word.isascii() for each in _respelt_pieces(word)
-    )
+    odd = set(filter(_is_respelt, set(text)))
+    words = filterfalse(odd.isdisjoint, text.split() if odd else [])
+    plain = " ".join(piece for word in words for piece in _respelt_pieces(word))
     return " ".join(filter(None, [*terms, *_unspaced_terms(text), plain, *_unspaced_terms(plain)]))
 
 
@@ -84,6 +89,7 @@ def other_spellings(text: str) -> list[str]:
     return [each for each in plain if each != known]
 
 
+@lru_cache(maxsize=1024)
 def symbol_term(symbol: str) -> str:
     """Return a made-up word for an operator or a signed name, which the tokenizer leaves whole."""
     return f"0q{symbol.lower().encode().hex()}q"
@@ -142,6 +148,11 @@ def _as_tokenized(character: str) -> str:
     return (base if base.isascii() else character).lower()
 
 
+@cache
+def _is_respelt(character: str) -> bool:
+    return bool(other_spellings(character))
+
+
 @lru_cache(maxsize=20_000)
 def _respelt_pieces(word: str) -> list[str]:
     # Of a line of unspaced script, only the pieces that change are repeated.
@@ -151,14 +162,18 @@ def _respelt_pieces(word: str) -> list[str]:
 
 
 def _symbols(text: str) -> list[str]:
-    runs = [run for run in dict.fromkeys(_OPERATOR.findall(text)) if len(run) <= LONGEST_OPERATOR]
+    runs = set(text.encode().translate(_ONLY_SIGNS).split())
+    symbols = {run.decode() for run in runs if 1 < len(run) <= LONGEST_OPERATOR}
     # The last sign may be the end of a sentence.
-    runs += [run[:-1] for run in runs if len(run) > 2 and run[-1] in ".?:" and run[-1] != run[-2]]
-    for sign in _SIGN_OF_NAME.finditer(text):
-        start = max(sign.start() - _LONGEST_NAME, 0)
-        names = re.compile(SIGNED_NAME).finditer(text, start, sign.end() + 1)
-        runs += (name[0] for name in names if name.end() == sign.end())
-    return runs
+    symbols |= {run[:-1] for run in symbols if run[2:] and run[-1] in ".?:" and run[-1] != run[-2]}
+    if "`" in text:
+        symbols.update(_QUOTED_SIGN.findall(text))
+    for sign in _SIGNS_OF_NAMES:
+        for found in sign.finditer(text):
+            start, end = max(found.start() - _LONGEST_SIGNED_NAME, 0), found.end()
+            names = _SIGNED_NAME.finditer(text, start, end + 1)
+            symbols.update(name[0] for name in names if name.end() == end)
+    return sorted(symbols)
 
 
 def _camel_names(text: str) -> list[str]:

@@ -45,7 +45,8 @@ ENDINGS = frozenset(
     """.split()  # noqa: SIM905
 ) | {""}
 _KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm"
-_VOWELS = "aeiou"
+# Unstressed, these sound alike: "seperate", "definately".
+_VOWELS = "aei"
 
 
 def respelled(view: View, query: Query) -> tuple[Query, str | None]:
@@ -144,10 +145,13 @@ def _slips(word: str) -> frozenset[str]:
             meant.add(start + rest if letter == start[-1] else start + letter + letter + rest)
         if len(word) >= SHORTEST_WITH_GAP:
             meant.update(start + each + letter + rest for each in letters)
-        if len(word) >= SHORTEST_WITH_GAP + 1 and letter in _VOWELS:
-            meant.update(start + each + rest for each in _VOWELS)
+        if len(word) > SHORTEST_WITH_GAP and rest:
+            meant.add(start + rest)
+            meant.update(start + each + rest for each in _VOWELS if letter in _VOWELS)
         if len(word) >= SHORTEST_WITH_WRONG_LETTER and rest:
-            meant.update(start + each + rest for each in ("", *_confused_with(letter, letters)))
+            meant.update(start + each + rest for each in _confused_with(letter, letters))
+    if len(word) >= SHORTEST_WITH_GAP:
+        meant.update(word + each for each in letters)
     return frozenset(meant - {word})
 
 
