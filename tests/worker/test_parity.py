@@ -75,6 +75,7 @@ def test_documents_rank_and_read_alike(compare, repo):
         {"tag": "#OPS"}, {"path": "./docs/adr"}, {"status": "superseded"}, {"kind": "memory"},
         {"limit": 1}, {"limit": "2"}, {"project": "web"}, {"project": "nowhere"}, {"limit": 0},
         {"as_of": "2020-02-30"}, {"as_of": "3d ago"}, {"colour": "red"}, {"tag": None}, {"tag": 3},
+        {"since": "2020-01-01"}, {"until": "2020-01-01"}, {"until": "today"}, {"since": "soon"},
     ]  # fmt: skip
     references = [
         "docs/retries.md", "./docs/../docs/near.md", "docs\\near.md:3", "docs/retries.md:4-6",

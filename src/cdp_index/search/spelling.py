@@ -146,10 +146,9 @@ def _slips(word: str) -> frozenset[str]:
         if len(word) >= SHORTEST_WITH_GAP:
             meant.update(start + each + letter + rest for each in letters)
         if len(word) > SHORTEST_WITH_GAP and rest:
-            meant.add(start + rest)
             meant.update(start + each + rest for each in _VOWELS if letter in _VOWELS)
         if len(word) >= SHORTEST_WITH_WRONG_LETTER and rest:
-            meant.update(start + each + rest for each in _confused_with(letter, letters))
+            meant.update(start + each + rest for each in ("", *_confused_with(letter, letters)))
     if len(word) >= SHORTEST_WITH_GAP:
         meant.update(word + each for each in letters)
     return frozenset(meant - {word})

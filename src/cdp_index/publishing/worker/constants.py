@@ -8,6 +8,7 @@ from cdp_index.analytics import trends
 from cdp_index.feedback import mapping, reading
 from cdp_index.feedback.records import TriageStatus
 from cdp_index.index import exported, terms
+from cdp_index.index.kinds import KINDS
 from cdp_index.memory import atoms, disputes
 from cdp_index.records import moments
 from cdp_index.repo.projects import ROOT_SLUG, Project
@@ -35,6 +36,7 @@ _SAME_NAME = {
     query: "LONGEST_LITERAL_WORDS MAX_QUERY_CHARS MAX_SYMBOLS MAX_TERMS OPERATOR STOP_WORDS"
     " VERSION",
     reading: "RESPONSE_ROWS",
+    scope: "ITEM_DATE",
     terms: "DIGRAPHS OPTIONAL_MARKS PLAIN_LETTERS SIGNED_NAME UNSPACED",
     trends: "SERIES_SQL",
 }
@@ -51,6 +53,7 @@ def constants_module(projects: Sequence[Project], protocol: Mapping[str, object]
         "FEEDBACK_CONDITIONS": reading.CONDITIONS,
         "FORMS": [form for project in projects for form in _forms(project)],
         "INBOX_SCHEMA": INBOX_SCHEMA,
+        "FILE_KINDS": [kind.name for kind in KINDS.values() if kind.is_file],
         "NAME_PART": terms.NAME_PART.pattern,
         "ROOT_SLUG": ROOT_SLUG,
         "SEARCH_CONDITIONS": scope.CONDITIONS,

@@ -1,6 +1,6 @@
 // Reading ranked places as hits. It follows search/hits.py.
 
-import { MAX_HIT_CHARS, MAX_TAGS, MAX_TITLE_CHARS } from "./constants.js";
+import { ITEM_DATE, MAX_HIT_CHARS, MAX_TAGS, MAX_TITLE_CHARS } from "./constants.js";
 import { literalPattern } from "./lexical.js";
 import { cut, round } from "./text.js";
 
@@ -19,7 +19,8 @@ const HIT = `
     coalesce(passages.text, item.body, '') AS text, item.path,
     coalesce(passages.line, item.line) AS line, passages.end_line,
     nullif(passages.heading, '') AS heading, item.status, ${FRESHNESS} AS freshness,
-    item.visibility, ${TAGS} AS tags
+    item.visibility, ${TAGS} AS tags, iif(item.kind = 'commit', item.id, NULL) AS "commit",
+    ${ITEM_DATE} AS at, (SELECT key FROM atoms WHERE item_id = item.id) AS key
   FROM knowledge_items AS item
   LEFT JOIN passages ON passages.item_num = item.num AND passages.ordinal = :ordinal
   WHERE item.id = :id`;

@@ -32,6 +32,8 @@ export async function search(view, given) {
     tags: names(given.tag)?.map((tag) => tag.replace(/^#/, "")),
     path: given.path?.replaceAll("\\", "/").replace(/^\.(\/|$)/, ""),
     as_of: given.as_of === undefined ? null : readMoment(given.as_of, { endOfDay: true }),
+    since: given.since === undefined ? null : readMoment(given.since),
+    until: given.until === undefined ? null : readMoment(given.until, { endOfDay: true }),
   };
   const query = parseQuery(given.query);
   const { found, ...summary } = await find(view, query, filters, given.limit);

@@ -1,13 +1,13 @@
 // `show`: one item by id or path, a page at a time. It follows search/show.py.
 
-import { PAGE_BYTES } from "./constants.js";
+import { FILE_KINDS, ITEM_DATE, PAGE_BYTES } from "./constants.js";
 import { Failure, quoted } from "./errors.js";
 import { FRESHNESS, TAGS } from "./hits.js";
 import { stableId, utf8 } from "./text.js";
 
 const ITEM = `
-  SELECT item.id, kind, type, project_id AS project, title, path, status, visibility, occurred_at,
-    updated_at, ${FRESHNESS} AS freshness, ${TAGS} AS tags,
+  SELECT item.id, kind, type, project_id AS project, title, path, status, visibility,
+    ${ITEM_DATE} AS occurred_at, updated_at, ${FRESHNESS} AS freshness, ${TAGS} AS tags,
     header, body, payload_json, frontmatter_json, superseded_by
   FROM knowledge_items AS item LEFT JOIN documents ON documents.item_id = item.id
   WHERE item.id = :id`;
@@ -29,7 +29,8 @@ export async function show(view, { reference }) {
 
 async function match(view, name) {
   const paths = [name, name.trim().replaceAll("\\", "/")].map(normalPath);
-  const ids = [name, ...(await Promise.all(paths.map((path) => stableId("document", path))))];
+  const files = paths.flatMap((path) => FILE_KINDS.map((kind) => stableId(kind, path)));
+  const ids = [name, ...(await Promise.all(files))];
   const prefix = name.trim().toLowerCase();
   const [[exact], near] = await view.batch([
     [
