@@ -45,7 +45,15 @@ def test_a_near_word_stands_in_with_a_notice(kb, query, meant):
 
 @pytest.mark.parametrize(
     "query",
-    ["Meson", "bounties", "telemetry", "how do I boil", '"authentcation"', "recieve_all", "recieVe"],
+    [
+        "Meson",
+        "bounties",
+        "telemetry",
+        "how do I boil",
+        '"authentcation"',
+        "recieve_all",
+        "recieVe",
+    ],
 )
 def test_another_word_or_an_exact_one_stays_missing(kb, query):
     found = kb.search(query, mode="lexical")
