@@ -1,9 +1,11 @@
 """The files to start a task from: a weighted sum of signals, each of which can say why."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from cdp_index.context import files_signals as signals
-from cdp_index.context.files_signals import Sign, Signs
+from cdp_index.context.files_signals import Signs
 from cdp_index.context.task import TaskText, telling_words
 from cdp_index.history.votes import Changes
 from cdp_index.index.items import as_json
@@ -34,7 +36,7 @@ class StartingFile(msgspec.Struct, frozen=True):
 
 
 class _Tally:
-    """The files in view, and what each signal has added to their scores."""
+    """The files in view, and their scores so far."""
 
     def __init__(self, view: View) -> None:
         rows = view.db.execute(
@@ -49,27 +51,26 @@ class _Tally:
         self.nums = {str(path): int(str(num)) for path, num, _ in rows}
         # The files that count in full.
         self.favoured = {str(path) for path, _, is_source in rows if is_source}
-        self.added: dict[str, list[Sign]] = {}
+        self.totals: dict[str, float] = {}
 
-    def add(self, signs: Signs, weight: float = 1.0, *, least_top: float = 0.0) -> None:
-        """Add a signal, scaled so that its best file, or a score of `least_top`, gets `weight`."""
+    def add(self, signs: Signs, weight: float = 1.0, *, least_top: float = 0.0) -> Signs:
+        """Add and return a signal, scaled so that its best score, or `least_top`, is `weight`."""
         scores = {
             path: sign.score * (1.0 if path in self.favoured else _NOT_SOURCE)
             for path, sign in signs.items()
             if path in self.nums
         }
         top = max([least_top, *scores.values()])
-        for path, score in scores.items():
-            sign = Sign(weight * score / top, signs[path].reason)
-            self.added.setdefault(path, []).append(sign)
+        scaled = {
+            path: msgspec.structs.replace(signs[path], score=weight * score / top)
+            for path, score in scores.items()
+        }
+        for path, sign in scaled.items():
+            self.totals[path] = self.totals.get(path, 0.0) + sign.score
+        return scaled
 
     def best(self, count: int) -> list[str]:
-        totals = {path: sum(sign.score for sign in signs) for path, signs in self.added.items()}
-        return sorted(totals, key=lambda path: (-round(totals[path], 9), path))[:count]
-
-    def only_found(self, signs: Signs) -> Signs:
-        """Keep a signal from bringing in files that no other has."""
-        return {path: sign for path, sign in signs.items() if path in self.added}
+        return sorted(self.totals, key=lambda path: (-round(self.totals[path], 9), path))[:count]
 
 
 def starting_files(view: View, task: TaskText) -> list[StartingFile]:
@@ -83,34 +84,36 @@ def starting_files(view: View, task: TaskText) -> list[StartingFile]:
     named = signals.by_mention(task.whole, tally.nums)
     # A traceback names many files, and so says less of each.
     crowd = sum(sign.score for path, sign in named.items() if path in tally.favoured)
-    tally.add(named, max(crowd, 1) ** -0.5, least_top=1.0)
-    tally.add(signals.by_quotation(view, task, sources), least_top=1.0)
     # Commits tell of things in words that the code may not have.
     weights = {word.match: word.weight for word in (*words, *task.words[: _WORDS - len(words)])}
-    tally.add(signals.by_similar_commits(changes.similar(weights, _SIMILAR_COMMITS)))
-    tally.add(signals.by_path(words, tally.nums))
-    tally.add(whole := signals.by_text(view, words))
-    tally.add(tally.only_found(signals.by_churn(changes.latest(_RECENT_COMMITS))), _CHURN_WEIGHT)
-    shortlist = [tally.nums[path] for path in tally.best(_SHORTLIST)]
-    tally.add(places := signals.by_definition(view, words, shortlist))
-    return [
-        _described(path, tally.added[path], places.get(path) or whole.get(path))
-        for path in tally.best(_FILES)
+    others = [
+        tally.add(named, max(crowd, 1) ** -0.5, least_top=1.0),
+        tally.add(signals.by_quotation(view, task, sources), least_top=1.0),
+        tally.add(signals.by_similar_commits(changes.similar(weights, _SIMILAR_COMMITS))),
+        tally.add(signals.by_path(words, tally.nums)),
     ]
+    whole = tally.add(signals.by_text(view, words))
+    # Being busy brings in no file that nothing else points at.
+    churn = signals.by_churn(changes.latest(_RECENT_COMMITS))
+    tally.add({path: sign for path, sign in churn.items() if path in tally.totals}, _CHURN_WEIGHT)
+    shortlist = [tally.nums[path] for path in tally.best(_SHORTLIST)]
+    places = whole | tally.add(signals.by_definition(view, words, shortlist))
+    return [_described(path, places, others) for path in tally.best(_FILES)]
 
 
 def busiest_files(view: View) -> list[StartingFile]:
     """Return the source files that changed most of late, for a reader who has no task yet."""
     tally = _Tally(view)
-    tally.add(signals.by_churn(Changes(view, tally.favoured).latest(_RECENT_COMMITS)))
-    return [_described(path, tally.added[path], None) for path in tally.best(_FILES)]
+    churn = tally.add(signals.by_churn(Changes(view, tally.favoured).latest(_RECENT_COMMITS)))
+    return [_described(path, churn, []) for path in tally.best(_FILES)]
 
 
-def _described(path: str, signs: list[Sign], place: Sign | None) -> StartingFile:
-    """Give the words that match at the place, and then the strongest of the other reasons."""
+def _described(path: str, places: Signs, others: Sequence[Signs]) -> StartingFile:
+    """Give the reason for the file's place, and then the strongest of the other reasons."""
+    place = places.get(path)
     reasons = [place.reason] if place else []
-    for sign in sorted(signs, key=lambda sign: -sign.score):
-        if not sign.reason.startswith("matches") and (sign.score >= _WORTH_SAYING or not reasons):
+    for sign in sorted((each[path] for each in others if path in each), key=lambda s: -s.score):
+        if sign.score >= _WORTH_SAYING or not reasons:
             reasons.append(sign.reason)
     line, symbol = (place.line, place.symbol) if place else (1, None)
     return StartingFile(path, line, symbol, "; ".join(reasons[:_REASONS]))

@@ -203,4 +203,9 @@ def _matches(words: Sequence[Word], held: str) -> str:
 
 
 def _listed(words: Iterable[str]) -> str:
-    return ", ".join(islice(words, _WORDS_SHOWN))
+    """List the first few words, less those that are only a part of an earlier one."""
+    shown: list[str] = []
+    for word in words:
+        if len(shown) < _WORDS_SHOWN and not any(word.lower() in each.lower() for each in shown):
+            shown.append(word)
+    return ", ".join(shown)

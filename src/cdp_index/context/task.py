@@ -124,6 +124,8 @@ def _weigh(chunks: dict[str, float], title: str) -> tuple[Word, ...]:
     weights = {
         stem: _TITLE_WEIGHT + math.log2(max(count, 1)) if stem in in_title else math.log2(1 + count)
         for stem, count in uses.items()
+        # Outside the title, numbers are mostly those of lines, versions and addresses.
+        if stem in in_title or not spellings[stem][0].isdigit()
     }
     best = sorted(weights, key=lambda stem: -weights[stem])[:_LOOKED_UP]
     words = (Word(spellings[stem], phrase(spellings[stem]), weights[stem]) for stem in best)
@@ -134,7 +136,7 @@ def _words(chunk: str) -> list[str]:
     """Return the names in a run of characters, and the words that those are made of."""
     words = [] if chunk.isascii() else list(parse_query(chunk[:_TITLE_CHARS].strip("-")).words)
     for name in _NAME.findall(chunk) if chunk.isascii() else words[:]:
-        if name.isascii() and len(name) <= _LONGEST_NAME and not name[0].isdigit():
+        if name.isascii() and len(name) <= _LONGEST_NAME:
             words += [name, *re.split("[-_]", name), *name_parts(name)]
     return [
         word

@@ -17,7 +17,9 @@ _INTRODUCTIONS = (
     "readme", "architecture", "design", "overview", "contributing", "development", "hacking",
     "quickstart", "gettingstarted", "tutorial", "usage", "index",
 )  # fmt: skip
-_FORMALITY = re.compile(r"licen[cs]e|copying|notice|authors|conduct|change|history|news|template")
+_FORMALITY = re.compile(
+    "licen[cs]e|copying|notice|authors|conduct|security|change|history|news|template|requirements"
+)
 # How far into a document its lead is looked for.
 _PASSAGES = 4
 # Badges, titles and directives do not start with a word, or have few.

@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 
 # A commit that changes more is a sweep, and says nothing of any one file.
