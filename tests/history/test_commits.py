@@ -1,7 +1,9 @@
 import json
 import os
 import subprocess
+from contextlib import closing
 
+import apsw
 import pytest
 from conftest import Repo
 
@@ -159,6 +161,21 @@ def test_settings_decide_what_is_listed_and_who_sees_it(repo):
     ]
 
 
+def test_a_write_does_not_read_the_history_but_applies_new_settings_to_it(three, kb):
+    def stored():
+        db = apsw.Connection(str(three.path / ".cdp-index/knowledge.sqlite"))
+        with closing(db):
+            return {level for (level,) in db.execute(ITEMS.format("visibility"))}
+
+    kb.memory.remember("Deploys run on Fridays")
+    assert stored() == set()
+    kb.search("deploys")
+    assert stored() == {"internal"}
+    three.write("knowledge.json", '{"visibility": "private"}')
+    kb.memory.remember("Releases are signed")
+    assert stored() == {"private"}
+
+
 def test_a_merge_of_our_records_alone_is_no_item(repo):
     change(repo, "Start", "a.txt")
     repo.git("switch", "--create", "side")
@@ -227,7 +244,7 @@ def test_odd_commits_give_a_notice_and_are_still_read(repo, kb):
             check=True,
         )
         repo.git("update-ref", "HEAD", made.stdout.decode().strip())
-    assert "is not UTF-8" in repo.run("search", "opens").stderr
+    assert "is not UTF-8" in repo.run("sql", "SELECT 1").stderr
     assert titles(repo) == ["", "Caf\ufffd opens", "Long"]
     assert max(rows(repo, ITEMS.format("length(body)"))) <= (log.MAX_MESSAGE_BYTES,)
     assert notices(repo) == [("not_utf8", "warning")]

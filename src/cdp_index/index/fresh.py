@@ -13,7 +13,7 @@ import apsw
 from cdp_index.errors import BusyError
 from cdp_index.index.catch_up import CatchUp, Outcome, Progress
 from cdp_index.index.database import explained, is_cut_short, is_damage, migrate
-from cdp_index.index.loader import Loader, Problem, Source
+from cdp_index.index.loader import Late, Loader, Problem, Source
 from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.scan import Changes, Scanner, stored_projects
 from cdp_index.index.stamps import TICK_NS, moved
@@ -110,27 +110,33 @@ class Index:
         wait: float,
         progress: Progress | None = None,
         stop: Callable[[], bool] | None = None,
+        *,
+        brief: bool = False,
     ) -> Outcome:
-        """Catch up, waiting at most `wait` seconds for others. No change takes no lock."""
+        """Catch up, waiting at most `wait` seconds for others. No change takes no lock.
+
+        A `brief` one leaves code and the sources' new items to the next that is not.
+        """
         deadline = time.monotonic() + wait
         with self._my_turn(wait):
             version = db.pragma("data_version")
             suspects = self._suspects(db)
-            if suspects == [] and not self._moved_sources(db):
+            if suspects == [] and (brief or not self._moved_sources(db)):
                 return Outcome(finished=True)
             with self.store.lock(deadline - time.monotonic()):
                 if db.pragma("data_version") != version:
                     self._drop_watch()
                     suspects = self._suspects(db)
-                outcome = self._catch_up(db, suspects, progress, stop)
-                outcome.finished = outcome.finished and self._follow_sources(db, progress, stop)
+                outcome = self._catch_up(db, suspects, progress, stop, brief=brief)
+                if outcome.finished and not brief:
+                    outcome.finished = self._follow_sources(db, progress, stop)
                 return outcome
 
     @contextmanager
     def exclusive(self, db: apsw.Connection) -> Iterator[None]:
         """Catch up, and keep other writers out until the block ends."""
         with self._my_turn(WRITE_WAIT_SECONDS), self.store.lock(WRITE_WAIT_SECONDS):
-            self._catch_up(db, self._suspects(db), None, None)
+            self._catch_up(db, self._suspects(db), None, None, brief=True)
             # Fail now, before any file is written, if something else holds the database.
             db.execute("BEGIN IMMEDIATE; COMMIT")
             yield
@@ -190,11 +196,7 @@ class Index:
 
     def _moved_sources(self, db: apsw.Connection) -> list[tuple[Source, str]]:
         """Return the sources that must catch up, each with the stamp to store once it has."""
-        if not self._sources:
-            return []
-        settings = db.execute(
-            "SELECT group_concat(path || hex(digest)) FROM files WHERE role = 'settings'"
-        ).get
+        settings = _settings_stamp(db) if self._sources else ""
         stamps = ((each, f"{each.stamp(self.repo)} {settings}") for each in self._sources)
         return [(each, now) for each, now in stamps if now != get_meta(db, f"source {each.name}")]
 
@@ -207,10 +209,21 @@ class Index:
             known = _problems(db)
             finished = source.catch_up(db, self.repo, self.projects(db), progress, stop)
             self._report([each for each in _problems(db) if each not in known])
+            set_meta(db, f"settings of {source.name}", _settings_stamp(db))
             if not finished:
                 return False
             set_meta(db, f"source {source.name}", now)
         return True
+
+    def _apply_settings(self, db: apsw.Connection) -> None:
+        """Have the sources drop what changed settings may hide. The rest is left to a read."""
+        settings = _settings_stamp(db)
+        for source in self._sources:
+            is_begun = get_meta(db, f"source {source.name}") is not None
+            if is_begun and get_meta(db, f"settings of {source.name}") != settings:
+                set_meta(db, f"source {source.name}", "")
+                source.catch_up(db, self.repo, self.projects(db), None, lambda: True)
+                set_meta(db, f"settings of {source.name}", settings)
 
     def _catch_up(
         self,
@@ -218,6 +231,8 @@ class Index:
         suspects: list[str] | None,
         progress: Progress | None,
         stop: Callable[[], bool] | None,
+        *,
+        brief: bool,
     ) -> Outcome:
         if suspects is None:
             # Refuses an index that a newer release has migrated meanwhile.
@@ -227,13 +242,20 @@ class Index:
             changes = self._scanner.around(db, suspects, self.projects(db))
         else:
             return Outcome(finished=True)
+        changes.leaves_late = brief
+        late = {loader.name for loader in self.loaders if brief and isinstance(loader, Late)}
+        is_left = not late.isdisjoint(changes.found.values())
         outcome = self._apply(db, changes, progress, stop)
         if outcome.finished and outcome.unsettled:
             # One more look once the clock has ticked spares the next read a write.
             time.sleep(max(0, changes.started_ns + TICK_NS - time.time_ns()) / 1e9)
             changes = self._scanner.around(db, outcome.unsettled, self.projects(db))
+            changes.leaves_late = brief
             outcome.unsettled = self._apply(db, changes, None, None).unsettled
-        if outcome.unsettled or not outcome.finished:
+        if brief and outcome.finished:
+            self._apply_settings(db)
+        # The watch's events for what was left are spent.
+        if outcome.unsettled or is_left or not outcome.finished:
             self._drop_watch()
         return outcome
 
@@ -255,6 +277,11 @@ class Index:
         watch, self._watch = self._watch, None
         if watch:
             watch.close()
+
+
+def _settings_stamp(db: apsw.Connection) -> str:
+    rows = db.execute("SELECT path || hex(digest) FROM files WHERE role = 'settings' ORDER BY path")
+    return ",".join(row for (row,) in rows)
 
 
 def _problems(db: apsw.Connection) -> list[Problem]:

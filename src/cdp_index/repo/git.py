@@ -62,15 +62,21 @@ def git_environment() -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
 
 
-def run_git(repo: Repository, *arguments: str, feed: bytes = b"") -> bytes:
-    """Run git in the repository and return its output.
+def run_git(
+    repo: Repository, *arguments: str, feed: bytes = b"", timeout: float | None = None
+) -> bytes:
+    """Run git in the repository and return its output, or as much as came in `timeout` seconds.
 
     It fetches nothing, runs no program that a setting names, and never rewrites git's index.
     """
-    from subprocess import PIPE
+    from subprocess import PIPE, TimeoutExpired
 
     with start_git(repo, arguments, PIPE, PIPE) as process:
-        return finish_git(process, arguments[0], feed)
+        try:
+            return finish_git(process, arguments[0], feed, timeout)
+        except TimeoutExpired:
+            process.kill()
+            return process.communicate()[0]
 
 
 def start_git(
@@ -102,9 +108,11 @@ def start_git(
         raise GitError(f"git did not start: {error.strerror}.", "Check PATH.") from None
 
 
-def finish_git(process: "Popen[bytes]", command: str, feed: bytes | None = None) -> bytes:
+def finish_git(
+    process: "Popen[bytes]", command: str, feed: bytes | None = None, timeout: float | None = None
+) -> bytes:
     """Wait for a started git, and return the output that it sent to a pipe."""
-    output, errors = process.communicate(feed)
+    output, errors = process.communicate(feed, timeout)
     if process.returncode:
         cause = errors.decode(errors="replace").strip()
         raise GitError(f"git {command} failed: {cause}", "Fix that and try again.")
