@@ -252,7 +252,7 @@ class Index:
             changes = self._scanner.around(db, outcome.unsettled, self.projects(db))
             changes.leaves_late = brief
             outcome.unsettled = self._apply(db, changes, None, None).unsettled
-        if brief and outcome.finished:
+        if brief or not outcome.finished:
             self._apply_settings(db)
         # The watch's events for what was left are spent.
         if outcome.unsettled or is_left or not outcome.finished:
