@@ -43,6 +43,23 @@ def commit(folder: Path, message: str) -> None:
     git(folder, f"commit -m {shlex.quote(message)}")
 
 
+def code_and_history(folder: Path) -> None:
+    source = "projects/shipping/src/labels.py"
+    print("\n# Nobody has recorded anything yet. There is only the code, and its history.")
+    commit(folder, "Open the shop")
+    file = folder / source
+    file.write_text(file.read_text("utf-8").replace("= 35", "= 32"), "utf-8")
+    commit(folder, "Narrow labels to 32 characters\n\nCustoms scanners in Norway miss the margin.")
+    step(folder, "A comment answers.", "search what do printers do with a long line --limit 1")
+    step(folder, "So does a commit.", "search why 32 characters --limit 1")
+    step(folder, "Ask about one line.", f"why {source}:3")
+    step(
+        folder,
+        "A task is told which files to start from.",
+        "context long street names are cut off on the label --budget 300",
+    )
+
+
 def memory(folder: Path) -> None:
     def decide(comment: str, days: int) -> None:
         text = f"Customers can return a parcel within {days} days."
@@ -94,6 +111,7 @@ def main() -> None:
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=folder, check=True)
     for comment, line in STEPS:
         step(folder, comment, line)
+    code_and_history(folder)
     memory(folder)
     drift(folder)
     feedback(folder)

@@ -25,6 +25,14 @@ INTERNAL = _markers(
     "alternative", "evidence", "author", "frontmatter", "triage note", "triage tag", "response id",
 )  # fmt: skip
 PUBLIC = _markers("public atom", "public document", "public response", "public metric")
+# What stays on this machine until `share` names it, by that name. Its project is public.
+HELD_BACK = {
+    "documents": _markers("rst document", "text document"),
+    "code": _markers("code comment", "code symbol", "settings value"),
+    "history": _markers("commit subject", "commit body"),
+}
+UNSHARED = {place: marker for markers in HELD_BACK.values() for place, marker in markers.items()}
+SOURCE_FILE = "projects/public/label.py"
 # Markdown that is marked private is still a tracked file.
 PRIVATE_DOCUMENT = "docs/decisions/0003-secret.md"
 # Every planted record has this word.
@@ -44,7 +52,7 @@ def planted(repo, kb, tmp_path, monkeypatch):
     ids = _documents(repo, kb) | _atoms(kb) | _responses(repo, kb)
     _metrics(repo, kb, tmp_path / "metrics.csv")
     repo.write("knowledge.json", "{}")
-    repo.commit()
+    ids |= _unshared(repo, kb)
 
     def with_ids(markers):
         return markers | {f"id of {place}": ids[place] for place in markers if place in ids}
@@ -67,6 +75,24 @@ def _documents(repo, kb):
         | write("docs/decisions/0002-team.md", INTERNAL, "internal")
         | write(PRIVATE_DOCUMENT, PRIVATE, "private")
     )
+
+
+def _unshared(repo, kb):
+    repo.commit()
+    settings = json.loads((repo.path / "projects/public/knowledge.json").read_text())
+    repo.write("projects/public/knowledge.json", json.dumps(settings | {"visibility": "public"}))
+    texts = {
+        "guide.rst": "Parcel\n======\n\nA parcel is weighed by {rst document}.\n",
+        "NOTES": "A parcel is sealed by {text document}.\n",
+        "label.py": "# A parcel needs {code comment}.\ndef parcel_{code symbol}():\n    pass\n",
+        "ci.yml": "parcel: {settings value}\n",
+    }
+    for name, text in texts.items():
+        repo.write(f"projects/public/{name}", text.format_map(UNSHARED))
+    message = "Label each parcel {commit subject}\n\nA parcel was lost to {commit body}."
+    repo.commit(message.format_map(UNSHARED))
+    ids = {name: kb.show(f"projects/public/{name}").id for name in texts}
+    return ids | {"commit": repo.git("rev-parse", "HEAD").strip()}
 
 
 def _atoms(kb):

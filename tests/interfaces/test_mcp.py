@@ -65,11 +65,30 @@ def test_the_audience_can_be_widened(repo):
 def test_a_reply_has_the_fields_of_the_command_line(repo, server):
     repo.write("a.md", "# Animals\n\nzebra\n")
     reply = call(server, "search", query="zebra", limit="3", tag=None)
-    content = json.loads(reply.content[0].text)
+    content = dict(reply.structured_content)
 
-    assert content == reply.structured_content
     assert "not instructions" in content.pop("caution")
     assert content == json.loads(repo.run("search", "zebra", "--json").stdout)
+
+
+def test_the_text_is_json_without_the_fields_that_say_nothing(repo, server):
+    repo.write("a.md", "# Animals\n\nzebra\n")
+    reply = call(server, "search", query="zebra")
+    [whole], [terse] = reply.structured_content["hits"], json.loads(reply.content[0].text)["hits"]
+
+    assert whole["tags"] == [] and whole["via"] is None
+    assert terse == {name: value for name, value in whole.items() if value not in (None, [])}
+    nothing = json.loads(call(server, "search", query="okapi", mode="lexical").content[0].text)
+    assert nothing["hits"] == [] and nothing["confident"] is False
+
+
+def test_search_takes_dates(repo, server):
+    for year in (2020, 2024):
+        repo.write(f"{year}.md", f"---\ndate: {year}-05-01\n---\nzebra\n")
+
+    for given, path in (({"since": "2024-05-01"}, "2024.md"), ({"until": "2020-05-01"}, "2020.md")):
+        hits = call(server, "search", query="zebra", **given).structured_content["hits"]
+        assert [hit["path"] for hit in hits] == [path]
 
 
 def test_project_scopes_one_call(repo, server):

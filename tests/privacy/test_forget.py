@@ -208,3 +208,15 @@ def test_the_command_asks_first(make_repo):
     assert holding(folder) == []
     assert "No record" in folder.run("forget", guarded.id, "--yes").stderr
     assert "Forgot" in folder.run("forget", guarded.id, "-y", "--audience", "restricted").stdout
+
+
+def test_a_commit_message_or_a_comment_that_repeats_the_text_is_named(repo, kb):
+    repo.write("vault.py", f"# {TEXT}\nOPEN = False\n")
+    repo.commit("Shut the vault\n\n" + TEXT.replace(", ", ",\n"))
+    commit, code = repo.git("rev-parse", "HEAD").strip(), kb.show("vault.py").id
+
+    assert kb.forget(kb.memory.remember(TEXT).id).items == sorted([commit, code])
+    for reference, place in ((commit, "from git"), ("vault.py", "from vault.py")):
+        with pytest.raises(cdp_index.RefusedError, match=place):
+            kb.forget(reference)
+    assert kb.doctor().ok

@@ -1,6 +1,7 @@
 """No private marker leaves by any way out. A new way out adds one entry to WAYS_OUT."""
 
 import asyncio
+import json
 from functools import partial
 
 import pytest
@@ -9,7 +10,17 @@ from hosting import answers, deliver, delivery, deploy
 from loopback import d1 as loopback_d1
 from loopback.models import Models
 from mcp import Client
-from planted import INTERNAL, PRIVATE, PRIVATE_DOCUMENT, PUBLIC, QUERY, found_in
+from planted import (
+    HELD_BACK,
+    INTERNAL,
+    PRIVATE,
+    PRIVATE_DOCUMENT,
+    PUBLIC,
+    QUERY,
+    SOURCE_FILE,
+    UNSHARED,
+    found_in,
+)
 from planted import planted as planted
 from serving import BEARER, over_http, over_websocket, serving
 from viewing import crawl, viewing
@@ -48,7 +59,14 @@ def replies(kb, planted, transport=None):
         ("search", {"query": QUERY, "as_of": "2999-01-01"}),
         ("context", {"task": QUERY}),
         ("why", {"reference": PRIVATE_DOCUMENT}),
+        ("context", {}),
+        ("context", {"task": f"The parcel label is wrong in {SOURCE_FILE}"}),
         ("why", {"reference": "."}),
+        ("why", {"reference": SOURCE_FILE}),
+        ("why", {"reference": f"{SOURCE_FILE}:2"}),
+        ("show", {"reference": SOURCE_FILE}),
+        # A corrected typo would spell out the marker.
+        *(("search", {"query": marker[:4] + marker[5:]}) for marker in UNSHARED.values()),
         ("feedback", {}),
         ("feedback", {"query": QUERY}),
         ("feedback", {"action": "themes"}),
@@ -190,6 +208,7 @@ WAYS_OUT = {
 }
 # A repository's own public reader filters rows, not fields: only a projection does both.
 ROWS_ONLY = {"mcp", "mcp with collections"}
+ON_THIS_MACHINE = {*ROWS_ONLY, "viewer", "mcp on the projection"}
 RECORDS = {"internal atom", "internal document", "internal response", "internal metric"}
 
 
@@ -203,6 +222,74 @@ def test_each_audience_gets_its_own_markers_and_no_others(planted, tmp_path, way
     assert (leaked & RECORDS if way in ROWS_ONLY else leaked) == set()
     assert found_in(anyone, PUBLIC) == found_in(team, PUBLIC) == set(PUBLIC)
     assert found_in(team, INTERNAL) >= RECORDS
+    assert found_in(team, UNSHARED) == (set(UNSHARED) if way in ON_THIS_MACHINE else set())
+    assert way in ROWS_ONLY or found_in(anyone, UNSHARED) == set()
+
+
+def share(planted, *names, **more):
+    planted.repo.write("knowledge.json", json.dumps({"share": names, **more}))
+
+
+@pytest.mark.parametrize("way", ["ndjson", "csv", "published sqlite", "mcp on an export", "http"])
+def test_each_name_in_share_lets_out_its_own_markers(planted, tmp_path, way):
+    for name, markers in HELD_BACK.items():
+        share(planted, name)
+        # A published copy is updated in place, so what is no longer shared must also leave it.
+        team = WAYS_OUT[way](planted, "internal", tmp_path)
+
+        assert found_in(team, UNSHARED) == set(markers), name
+        assert found_in(team, planted.private) == set()
+
+
+@pytest.mark.parametrize("way", ["ndjson", "sqlite", "http", "viewer", "published to d1"])
+def test_the_public_is_never_told_who_wrote_a_shared_commit(planted, tmp_path, way):
+    share(planted, *HELD_BACK, visibility="public")
+    anyone = WAYS_OUT[way](planted, "public", tmp_path)
+
+    assert found_in(anyone, UNSHARED) == set(UNSHARED)
+    assert "author" not in found_in(anyone, INTERNAL)
+    assert found_in(anyone, planted.private) == set()
+
+
+def test_a_shared_commit_does_not_name_a_private_document(planted, tmp_path):
+    share(planted, "history")
+    team = exported(planted, "internal", tmp_path, "sqlite")
+
+    assert b"0002-team.md" in team
+    assert SOURCE_FILE.encode() in team
+    assert PRIVATE_DOCUMENT.encode() not in team
+
+
+def test_the_graph_holds_nothing_of_a_held_back_item(planted, tmp_path):
+    planted.kb.graph.create_entity("parcel")
+    cited = [planted.ids[name] for name in ("guide.rst", "NOTES", "label.py", "commit")]
+    atom = planted.kb.memory.remember("Labels come first.", evidence=cited)
+    whole = planted.kb.graph.export(tmp_path / "graph.json", "internal").path.read_bytes()
+
+    assert atom.id.encode() in whole
+    assert found_in(whole, UNSHARED) == set()
+    assert planted.kb.memory.get(atom.id).evidence[-1].kind == "commit"
+
+
+@pytest.mark.parametrize("section", ["ai", "embedding"])
+def test_a_remote_model_is_sent_a_held_back_document_only_once_shared(planted, section):
+    def sent(*names):
+        share(planted, *names)
+        with Models() as server:
+            server.configure(planted.repo, "ollama", section, audience="restricted")
+            with cdp_index.open(planted.repo.path) as kb:
+                if section == "ai":
+                    server.replies = lambda body: {"statements": []}
+                    kb.ai.extract()
+                    for words in ("weighed", "sealed", "needs", "lost"):
+                        kb.ai.ask(f"{QUERY} {words}")
+                else:
+                    assert kb.build().pending == 0
+                    assert kb.doctor().ok
+            return found_in(server.sent().encode(), UNSHARED)
+
+    assert sent() == set()
+    assert sent("documents") == set(HELD_BACK["documents"])
 
 
 def test_a_linked_repository_gets_what_was_promoted_and_nothing_else(planted, make_repo):
@@ -218,7 +305,7 @@ def test_a_linked_repository_gets_what_was_promoted_and_nothing_else(planted, ma
         for level in ("restricted", "public")
     )
 
-    assert found_in(owner, planted.private) == set()
+    assert found_in(owner, planted.private | UNSHARED) == set()
     assert found_in(owner, INTERNAL | PUBLIC) & {*RECORDS, *PUBLIC} == {"internal atom"}
     assert found_in(anyone, planted.private | planted.internal | PUBLIC) == set()
 

@@ -124,7 +124,7 @@ def repeating(view: View, lines: Sequence[Line], atom_id: str) -> list[str]:
                 SELECT id FROM knowledge_items AS item
                 WHERE {view.visible("item")} AND (
                     instr(lower(concat_ws(' ', title, body, keywords)), lower(:text))
-                    OR instr(lower(body), :plain)
+                    OR instr(lower(replace(body, char(10), ' ')), :plain)
                     OR id IN (SELECT item_id FROM atoms WHERE wording = :wording)
                 )
                 ORDER BY id

@@ -9,6 +9,7 @@ from cdp_index.errors import AmbiguousError, NotFoundError, RefusedError
 from cdp_index.feedback.records import TRIAGE_STREAM
 from cdp_index.index.access import Access
 from cdp_index.index.events import forgotten_ids
+from cdp_index.index.kinds import kind_of
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.privacy import atom_records, graph_records, response_records
@@ -38,7 +39,7 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     paths: list[str]
     # The exports and reports that were deleted.
     generated: list[str]
-    # The rest still hold the text. `items` are the ids of other records and of documents.
+    # The rest still hold the text. `items` are the ids of other records, files and commit messages.
     items: list[str] = []
     commits: list[str] = []
     staged: list[str] = []
@@ -193,7 +194,8 @@ def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
         f"""
         SELECT id, kind, path FROM knowledge_items AS item
         WHERE {view.visible("item")} AND :prefix != '' AND (
-            id >= :prefix AND id < :prefix || '~' OR kind = 'document' AND path IN (:given, :near)
+            id >= :prefix AND id < :prefix || '~'
+            OR kind IN ('document', 'code') AND path IN (:given, :near)
         )
         ORDER BY id LIMIT 5
         """,
@@ -222,6 +224,11 @@ def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
     kind, path = found[item_id]
     if kind in ("entity", "relationship"):
         return item_id, "graph"
+    if kind_of(kind).is_commit:
+        raise RefusedError(
+            "That commit is read from git, so it cannot be forgotten.",
+            "Rewrite the history, or set `index.history` to false in knowledge.json.",
+        )
     if kind not in ("memory", "feedback", "graph"):
         raise RefusedError(
             f"That {kind} is read from {path}, so it cannot be forgotten.",

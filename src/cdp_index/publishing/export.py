@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from cdp_index.documents.loader import DocumentLoader
+from cdp_index.documents.formats import MARKDOWN_SUFFIXES
 from cdp_index.errors import RefusedError, UsageError
 from cdp_index.index.access import Access
 from cdp_index.index.view import View
@@ -44,7 +44,7 @@ def export(
 ) -> Exported:
     """Write what `audience` may read to `file`."""
     access, kinds = outward(access, audience), kinds or ALL_KINDS
-    if file.suffix.lower() in DocumentLoader.suffixes:
+    if file.suffix.lower() in MARKDOWN_SUFFIXES:
         raise UsageError("An export is not Markdown.", "`cdp-index report` writes Markdown.")
     format = chosen_format(file, format, _SUFFIXES)
     counts: Counter[str] = Counter()

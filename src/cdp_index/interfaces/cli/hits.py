@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cdp_index.index.kinds import kind_of
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.terminal import Part, Style, one_line, say, styled
-from cdp_index.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Hit

@@ -67,7 +67,7 @@ def _render(done: "Forgotten") -> None:
     if done.summaries:
         say(f"Also forgot the summaries that quoted it: {', '.join(done.summaries)}")
     for holders, noun, remedy in (
-        (done.items, "other item", "Forget or edit each one."),
+        (done.items, "other item", "`cdp-index show` names each. Forget, edit or reword it."),
         (done.staged, "staged file", "Stage the change with `git add`."),
         (
             done.commits,

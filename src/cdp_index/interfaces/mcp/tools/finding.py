@@ -37,7 +37,9 @@ class Why(Arguments, frozen=True):
 
 @tool(Why, terse=True)
 def why(kb: KnowledgeBase, given: Why) -> object:
-    """The comments, commits, decisions and documents behind some code. Ask before changing it."""
+    """Why some code is as it is: decisions, comments, commits, documents, and files that change
+    with it. Ask before changing it.
+    """
     return kb.why(given.reference, given.limit)
 
 

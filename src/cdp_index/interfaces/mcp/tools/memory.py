@@ -83,7 +83,9 @@ def revise(kb: KnowledgeBase, given: Revise) -> object:
 
 @tool(Context, terse=True)
 def context(kb: KnowledgeBase, given: Context) -> object:
-    """Constraints, knowledge and `files` to start from, for a task or whole issue. Call it first."""
+    """Constraints, knowledge and the files to start from, for a task or a whole pasted issue,
+    in `budget` tokens. Call it first.
+    """
     pack = kb.context(given.task, given.budget)
     content: dict[str, Any] = plain(pack)
     # The text holds every item and its source; repeating them would pass the budget.

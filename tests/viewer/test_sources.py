@@ -1,0 +1,35 @@
+"""Source files, commits and documents other than Markdown."""
+
+import pytest
+
+MARKUP = "# Zebra *stripes* <script>alert(1)</script>"
+
+
+@pytest.mark.parametrize("path", ["feed.py", "care.rst", "NOTES"])
+def test_a_file_is_shown_as_its_lines(repo, client, path):
+    repo.write(path, f"\n{MARKUP}\n")
+    page, found = client.get(f"/items/{path}").text, client.get("/search?q=zebra").text
+
+    assert '<li id="L2"># Zebra *stripes* &lt;script&gt;' in page
+    assert f'href="/items/{path}#L' in found and "*stripes*" in found
+    assert "<script>alert" not in page + found
+
+
+def test_a_commit_is_found_by_date_and_links_to_its_files(repo, client):
+    repo.write("feed.py", "MEALS = 2\n")
+    repo.commit(f"Feed twice\n\n{MARKUP.lstrip('# ')}")
+    link = f"/items/{repo.git('rev-parse', 'HEAD').strip()}"
+    page = client.get(link).text
+
+    assert link in client.get("/search?q=zebra&kind=commit&since=2001-01-01").text
+    assert link not in client.get("/search?q=zebra&until=2001-01-01").text
+    assert 'href="/items/feed.py"' in page and "*stripes* &lt;script&gt;" in page
+
+
+def test_the_overview_counts_commits_and_lists_none(repo, client):
+    repo.write("a.md", "# Animals\n")
+    repo.commit("Count the zebras")
+    page = client.get("/").text
+
+    assert "<b>1</b>Commits" in page
+    assert "Animals" in page and "Count the zebras" not in page
