@@ -63,7 +63,7 @@ def replies(kb, planted, transport=None):
         ("context", {"task": f"The parcel label is wrong in {SOURCE_FILE}"}),
         ("why", {"reference": "."}),
         ("why", {"reference": SOURCE_FILE}),
-        ("why", {"reference": f"{SOURCE_FILE}:2"}),
+        ("why", {"reference": f"{SOURCE_FILE}:1"}),
         ("show", {"reference": SOURCE_FILE}),
         # A corrected typo would spell out the marker.
         *(("search", {"query": marker[:4] + marker[5:]}) for marker in UNSHARED.values()),

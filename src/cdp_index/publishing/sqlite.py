@@ -10,6 +10,7 @@ from pathlib import Path
 import apsw
 import msgspec
 
+from cdp_index.documents.formats import MARKDOWN_SUFFIXES
 from cdp_index.errors import BusyError, RefusedError, StorageError, UsageError
 from cdp_index.index.access import Access
 from cdp_index.index.database import (
@@ -148,13 +149,17 @@ class _File:
                 set_meta(self._db, REVISION_KEY)
 
     def _needs_scrub(self, ids: Sequence[str]) -> bool:
-        """A scrub rewrites the file. An internal copy skips it for documents, which git keeps."""
-        records = """
-            SELECT count(*) FROM knowledge_items
-            WHERE id IN (SELECT value FROM json_each(:ids)) AND kind != 'document'
+        """A scrub rewrites the file. An internal copy skips it for Markdown, which git keeps.
+
+        Any other file may be going because `share` no longer names it.
         """
+        rows = self._db.execute(
+            "SELECT coalesce(lower(path), '') FROM knowledge_items"
+            " WHERE id IN (SELECT value FROM json_each(:ids))",
+            {"ids": as_json(ids)},
+        ).fetchall()
         is_public = get_meta(self._db, AUDIENCE_KEY) == "public"
-        return is_public or bool(self._db.execute(records, {"ids": as_json(ids)}).get)
+        return is_public or not all(str(path).endswith(MARKDOWN_SUFFIXES) for (path,) in rows)
 
 
 @contextmanager
