@@ -20,9 +20,7 @@ from cdp_index.index.view import View
 from cdp_index.repo.root import Repository
 
 if TYPE_CHECKING:
-    from cdp_index.index.catch_up import Outcome
-    from cdp_index.index.loader import Loader, Progress
-    from cdp_index.index.scan import Changes
+    from cdp_index.index.loader import Loader, Source
 
 Derive = Callable[[Repository, apsw.Connection, float | None], bool]
 
@@ -35,9 +33,14 @@ class Shortcut:
     """Reads for the audience `internal`, from the project around `folder`."""
 
     def __init__(
-        self, repo: Repository, folder: str, loaders: Callable[[], Sequence["Loader"]]
+        self,
+        repo: Repository,
+        folder: str,
+        loaders: Callable[[], Sequence["Loader"]],
+        sources: Callable[[], Sequence["Source"]] = tuple,
     ) -> None:
         self._repo, self._folder, self._loaders = repo, folder, loaders
+        self._sources = sources
         self._store = Store(repo)
         self._deadline = time.monotonic() + _WORK_SECONDS
 
@@ -105,22 +108,12 @@ class Shortcut:
             def _suspects(self, db: apsw.Connection) -> list[str] | None:
                 return suspects(db, in_hand) if get_meta(db, "basis") == self._basis else None
 
-            def _apply(
-                self,
-                db: apsw.Connection,
-                changes: "Changes",
-                progress: "Progress | None",
-                stop: Callable[[], bool] | None,
-            ) -> "Outcome":
-                changes.leaves_late = True
-                return super()._apply(db, changes, progress, stop)
-
-        index = Narrowed(self._repo, self._loaders())
+        index = Narrowed(self._repo, self._loaders(), self._sources())
         # If time runs out, memory is what a session needs most.
         index.loaders = sorted(index.loaders, key=lambda loader: loader.data_folder is None)
         try:
             outcome = index.update(
-                db, _WAIT_SECONDS, stop=lambda: time.monotonic() > self._deadline
+                db, _WAIT_SECONDS, stop=lambda: time.monotonic() > self._deadline, brief=True
             )
         except (BusyError, apsw.BusyError):
             return False
