@@ -147,7 +147,7 @@ def test_markup_gives_title_fields_trail_and_lines(repo, kb, path, whole, spell)
     shown, hit = kb.show(path), found(kb, "damper")
     assert (shown.title, shown.tags) == ("The kiln tool", ["clay", "ovens"])
     assert shown.occurred_at.startswith("2026-03-14")
-    assert shown.text == whole.rstrip()
+    assert shown.text == whole.removesuffix("\n")
     assert hit.heading == "The kiln tool > Firing with heat > Cooling"
     assert hit.line == line_of(whole, "Cooling")
     assert problems(kb) == []
@@ -242,6 +242,11 @@ def test_a_notebook_on_one_line_still_agrees_with_show(repo, kb):
     assert kb.show(f"a.ipynb:{hit.line}-{hit.end_line}").text == hit.text
 
 
+def test_a_broken_notebook_is_named_with_its_line(repo, kb):
+    repo.write("a.ipynb", '{\n "cells": [\n<<<<<<< HEAD\n')
+    assert "(line 3)" in kb.status().problems[0].message
+
+
 def test_a_pdf_is_cited_by_page(repo, kb):
     repo.write("manual.pdf", pdf("Load the kiln.", "", f"Open the damper with {TOKEN}"))
     hit = found(kb, "damper")
@@ -262,11 +267,12 @@ def test_a_pdf_without_the_extra_says_what_to_install(repo, kb, monkeypatch):
     [
         ("a.ipynb", notebook(("code", "damper")), "<<<<<<< HEAD\n{}", "bad_document"),
         ("a.ipynb", notebook(("code", "damper")), '{"worksheets": []}', "bad_document"),
+        ("a.ipynb", notebook(("code", "damper")), notebook(("raw", "a" * 2**22)), "bad_document"),
         ("a.pdf", pdf("damper"), b"%PDF-1.4 cut short", "bad_document"),
         ("a.pdf", pdf("damper"), pdf(""), "bad_document"),
         ("a.rst", "damper", b"caf\xe9 damper", "not_utf8"),
     ],
-    ids=["conflict", "format 3", "cut short", "scan", "latin-1"],
+    ids=["conflict", "format 3", "too long", "cut short", "scan", "latin-1"],
 )
 def test_a_file_that_breaks_is_dropped_with_a_warning(repo, kb, path, good, bad, code):
     repo.write("other.txt", "The damper.")

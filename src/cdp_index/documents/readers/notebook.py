@@ -8,6 +8,7 @@ import msgspec
 
 from cdp_index.errors import InputError
 
+MAX_CELL_BYTES = 4_000_000
 _SOURCE_KEY = re.compile(rb'"source"\s*:\s*')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 _EMBEDDED = re.compile(r"(?<=;base64,)[\w+/=]{100,}")
@@ -32,6 +33,9 @@ def as_markdown(text: str) -> str:
     lines: list[str] = []
     try:
         notebook = msgspec.json.decode(data, type=_Notebook)
+        if sum(len(cell.source) for cell in notebook.cells) > MAX_CELL_BYTES:
+            limit = f"{MAX_CELL_BYTES / 1e6:.0f} MB"
+            raise InputError(f"The notebook's cells hold over {limit}.", "Split or exclude it.")
         for cell, placed in _cells(data, notebook.cells):
             if cell.cell_type == "markdown":
                 placed = [(placed[0][0] - 1, ""), *placed]
@@ -43,11 +47,17 @@ def as_markdown(text: str) -> str:
                 lines += [""] * (number - len(lines))
                 lines.append(_EMBEDDED.sub("…", line))
     except (msgspec.DecodeError, RecursionError) as error:
+        cause = re.sub(r"byte (\d+)", lambda at: _line_at(data, int(at[1])), str(error)[:200])
         raise InputError(
-            f"This is not a notebook of format 4: {str(error)[:200]}.",
+            f"This is not a notebook of format 4: {cause}.",
             "Resolve any merge conflict, then open it in Jupyter and save it.",
         ) from None
     return "\n".join(lines).replace("\0", "")
+
+
+def _line_at(data: bytes, offset: int) -> str:
+    number = data.count(b"\n", 0, offset) + 1
+    return f"line {number}"
 
 
 def _language(notebook: _Notebook) -> str:
@@ -68,15 +78,10 @@ def _cells(data: bytes, cells: list[_Cell]) -> Iterator[tuple[_Cell, list[tuple[
         if start is None:
             raise msgspec.DecodeError("the key `source` is spelled with escapes")
         placed: list[tuple[int, str]] = []
-        is_open = False
         for string in _STRING.finditer(data, start, start + len(source)):
             number += data.count(b"\n", counted, string.start())
             counted = string.start()
             part = msgspec.json.decode(string[0]).replace("\r\n", "\n").replace("\r", "\n")
-            pieces = part.removesuffix("\n").split("\n")
-            if is_open:
-                placed[-1] = (placed[-1][0], placed[-1][1] + pieces.pop(0))
-            placed += ((number, piece) for piece in pieces)
-            is_open = not part.endswith("\n")
+            placed += ((number, piece) for piece in part.removesuffix("\n").split("\n"))
         if any(line.strip() for _, line in placed):
             yield cell, placed
