@@ -272,7 +272,7 @@ def test_the_graph_holds_nothing_of_a_held_back_item(planted, tmp_path):
 
 
 @pytest.mark.parametrize("section", ["ai", "embedding"])
-def test_a_remote_model_is_sent_a_held_back_document_only_once_shared(planted, section):
+def test_a_remote_model_is_sent_a_held_back_item_only_once_shared(planted, section):
     def sent(*names):
         share(planted, *names)
         with Models() as server:
@@ -290,6 +290,8 @@ def test_a_remote_model_is_sent_a_held_back_document_only_once_shared(planted, s
 
     assert sent() == set()
     assert sent("documents") == set(HELD_BACK["documents"])
+    asked = {"code comment", "commit body"} if section == "ai" else set()
+    assert sent("code", "history") & {"code comment", "commit body"} == asked
 
 
 def test_a_linked_repository_gets_what_was_promoted_and_nothing_else(planted, make_repo):

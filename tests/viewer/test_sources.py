@@ -26,6 +26,13 @@ def test_a_commit_is_found_by_date_and_links_to_its_files(repo, client):
     assert 'href="/items/feed.py"' in page and "*stripes* &lt;script&gt;" in page
 
 
+def test_a_link_leads_to_a_source_file(repo, client):
+    repo.write("docs/a.md", "# Animals\n\nSee [the feeder](../feed.py).\n")
+    repo.write("feed.py", "MEALS = 2\n")
+
+    assert 'href="/items/feed.py"' in client.get("/items/docs/a.md").text
+
+
 def test_the_overview_counts_commits_and_lists_none(repo, client):
     repo.write("a.md", "# Animals\n")
     repo.commit("Count the zebras")

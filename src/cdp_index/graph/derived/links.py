@@ -6,12 +6,14 @@ from cdp_index.documents.outline import Link, headings_and_links, html_links
 from cdp_index.documents.targets import candidates
 from cdp_index.graph.derived.facts import Facts, Node
 from cdp_index.graph.derived.keys import Documents
+from cdp_index.index.items import as_json, stable_id
+from cdp_index.index.kinds import KINDS
 from cdp_index.index.view import View
 from cdp_index.records.audiences import readable_by
 
 
 class Followed(msgspec.Struct, frozen=True):
-    """A link, and the document that it means, if there is one that this audience may read.
+    """A link, and the file that it means, if there is one that this audience may read.
 
     `files` has the paths from the root that it may mean otherwise, which need not exist.
     """
@@ -76,10 +78,24 @@ def follow_links(view: View, num: int) -> Linked:
             if target and target.visibility in readable_by(view.audience):
                 return Followed(link, target.uuid, target.path, fragment, ())
         files = tuple(each.key[5:] for each in meanings if each.key.startswith("file:"))
-        return Followed(link, None, None, "", files)
+        return Followed(link, *_indexed(view, files), "", files)
 
     written = (*headings_and_links(body, 1)[1], *html_links(body, 1))
     return Linked(body, [follow(link) for link in written])
+
+
+def _indexed(view: View, paths: tuple[str, ...]) -> tuple[str | None, str | None]:
+    """Return the id and path of the first of these files that is an item, such as source code."""
+    ids = [stable_id(kind.name, path) for path in paths for kind in KINDS.values() if kind.is_file]
+    found: tuple[str, str] | None = view.db.execute(
+        f"""
+        SELECT item.id, item.path FROM json_each(:ids) AS wanted
+        CROSS JOIN knowledge_items AS item ON item.id = wanted.value
+        WHERE {view.visible("item")} ORDER BY wanted.key LIMIT 1
+        """,
+        {"ids": as_json(ids)},
+    ).get
+    return found or (None, None)
 
 
 def backlinks(view: View, num: int, limit: int) -> Backlinks:
