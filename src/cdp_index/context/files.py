@@ -97,8 +97,14 @@ def starting_files(view: View, task: TaskText) -> list[StartingFile]:
     churn = signals.by_churn(changes.latest(_RECENT_COMMITS))
     tally.add({path: sign for path, sign in churn.items() if path in tally.totals}, _CHURN_WEIGHT)
     shortlist = [tally.nums[path] for path in tally.best(_SHORTLIST)]
-    places = whole | tally.add(signals.by_definition(view, words, shortlist))
-    return [_described(path, places, others) for path in tally.best(_FILES)]
+    passages = tally.add(signals.by_definition(view, words, shortlist))
+    best = tally.best(_FILES)
+    places = whole | {
+        path: signals.narrowed(view, path, tally.nums[path], passages[path])
+        for path in best
+        if path in passages
+    }
+    return [_described(path, places, others) for path in best]
 
 
 def busiest_files(view: View) -> list[StartingFile]:

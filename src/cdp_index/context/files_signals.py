@@ -5,13 +5,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 
 import msgspec
 
 from cdp_index.context.task import TaskText, Word
 from cdp_index.history.votes import Change
 from cdp_index.index.items import as_json
+from cdp_index.index.terms import helper_terms
 from cdp_index.index.view import View
 from cdp_index.records.text import shortened
 from cdp_index.search.highlight import stems
@@ -36,7 +37,10 @@ class Sign(msgspec.Struct, frozen=True):
     score: float
     reason: str
     line: int = 1
+    end_line: int = 1
     symbol: str | None = None
+    # The task's words that are there.
+    words: tuple[Word, ...] = ()
 
 
 Signs = dict[str, Sign]
@@ -58,7 +62,7 @@ def by_text(view: View, words: Sequence[Word]) -> Signs:
         """,
         {"words": msgspec.json.encode(words).decode()},
     )
-    return {path: Sign(score, _matches(words, held)) for path, score, held in rows}
+    return {path: Sign(score, _matches(_held(words, held))) for path, score, held in rows}
 
 
 def by_definition(view: View, words: Sequence[Word], nums: Collection[int]) -> Signs:
@@ -74,7 +78,8 @@ def by_definition(view: View, words: Sequence[Word], nums: Collection[int]) -> S
                 SELECT num FROM passages WHERE item_num IN (SELECT value FROM json_each(:nums))
             )
         )
-        SELECT item.path, sum(score) AS total, json_group_array(word), passages.line, heading
+        SELECT item.path, sum(score) AS total, json_group_array(word), passages.line, end_line,
+            heading
         FROM matched CROSS JOIN passages USING (num)
         CROSS JOIN knowledge_items AS item ON item.num = passages.item_num
         GROUP BY matched.num ORDER BY total DESC, passages.ordinal
@@ -82,10 +87,30 @@ def by_definition(view: View, words: Sequence[Word], nums: Collection[int]) -> S
         {"words": msgspec.json.encode(words).decode(), "nums": as_json(list(nums))},
     )
     signs: Signs = {}
-    for path, score, held, line, heading in rows:
+    for path, score, held, line, end_line, heading in rows:
         if path not in signs:
-            signs[path] = Sign(score, _matches(words, held), line, heading or None)
+            there = _held(words, held)
+            signs[path] = Sign(score, _matches(there), line, end_line, heading or None, there)
     return signs
+
+
+def narrowed(view: View, path: str, num: int, place: Sign) -> Sign:
+    """Choose among the small definitions that share a passage, which has the name of only one."""
+    from cdp_index.code.outline import marks_of
+
+    body = view.db.execute("SELECT body FROM knowledge_items WHERE num = :num", {"num": num}).get
+    marks = {0: ""} | marks_of(path, body, lines := body.split("\n"))
+    first = place.line - 1
+    starts = [first, *sorted(start for start in marks if first < start < place.end_line)]
+    parts = []
+    for start, end in pairwise([*starts, place.end_line]):
+        name = marks[max(mark for mark in marks if mark <= start)]
+        in_name, in_text = _stems_in(name), _stems_in("\n".join([name, *lines[start:end]]))
+        there = [word for word in place.words if stems(word.text) <= in_text]
+        score = sum(word.weight * (1 + (stems(word.text) <= in_name)) for word in there)
+        parts.append(Sign(score, _matches(there), start + 1, end, name or None))
+    best = max(parts, key=lambda part: (part.score, bool(part.symbol)))
+    return best if parts[1:] and best.score else place
 
 
 def by_path(words: Sequence[Word], paths: Collection[str]) -> Signs:
@@ -198,8 +223,16 @@ def _runs(lines: Iterable[str]) -> Iterable[str]:
                 yield " ".join(run)
 
 
-def _matches(words: Sequence[Word], held: str) -> str:
-    return f"matches {_listed(words[at].text for at in sorted(msgspec.json.decode(held)))}"
+def _stems_in(text: str) -> frozenset[str]:
+    return stems(f"{text} {helper_terms(text)}")
+
+
+def _held(words: Sequence[Word], positions: str) -> tuple[Word, ...]:
+    return tuple(words[at] for at in sorted(msgspec.json.decode(positions)))
+
+
+def _matches(words: Iterable[Word]) -> str:
+    return f"matches {_listed(word.text for word in words)}"
 
 
 def _listed(words: Iterable[str]) -> str:
