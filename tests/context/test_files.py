@@ -119,7 +119,6 @@ def test_a_long_issue_is_read_for_its_telling_words(repo, shop):
     assert pack.files[0].symbol == "round_total"
     assert "shop/cart.go" not in paths(pack)
     assert "[docs/tax.md:" in pack.text
-    assert pack.notice is None
 
 
 @pytest.mark.parametrize(

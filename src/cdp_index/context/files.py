@@ -6,10 +6,10 @@ import msgspec
 
 from cdp_index.context import files_signals as signals
 from cdp_index.context.files_signals import Signs
-from cdp_index.context.task import TaskText, telling_words
+from cdp_index.context.task import TaskText
 from cdp_index.history.votes import Changes
 from cdp_index.index.items import as_json
-from cdp_index.index.kinds import CODE_WORDS, KINDS
+from cdp_index.index.kinds import KINDS
 from cdp_index.index.view import View
 
 _FILES = 5
@@ -39,11 +39,13 @@ class _Tally:
     """The files in view, and their scores so far."""
 
     def __init__(self, view: View) -> None:
+        # Naming the projects lets an index pass over the commits.
         rows = view.db.execute(
             f"""
             SELECT item.path, item.num, item.kind = 'code' AND item.type = 'source'
             FROM knowledge_items AS item
             WHERE item.kind IN (SELECT value FROM json_each(:kinds)) AND {view.in_scope("item")}
+              AND item.project_id IN (SELECT id FROM projects)
               AND item.path IS NOT NULL AND item.status NOT IN ('superseded', 'deprecated')
             """,
             {"kinds": as_json([kind.name for kind in KINDS.values() if kind.is_file])},
@@ -76,7 +78,7 @@ class _Tally:
 def starting_files(view: View, task: TaskText) -> list[StartingFile]:
     """Return the files that `task` is most likely to change, best first."""
     tally = _Tally(view)
-    words = telling_words(view, task, CODE_WORDS)[:_WORDS]
+    words = task.code_words[:_WORDS]
     changes = Changes(view, tally.nums)
     sources = {tally.nums[path]: path for path in tally.favoured}
     # A file that the title names is meant, even if it is a test.

@@ -9,7 +9,7 @@ import msgspec
 from cdp_index.context.entries import Entry, file_line
 from cdp_index.context.files import StartingFile, busiest_files, starting_files
 from cdp_index.context.gather import Gatherer, Section
-from cdp_index.context.task import read_task, task_query
+from cdp_index.context.task import read_task
 from cdp_index.context.tokens import count_tokens
 from cdp_index.context.tour import tour_entries
 from cdp_index.errors import require_within
@@ -59,8 +59,8 @@ def build_pack(
     require_within("budget", budget, 0)
     gather = Gatherer(view, vectors, budget)
     if task and task.strip():
-        text = read_task(task.strip())
-        query = task_query(view, text)
+        text = read_task(view, task.strip())
+        query = text.query
         constraints = gather.of_type("Constraints", "constraint", query)
         relevant = gather.with_glimpses(gather.matching("Relevant", query, peers), query)
         return _fitted(view, [constraints, relevant], starting_files(view, text), budget)

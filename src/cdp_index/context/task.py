@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -52,10 +52,21 @@ class TaskText(msgspec.Struct, frozen=True):
     lines: tuple[str, ...]
     # The most used first.
     words: tuple[Word, ...]
+    # Those that the code has, the much used and rare ones first.
+    code_words: tuple[Word, ...]
+    # What to search for: a short task whole, or else its title and its most telling words.
+    query: str
 
 
-def read_task(text: str) -> TaskText:
-    """Weigh the words of `text`."""
+class _Holders(msgspec.Struct, frozen=True):
+    """How many of some `items` hold each FTS5 expression."""
+
+    items: int
+    counts: Counter[str]
+
+
+def read_task(view: View, text: str) -> TaskText:
+    """Weigh the words of `text`, against it and against the repository."""
     if len(text) > MAX_TASK_CHARS:
         raise LimitError(
             f"The task has {len(text):,} characters; the limit is {MAX_TASK_CHARS:,}.",
@@ -68,36 +79,41 @@ def read_task(text: str) -> TaskText:
     for line, weight in lines:
         for chunk in line.split():
             chunks[chunk] = chunks.get(chunk, 0) + weight
-    return TaskText(text, title, tuple(line for line, _ in lines), _weigh(chunks, title))
+    words = _weigh(chunks, title)
+    code = _holders(view, words, CODE_WORDS)
+    if len(words) <= _QUERY_WORDS and len(text) <= 2 * _TITLE_CHARS:
+        query = _SYNTAX.sub(" ", text)
+    else:
+        query = _query(title, _telling(words, code, _holders(view, words, NOTE_WORDS)))
+    written = tuple(line for line, _ in lines)
+    return TaskText(text, title, written, words, _telling(words, code), query)
 
 
-def telling_words(view: View, task: TaskText, *indexes: WordIndex) -> list[Word]:
-    """Return the task's words that `indexes` hold: much used and rare ones first."""
-    holders: Counter[str] = Counter()
-    items = 0
-    for table in (index.items for index in indexes):
-        items += view.db.execute(f"SELECT count(*) FROM {table}_docsize").get
-        rows = view.db.execute(
-            f"""
-            SELECT value, (SELECT count(*) FROM {table} WHERE {table} MATCH value)
-            FROM json_each(:matches)
-            """,
-            {"matches": as_json([word.match for word in task.words])},
-        )
-        holders.update(dict(rows))
-    return sorted(
-        (word for word in task.words if holders[word.match]),
-        key=lambda word: -word.weight * math.log(1 + items / holders[word.match]),
+def _holders(view: View, words: Sequence[Word], index: WordIndex) -> _Holders:
+    rows = view.db.execute(
+        f"""
+        SELECT value, (SELECT count(*) FROM {index.items} WHERE {index.items} MATCH value)
+        FROM json_each(:matches)
+        """,
+        {"matches": as_json([word.match for word in words])},
     )
+    counts = Counter[str](dict(rows))
+    return _Holders(view.db.execute(f"SELECT count(*) FROM {index.items}_docsize").get, counts)
 
 
-def task_query(view: View, task: TaskText) -> str:
-    """Return what to search for: a short task whole, or else its title and its telling words."""
-    if len(task.words) <= _QUERY_WORDS and len(task.whole) <= 2 * _TITLE_CHARS:
-        return _SYNTAX.sub(" ", task.whole)
-    title = _SYNTAX.sub(" ", task.title)
+def _telling(words: Sequence[Word], *holders: _Holders) -> tuple[Word, ...]:
+    items = sum(each.items for each in holders)
+    worth = {
+        word: word.weight * math.log(1 + items / count)
+        for word in words
+        if (count := sum(each.counts[word.match] for each in holders))
+    }
+    return tuple(sorted(worth, key=lambda word: -worth[word]))
+
+
+def _query(title: str, telling: Sequence[Word]) -> str:
+    title = _SYNTAX.sub(" ", title)
     said, room = stems(title), _QUERY_WORDS - len(parse_query(title).words)
-    telling = telling_words(view, task, NOTE_WORDS, CODE_WORDS)
     more = [word.text for word in telling if word.text.isalnum() and not stems(word.text) <= said]
     return " ".join([title, *more[: max(room, _QUERY_WORDS // 4)]])
 

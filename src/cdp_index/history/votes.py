@@ -1,7 +1,6 @@
 """Which files were changed by the commits that resemble a text, and by the latest ones."""
 
-from collections.abc import Container, Iterable, Mapping
-from typing import Any
+from collections.abc import Container, Mapping
 
 import msgspec
 
@@ -9,8 +8,8 @@ from cdp_index.index.view import View
 
 # A commit that changes more is a sweep, and says nothing of any one file.
 _MOST_FILES = 30
-_IS_TELLING = f"commits.file_count BETWEEN 1 AND {_MOST_FILES} AND item.type IS NOT 'bot'"
-_PATHS = "(SELECT json_group_array(path) FROM commit_paths WHERE item_num = chosen.num)"
+# So many times the commits wanted are read, as some turn out to be bots' or out of view.
+_SPARE = 5
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -42,47 +41,45 @@ class Changes:
 
     def similar(self, weights: Mapping[str, float], count: int) -> list[Change]:
         """Return the commits whose messages best match some weighted FTS5 expressions."""
-        rows = self._view.db.execute(
-            f"""
+        scored = """
             WITH matched AS MATERIALIZED (
-                SELECT commits_fts.rowid AS num,
+                SELECT commits_fts.rowid AS item_num,
                     -bm25(commits_fts, 2.0, 1.0, 0.0, 0.5) * word.value AS score
                 FROM json_each(:weights) AS word CROSS JOIN commits_fts
                 WHERE commits_fts MATCH word.key
-            ), chosen AS MATERIALIZED (
-                SELECT num, commits.hash, item.title, score, commits.file_count
-                FROM (SELECT num, sum(score) AS score FROM matched GROUP BY num) AS scored
-                CROSS JOIN commits ON commits.item_num = scored.num
-                CROSS JOIN knowledge_items AS item USING (num)
-                WHERE score > 0 AND {_IS_TELLING} AND {self._view.in_scope("item")}
-                ORDER BY score DESC, commits.at DESC, commits.hash LIMIT :count
             )
-            SELECT hash, title, score, file_count, {_PATHS} FROM chosen
-            """,
-            {"weights": msgspec.json.encode(weights).decode(), "count": count},
-        )
-        return self._changes(rows)
+            SELECT item_num, sum(score) AS score FROM matched GROUP BY item_num
+        """
+        return self._best(scored, count, weights=msgspec.json.encode(weights).decode())
 
     def latest(self, count: int) -> list[Change]:
         """Return the newest commits."""
+        return self._best("SELECT item_num, 1.0 AS score FROM commits", count)
+
+    def _best(self, scored: str, count: int, **params: str) -> list[Change]:
+        """Read the best commits of the query `scored`, and of equals the newest."""
         rows = self._view.db.execute(
             f"""
-            WITH chosen AS MATERIALIZED (
-                SELECT item.num, commits.hash, item.title, commits.file_count
-                FROM commits CROSS JOIN knowledge_items AS item ON item.num = commits.item_num
-                WHERE {_IS_TELLING} AND {self._view.in_scope("item")}
-                ORDER BY commits.at DESC, commits.hash LIMIT :count
+            WITH likely AS MATERIALIZED (
+                SELECT item_num, hash, at, score, file_count
+                FROM ({scored}) CROSS JOIN commits USING (item_num)
+                WHERE score > 0 AND file_count BETWEEN 1 AND :most_files
+                ORDER BY score DESC, at DESC, hash LIMIT :count * :spare
+            ), chosen AS MATERIALIZED (
+                SELECT likely.*, item.title
+                FROM likely CROSS JOIN knowledge_items AS item ON item.num = likely.item_num
+                WHERE item.type IS NOT 'bot' AND {self._view.in_scope("item")}
+                ORDER BY score DESC, at DESC, hash LIMIT :count
             )
-            SELECT hash, title, 1.0, file_count, {_PATHS} FROM chosen
+            SELECT hash, title, score, file_count,
+                (SELECT json_group_array(path) FROM commit_paths WHERE item_num = chosen.item_num)
+            FROM chosen ORDER BY score DESC, at DESC, hash
             """,
-            {"count": count},
+            {**params, "most_files": _MOST_FILES, "count": count, "spare": _SPARE},
         )
-        return self._changes(rows)
-
-    def _changes(self, rows: Iterable[Any]) -> list[Change]:
         return [
-            Change(hash_, subject or "", score, count, self._today(msgspec.json.decode(paths)))
-            for hash_, subject, score, count, paths in rows
+            Change(hash_, subject or "", score, files, self._today(msgspec.json.decode(paths)))
+            for hash_, subject, score, files, paths in rows
         ]
 
     def _today(self, paths: list[str]) -> tuple[str, ...]:
