@@ -123,7 +123,8 @@ def _without_filters(repo: Repository, inherited: dict[str, str]) -> dict[str, s
     """Return variables that blank every filter, which git would run on the files that it reads."""
     names = os.fsdecode(run_git(repo, "config", "--list", "--name-only", "-z")).split("\0")
     # Unlike `-c`, these take any name.
-    count, variables = int(inherited.get("GIT_CONFIG_COUNT") or 0), {}
+    count = int(inherited.get("GIT_CONFIG_COUNT") or 0)
+    variables: dict[str, str] = {}
     for name in names:
         if name.startswith("filter."):
             variables |= {f"GIT_CONFIG_KEY_{count}": name, f"GIT_CONFIG_VALUE_{count}": ""}
