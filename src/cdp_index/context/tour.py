@@ -17,13 +17,14 @@ _INTRODUCTIONS = (
     "readme", "architecture", "design", "overview", "contributing", "development", "hacking",
     "quickstart", "gettingstarted", "tutorial", "usage", "index",
 )  # fmt: skip
-_FORMALITY = re.compile(
-    "licen[cs]e|copying|notice|authors|conduct|security|change|history|news|template|requirements"
+_ASIDE = re.compile(
+    r"(?<![a-z])(?:licen[cs]e|copying|notice|authors|conduct|security|change(?:s|log)|history|news"
+    r"|templates?|requirements|examples?|tests?|testing|fixtures)(?![a-z])"
 )
 # How far into a document its lead is looked for.
 _PASSAGES = 4
-# Badges, titles and directives do not start with a word, or have few.
-_PROSE = re.compile(r"(?:> )?[*_`\[]{0,2}[^\W\d_]")
+# Badges, titles and directives start with no word, or with one that is followed by a colon.
+_PROSE = re.compile(r"(?:> )?[*_`\[]{0,2}(?![a-z]+:)[^\W\d_]")
 _LEAST_PROSE_CHARS = 40
 
 
@@ -38,7 +39,7 @@ def tour_entries(view: View, tokens: int) -> list[Entry]:
     )
     ids: dict[str, str] = dict(rows)
     main = sorted(ids, key=_reading_order)[:_DOCUMENTS]
-    # The less likely ones are named only where there is nothing better.
+    # A licence or an example is named only where there is nothing better.
     main = [path for path in main if not _reading_order(path)[0]] or main[:1]
     return [_lead(view, ids[path], tokens // 4 if at else tokens) for at, path in enumerate(main)]
 
@@ -47,7 +48,7 @@ def _reading_order(path: str) -> tuple[bool, int, int, str]:
     file = PurePosixPath(path.lower())
     name = re.sub("[^a-z]", "", file.stem)
     folders = [part for part in file.parts[:-1] if part not in ("doc", "docs", ".github")]
-    is_aside = bool(_FORMALITY.search(name)) or any(part[0] == "." for part in folders)
+    is_aside = bool(_ASIDE.search(str(file))) or any(part[0] == "." for part in folders)
     if name in _INTRODUCTIONS:
         # A folder's README is about that folder.
         depth = 2 * (len(file.parts) - 1) if name == "readme" else len(folders)
