@@ -7,7 +7,7 @@ import cdp_index
 TEXT = """
 Authentication goes through Kubernetes. We receive separate invoices from the mason, with
 boilerplate for all counties. Мы отложили миграцию базы. Die Datenbanken stehen im Keller.
-Las migraciones terminaron. Zmiana konfiguracji. Οι συναρτήσεις. सभी किताबें.
+Las migraciones de la tarea terminada. Zmiana konfiguracji. Οι συναρτήσεις. सभी किताबें.
 """
 
 
@@ -31,7 +31,7 @@ def written(repo):
         ("база", "базы"),
         ("отлжоили", "отложили"),
         ("wo ist unsere Datenbank", "datenbanken"),
-        ("migración", "migraciones"),
+        ("terminado", "terminada"),
         ("konfiguracja", "konfiguracji"),
         ("συνάρτηση", "συναρτήσεις"),
         ("किताब", "किताबें"),
@@ -51,13 +51,13 @@ def test_a_near_word_stands_in_with_a_notice(kb, query, meant):
         "telemetry",
         "how do I boil",
         '"authentcation"',
-        "recieve_all",
+        "recieve_now",
         "recieVe",
     ],
 )
 def test_another_word_or_an_exact_one_stays_missing(kb, query):
     found = kb.search(query, mode="lexical")
-    assert (found.confident, found.notice) == (False, None)
+    assert (found.hits, found.notice) == ([], None)
 
 
 def test_a_word_that_is_written_somewhere_is_left_alone(repo, kb):

@@ -89,7 +89,8 @@ def _is_plain(word: str, query: Query) -> bool:
     """Say whether `word` is an ordinary one: not quoted, and no identifier or part of one."""
     if not SHORTEST_WORD <= len(fold(word)) <= LONGEST_WORD or len(split_unspaced(word)) > 1:
         return False
-    exact = " ".join([*query.required, *(each for each in query.literals if " " not in each)])
+    names = (each for each in query.literals if each.isascii() and " " not in each)
+    exact = " ".join([*query.required, *names])
     is_identifier = word[1:] != word[1:].lower() or any(map(str.isdigit, word))
     return not is_identifier and word not in words_of(exact)
 
@@ -225,7 +226,7 @@ class _Vocabulary:
         for table in self._tables:
             rows: Iterator[Any] = self._view.db.execute(
                 f"""
-                SELECT concat_ws(' ', title, keywords, body, terms) FROM knowledge_items
+                SELECT concat_ws(' ', title, keywords, body) FROM knowledge_items
                 WHERE num IN (
                     SELECT item.num FROM {table}
                     CROSS JOIN knowledge_items AS item ON item.num = {table}.rowid
