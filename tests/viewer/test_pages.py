@@ -22,7 +22,7 @@ def test_every_link_in_the_example_leads_to_a_page(shop, client):
 @pytest.mark.parametrize(
     ("address", "advice"),
     [
-        ("/", "Add a Markdown file"),
+        ("/", "Add a file"),
         ("/documents", "as soon as you save"),
         ("/memory", "cdp-index remember"),
         ("/feedback", "cdp-index ingest typeform"),
