@@ -23,6 +23,10 @@ def test_a_commit_is_shown_by_the_hash_that_search_prints(repo, zoo):
     assert "The okapi went hungry." in shown and "changed pens/feed.py" in shown
 
 
+def test_code_is_placed_by_line_and_symbol(repo, zoo):
+    assert repo.run("search", "eats", "--kind", "code").stdout.startswith("pens/feed.py:2  feed\n")
+
+
 def test_dates_bound_a_search(repo, zoo):
     assert zoo[:12] in repo.run("search", "okapi", "--until", "2021-03-04").stdout
     later = repo.run("search", "okapi", "--since", "2021-03-05")

@@ -90,12 +90,24 @@ def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
     first = hit.line or 1
     matched = next((offset for offset, _, spans in lines if spans), 0)
     place = run.place(hit.path, first + matched) if hit.path else hit.id
-    title = styled(f"  {hit.title}" if hit.title else "", "strong")
+    title = styled(f"  {_name(hit)}".rstrip(), "strong")
     say(styled(place, "place"), title, *badges(hit.status, hit.freshness, hit.visibility))
     width = _text_width()
     for offset, text, spans in lines:
         gutter = f"{first + offset:>6}  " if hit.path else " " * 8
         say(styled(gutter, "faint"), *_highlight(text, spans, width))
+
+
+def _name(hit: "Hit") -> str:
+    """Return a document's title, with the page of a PDF, or the symbol in a source file."""
+    from cdp_index.documents.formats import format_of
+
+    match format_of(hit.path or ""):
+        case None:
+            return hit.heading or ""
+        case "pdf":
+            return ", ".join(filter(None, [hit.title, hit.heading]))
+    return hit.title or ""
 
 
 def _text_width() -> int:
