@@ -3,7 +3,7 @@
     python benchmarks/tasks.py DATA CLONES [REPOSITORY ...]
 
 DATA holds repo-tasks/tasks.jsonl. CLONES holds a clone of each repository that the tasks name,
-such as CLONES/sphinx; they are only read. Settings were chosen on sphinx and requests alone.
+such as CLONES/sphinx; they are only read. Settings were chosen on those in CHOSEN_ON.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import cdp_index
 
-CHOSEN_ON = ("sphinx", "requests")
+CHOSEN_ON = ("sphinx", "requests", "pytest")
 CUTS = (1, 3, 5)
 
 

@@ -20,7 +20,9 @@ _RECENT_COMMITS = 300
 _SHORTLIST = 20
 # A test or a document repeats a task's words more often than it is where the work starts.
 _NOT_SOURCE = 0.5
-_CHURN_WEIGHT = 0.5
+# Every other signal has a weight of 1.
+_TEXT_WEIGHT = 1.5
+_TITLE_WEIGHT = 2.0
 # A signal that adds less than this to a file's score is not given as a reason.
 _WORTH_SAYING = 0.3
 _REASONS = 3
@@ -82,7 +84,9 @@ def starting_files(view: View, task: TaskText) -> list[StartingFile]:
     changes = Changes(view, tally.nums)
     sources = {tally.nums[path]: path for path in tally.favoured}
     # A file that the title names is meant, even if it is a test.
-    tally.favoured |= signals.by_mention(task.title, tally.nums).keys()
+    in_title = signals.by_mention(task.title, tally.nums)
+    tally.favoured |= {path for path, sign in in_title.items() if sign.score == 1}
+    tally.add(in_title, _TITLE_WEIGHT, least_top=1.0)
     named = signals.by_mention(task.whole, tally.nums)
     # A traceback names many files, and so says less of each.
     crowd = sum(sign.score for path, sign in named.items() if path in tally.favoured)
@@ -94,12 +98,12 @@ def starting_files(view: View, task: TaskText) -> list[StartingFile]:
         tally.add(signals.by_similar_commits(changes.similar(weights, _SIMILAR_COMMITS))),
         tally.add(signals.by_path(words, tally.nums)),
     ]
-    whole = tally.add(signals.by_text(view, words))
+    whole = tally.add(signals.by_text(view, words), _TEXT_WEIGHT)
     # Being busy brings in no file that nothing else points at.
     churn = signals.by_churn(changes.latest(_RECENT_COMMITS))
-    tally.add({path: sign for path, sign in churn.items() if path in tally.totals}, _CHURN_WEIGHT)
+    tally.add({path: sign for path, sign in churn.items() if path in tally.totals})
     shortlist = [tally.nums[path] for path in tally.best(_SHORTLIST)]
-    passages = tally.add(signals.by_definition(view, words, shortlist))
+    passages = tally.add(signals.by_definition(view, words, shortlist), _TEXT_WEIGHT)
     best = tally.best(_FILES)
     places = whole | {
         path: signals.narrowed(view, path, tally.nums[path], passages[path])
