@@ -4,6 +4,8 @@ import pytest
 
 from cdp_index.code.names import may_be_code, type_of, unwanted
 from cdp_index.code.passages import passages_of
+from cdp_index.code.python_spans import python_spans
+from cdp_index.code.symbols import parse
 from cdp_index.records.secrets import masked
 
 
@@ -57,6 +59,37 @@ def test_a_passage_is_a_definition_with_the_comment_above_it(path):
 
     assert "Why so" in second.text.split("\n")[0]
     assert second.heading == heading
+
+
+def test_python_s_spans_are_the_parser_s():
+    text = '''LIMITS = {
+    "a": 1,
+}
+@cases(
+    "def no(): # \\"", 2,
+)
+async def one(
+    a,
+) -> None:
+    def local(): pass
+# A comment at the margin, with a quote: "
+    return """
+class NoClass:
+"""
+class Outer:
+    class Inner:
+        def two(self): ...
+
+    @property
+    def three(self):
+        pass
+if True:
+    def four(): pass
+'''
+    symbols = parse(text, "python").symbols
+
+    assert len(symbols) == 7
+    assert python_spans(text) == [(s.line - 1, s.end_line - 1, s.qualified) for s in symbols]
 
 
 def test_tiny_definitions_are_joined_and_a_long_one_is_cut():

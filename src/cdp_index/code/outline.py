@@ -6,6 +6,7 @@ from functools import cache
 
 from cdp_index.code.definitions import definitions
 from cdp_index.code.names import suffix_of, type_of
+from cdp_index.code.python_spans import python_spans
 from cdp_index.code.symbols import language_of
 
 # From each line, counted from 0, the heading that holds until the next.
@@ -82,7 +83,7 @@ def _parsed(text: str, language: str, lines: list[str]) -> Marks:
             last, _ = around.pop()
             marks[last + 1] = around[-1][1] if around else ""
 
-    for first, last, name in _spans(text, language):
+    for first, last, name in python_spans(text) if language == "python" else _spans(text, language):
         close(first)
         marks[_with_comment(lines, first)] = name
         around.append((last, name))

@@ -1,5 +1,6 @@
 """Cutting code into passages: a definition each, with small ones joined and long ones cut."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -53,17 +54,13 @@ def _trimmed(part: _Part, lines: list[str]) -> _Part | None:
 def _cut(part: _Part, lines: list[str], offsets: list[int]) -> Iterator[_Part]:
     start, end, heading = part
     while offsets[end] - offsets[start] > _LONG and end - start > 1:
-        best, best_cost = start + 1, float("inf")
-        for at in range(start + 1, end):
-            size = offsets[at] - offsets[start]
-            if size > _LONG - _TINY:
-                break
-            if size >= _AIM / 2:
-                cost = _break_cost(lines[at - 1], lines[at]) + abs(size - _AIM) / 100
-                if cost < best_cost:
-                    best, best_cost = at, cost
-            else:
-                best = at
+        aim = offsets[start] + _AIM
+        stop = bisect(offsets, offsets[start] + _LONG - _TINY, start + 2, end)
+        first = min(bisect(offsets, aim - _AIM // 2, start + 1, end), stop - 1)
+        _, best = min(
+            (_break_cost(lines[at - 1], lines[at]) + abs(offsets[at] - aim) / 100, at)
+            for at in range(first, stop)
+        )
         yield _Part(start, best, heading)
         start = best
     yield _Part(start, end, heading)
