@@ -10,10 +10,13 @@ from cdp_index.code.lookup import checked, dotted, find_symbols, typed_path
 from cdp_index.code.service import Code
 from cdp_index.code.sources import list_sources, read_source
 from cdp_index.code.symbols import Symbol, language_of, parse
+from cdp_index.context.outlined import outlined_as, outlined_in
 from cdp_index.context.why_results import Place, Subject
 from cdp_index.errors import AmbiguousError, UsageError
 from cdp_index.history.lines import Tracer
 from cdp_index.index.access import Access
+from cdp_index.index.kinds import kind_of
+from cdp_index.index.view import View
 from cdp_index.repo.root import Repository
 
 _MAX_PLACES = 10
@@ -33,14 +36,15 @@ def read_subjects(access: Access, reference: str) -> list[Subject]:
             path = posixpath.normpath(typed)
             return [Subject(Place(path, name and dotted(name)), is_folder=not language_of(path))]
         return [Subject(Place(None, dotted(reference)), has_unique_symbol=True)]
+    sources = sorted({*list_sources(repo), *access.read(_indexed_paths)})
     if os.path.exists(repo.root / (whole := typed_path(repo, access.folder, reference))):
-        return [_subject(repo, whole, None, None, list_sources(repo))]
+        return [_subject(access, whole, None, None, sources)]
     path = typed_path(repo, access.folder, typed)
-    if not (os.path.exists(repo.root / path) or "/" in typed or language_of(typed)):
-        return _by_name(access, dotted(reference), path)
-    sources = list_sources(repo)
     if not os.path.exists(repo.root / path):
         alike = [each for each in sources if each.endswith(f"/{typed}")]
+        is_path = "/" in typed or language_of(typed) or (alike and "." in typed)
+        if not is_path:
+            return _by_name(access, dotted(reference), path, sources)
         if len(alike) > 1:
             raise AmbiguousError(
                 f"Several files are named {typed}: {', '.join(alike[:5])}.",
@@ -48,17 +52,24 @@ def read_subjects(access: Access, reference: str) -> list[Subject]:
             )
         path = alike[0] if alike else path
     lines = (int(line), max(int(line), int(end or 0))) if line and int(line) else None
-    return [_subject(repo, path, name and dotted(name), lines, sources)]
+    return [_subject(access, path, name and dotted(name), lines, sources)]
 
 
-def _by_name(access: Access, name: str, path: str) -> list[Subject]:
+def _indexed_paths(view: View) -> list[str]:
+    rows = view.db.execute(
+        f"SELECT path, kind FROM knowledge_items AS item WHERE path > '' AND {view.visible('item')}"
+    )
+    return [path for path, kind in rows if kind_of(kind).is_file]
+
+
+def _by_name(access: Access, name: str, path: str, sources: Sequence[str]) -> list[Subject]:
     Code(access).index()
-    repo = access.index.repo
     found = access.index.use(lambda db: find_symbols(db, name, exact=True, limit=1000))
     places = list(dict.fromkeys((each.path, each.qualified) for each in found.symbols))
+    places = places or access.read(lambda view: outlined_as(view, name))
     if len(places) > _MAX_PLACES:
         raise AmbiguousError(
-            f"{name} is defined {found.total:,} times.",
+            f"{name} is defined {found.total or len(places):,} times.",
             f"Name one, as in {'#'.join(places[0])}. `cdp-index code symbols` lists them.",
         )
     if not places:
@@ -67,20 +78,24 @@ def _by_name(access: Access, name: str, path: str) -> list[Subject]:
             Subject(Place(None, name), has_unique_symbol=True, missing=True),
             Subject(Place(path), missing=True),
         ]
-    sources = list_sources(repo)
-    return [_subject(repo, file, qualified, None, sources) for file, qualified in places]
+    return [_subject(access, file, qualified, None, sources) for file, qualified in places]
 
 
 def _subject(
-    repo: Repository,
+    access: Access,
     path: str,
     name: str | None,
     lines: tuple[int, int] | None,
     sources: Sequence[str],
 ) -> Subject:
+    repo = access.index.repo
     is_folder = os.path.isdir(repo.root / path)
     line = lines[0] if lines else None
     symbols = _symbols(repo, path) if name or line else None
+    # An outline is a guess, so a name that it lacks may still be there.
+    is_parsed = symbols is not None
+    if (name or line) and not language_of(path):
+        symbols = access.read(lambda view: outlined_in(view, path))
     symbol = _chosen(path, symbols or (), name, line)
     former = () if is_folder else _former_paths(repo, path)
     names = Counter(map(posixpath.basename, sources))
@@ -92,8 +107,7 @@ def _subject(
         is_folder=is_folder,
         has_unique_path=path in sources and names[posixpath.basename(path)] == 1,
         has_unique_symbol=len({each.qualified for each in symbols or () if each.name == last}) < 2,
-        missing=not os.path.exists(repo.root / path)
-        or bool(name and symbols is not None and not symbol),
+        missing=not os.path.exists(repo.root / path) or bool(name and is_parsed and not symbol),
         lines=lines,
         repo=repo,
     )

@@ -32,14 +32,13 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     comments = list(dict.fromkeys(item for each in kept for item in comments_at(view, each)))
     commits = commits_at(view, kept, {item.id for item in recorded}, (limit + 1) // 2)
     items = _fitted(current, [*comments[: (limit + 3) // 4], *commits.items], limit)
-    gone = f"{_spelled(kept[0].place)} is not in the code now." if kept[0].missing else None
     return Why(
         places=[subject.place for subject in kept],
         items=items,
         history=past[:limit],
         omitted=len(current) + len(comments) + commits.total - len(items) + len(past[limit:]),
         stale=view.stale,
-        notice=" ".join(filter(None, [gone, *commits.notices])) or None,
+        notice=" ".join(filter(None, [_notice(kept[0]), *commits.notices])) or None,
         changes_with=companions_of(view, kept),
     )
 
@@ -69,6 +68,15 @@ def _ever_existed(view: View, subject: Subject, leads: list[Lead]) -> bool:
         )
     is_named = any(lead.distance != Distance.FOLDER for lead in leads)
     return is_named or bool(place.path and commits_touching(view, [place.path]))
+
+
+def _notice(subject: Subject) -> str | None:
+    place = subject.place
+    if subject.missing:
+        return f"{_spelled(place)} is not in the code now."
+    if subject.repo and place.symbol and not place.line:
+        return f"No definition of {place.symbol} was found, so the commits are the whole file's."
+    return None
 
 
 def _spelled(place: Place) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from cdp_index.context.comments import Comment, comments_in
 from cdp_index.context.why_results import Subject, WhyItem
-from cdp_index.index.items import as_json
+from cdp_index.index.items import as_json, stable_id
+from cdp_index.index.kinds import CODE
 from cdp_index.index.view import View
 from cdp_index.records.text import shortened
 
@@ -31,11 +32,11 @@ def comments_at(view: View, subject: Subject) -> Iterator[WhyItem]:
         paths = [posixpath.normpath(f"{place.path}/{name}") for name in _FRONT_FILES]
     rows = view.db.execute(
         f"""
-        SELECT item.id, item.path, item.body, item.status, item.visibility FROM json_each(:paths)
-        CROSS JOIN knowledge_items AS item ON item.path = value
-        WHERE item.kind = 'code' AND {view.visible("item")}
+        SELECT item.id, item.path, item.body, item.status, item.visibility FROM json_each(:ids)
+        CROSS JOIN knowledge_items AS item ON item.id = value
+        WHERE {view.visible("item")}
         """,
-        {"paths": as_json(paths)},
+        {"ids": as_json([stable_id(CODE.name, path) for path in paths])},
     )
     for item_id, path, body, status, visibility in list(rows):
         reasons: dict[Comment, str] = {}
@@ -44,7 +45,7 @@ def comments_at(view: View, subject: Subject) -> Iterator[WhyItem]:
         for comment, reason in reasons.items():
             yield WhyItem(
                 id=item_id,
-                kind="code",
+                kind=CODE.name,
                 type="docstring" if comment.is_docstring else "comment",
                 title=None,
                 text=shortened(comment.text, _COMMENT_CHARS),

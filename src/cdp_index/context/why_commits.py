@@ -8,17 +8,18 @@ from typing import NamedTuple
 from cdp_index.code.sources import read_source
 from cdp_index.context.why_results import Companion, Subject, WhyItem
 from cdp_index.history import touching
+from cdp_index.history.head import shallow_commits
 from cdp_index.history.lines import SECONDS, Tracer, ignored_revisions
 from cdp_index.history.touching import Commit
+from cdp_index.index.kinds import COMMIT
 from cdp_index.index.view import View
 from cdp_index.records.text import shortened
 
 _MESSAGE_CHARS = 600
 _MOST_COMPANIONS = 5
-_TRAILER = re.compile(
-    r"^(?:[\w-]+-(?:by|id|on|to): .*|\(cherry picked from .*|--HG--|(?:branch|rename) : .*"
-    r"|This reverts commit \w+\.?|git-svn-id: .*|-{3,})$",
-    re.I | re.M,
+# Lines that git writes. Sign-offs never reach the index.
+_BOILERPLATE = re.compile(
+    r"^(?:\(cherry picked from .*|This reverts commit \w+\.?|-{3,})$", re.MULTILINE
 )
 _REASON = re.compile(
     r"\b(?:because|since|so that|otherwise|instead|avoids?|prevents?|due to|in order to|caus\w+"
@@ -70,6 +71,8 @@ def commits_at(view: View, subjects: Sequence[Subject], known: set[str], limit: 
         found += traced or _of_path(subject, commits, ignored)
     if tracer and not tracer.is_complete:
         notices.append(_PARTIAL)
+    if any(each.reason.startswith("already had") for each in found):
+        notices.append("This clone is shallow. `git fetch --unshallow` gets the older commits.")
     grouped: dict[str, list[_Found]] = {}
     for each in sorted(found, key=lambda each: (each.tier, -each.weight)):
         if each.commit.hash not in known:
@@ -101,8 +104,8 @@ def companions_of(view: View, subjects: Sequence[Subject]) -> list[Companion]:
 
 
 def explanation(subject: str, message: str) -> str:
-    """Return what a commit's message says after its subject, without signatures."""
-    text = _TRAILER.sub("", message.strip().removeprefix(subject))
+    """Return what a commit's message says after its subject."""
+    text = _BOILERPLATE.sub("", message.strip().removeprefix(subject))
     return re.sub(r"\n\s*\n", "\n\n", text).strip()
 
 
@@ -115,6 +118,12 @@ def _of_path(subject: Subject, commits: list[Commit], ignored: Collection[str]) 
     adding = [commit for commit in commits if commit.adds]
     origin = adding[-1] if adding else None
     what = "the folder" if subject.is_folder else "the file"
+    if origin and subject.repo and origin.hash in shallow_commits(subject.repo):
+        others = [commit for commit in commits if commit is not origin]
+        return [
+            *_of_path(subject, others, ignored),
+            _Found(origin, f"already had {what}", _ROUTINE, 0),
+        ]
     return [
         _Found(commit, f"added {what}", _ORIGIN, 0)
         if commit is origin
@@ -150,7 +159,7 @@ def _of_lines(
         commits = touching.commits_named(view, trace.changes)
         for age, commit in enumerate(commits):
             change = trace.changes[commit.hash]
-            tier = {"introduced": _ORIGIN, "moved": _ROUTINE}.get(change, _tier(commit))
+            tier = {"introduced": _ORIGIN, "changed": _tier(commit)}.get(change, _ROUTINE)
             if span == subject.lines and tier != _ROUTINE:
                 tier = _LINES
             share = trace.written[commit.hash] / max(trace.written.total(), 1)
@@ -182,7 +191,7 @@ def _item(group: list[_Found]) -> WhyItem:
         reasons.append(f"reverts {commit.reverts[:12]}")
     return WhyItem(
         id=commit.hash,
-        kind="commit",
+        kind=COMMIT.name,
         type=commit.type,
         title=shortened(commit.subject, _MESSAGE_CHARS),
         text=shortened(explanation(commit.subject, commit.message), _MESSAGE_CHARS),

@@ -4,28 +4,29 @@
 `git blame` looks one step back, and the walk starts again from where the lines were.
 """
 
+import codecs
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from cdp_index.repo.git import git_environment
+from cdp_index.history.head import shallow_commits
+from cdp_index.repo.git import GitError, start_git
 from cdp_index.repo.root import Repository
 
 SECONDS = 5.0
 IGNORED_REVISIONS = ".git-blame-ignore-revs"
 _MAX_COMMITS = 300
 _MAX_COMPARED_LINES = 20_000
-_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--find-renames")
-_PLAIN_LOG = (*_PLAIN_DIFF, "--no-show-signature", "--no-notes")
 _HUNK = re.compile(r"^@@ -\d+,(\d+) \+(\d+),(\d+) @@", re.M)
 _BLAMED = re.compile(r"^([0-9a-f]{40,}) (\d+) \d+ (\d+)\n(?:.*\n)*?filename (.*)$", re.M)
 _LAYOUT = re.compile(r"""[\s"';]|,(?=\s*(?:[)\]}]|\Z))""")
 
-Change = Literal["introduced", "changed", "moved"]
+Change = Literal["introduced", "changed", "moved", "already had"]
 
 
 class Span(NamedTuple):
@@ -69,7 +70,7 @@ class Tracer:
         """Return the names that git knows a file by, newest first."""
         former = self._staged_from(path)
         options = ("-z", "--name-status", "--follow", "--format=", "--diff-filter=ACR")
-        listed = self._git("log", *_PLAIN_LOG, *options, "--", (former or [path])[0])
+        listed = self._git("log", "-M", *options, "--", f":(literal){(former or [path])[0]}")
         fields = list(filter(None, listed.split("\0")))
         for status, old in zip(fields[::3], fields[1::3], strict=False):
             # Before it was added or copied, the file had no history of its own.
@@ -92,7 +93,12 @@ class Tracer:
         for source in self._blame(span, "HEAD", ignored):
             if source.commit not in ignored:
                 written[source.commit] += source.size
-        return Trace(dict.fromkeys(written, "changed") | changes, written, has_edits)
+        for commit in written:
+            changes.setdefault(commit, "changed")
+        # Git charges the first commit of a shallow clone with everything older.
+        for commit in changes.keys() & shallow_commits(self._repo):
+            changes[commit] = "already had"
+        return Trace(changes, written, has_edits)
 
     def _changes(self, span: Span, ignored: Collection[str]) -> Iterator[tuple[str, Change]]:
         steps = self._steps(span)
@@ -122,12 +128,12 @@ class Tracer:
     def _steps(self, span: Span) -> Iterator[_Step]:
         lines = f"-L{span.first},{span.last}:{span.path}"
         options = ("--format=%x00%H", "--dst-prefix=b/", f"--max-count={_MAX_COMMITS}", lines)
-        listed = self._git("log", *_PLAIN_LOG, *options, span.commit, "--")
+        listed = self._git("log", "-M", *options, span.commit, "--")
         for entry in listed.split("\0")[1:]:
             head, _, patch = entry.partition("\n@@ ")
             if not (hunks := [tuple(map(int, each)) for each in _HUNK.findall(f"@@ {patch}")]):
                 continue
-            path = head.rpartition("\n+++ b/")[2]
+            path = _unquoted(head.rpartition("\n+++ ")[2]).removeprefix("b/")
             yield _Step(
                 Span(head.split()[0], path, hunks[0][1], hunks[-1][1] + hunks[-1][2] - 1),
                 sum(hunk[0] for hunk in hunks),
@@ -152,10 +158,10 @@ class Tracer:
         return main._replace(first=min(p.first for p in near), last=max(p.last for p in near))
 
     def _blame(self, span: Span, revisions: str, ignored: Collection[str]) -> list[Span]:
-        options = ["--incremental", "--no-textconv", "-w", "-M", "-C", "--ignore-revs-file="]
+        options = ["--incremental", "-w", "-M", "-C"]
         options += [f"-L{span.first},{span.last}", *(f"--ignore-rev={each}" for each in ignored)]
         return [
-            Span(commit, path, int(first), int(first) + int(size) - 1)
+            Span(commit, _unquoted(path), int(first), int(first) + int(size) - 1)
             for commit, first, size, path in _BLAMED.findall(
                 self._git("blame", *options, revisions, "--", span.path)
             )
@@ -163,34 +169,22 @@ class Tracer:
 
     def _staged_from(self, path: str) -> list[str]:
         options = ("-z", "--cached", "--name-status", "--diff-filter=R")
-        staged = self._git("diff", *_PLAIN_DIFF, *options).split("\0")
+        staged = self._git("diff", "-M", *options).split("\0")
         return [old for old, new in zip(staged[1::3], staged[2::3], strict=False) if new == path]
 
     def _git(self, *arguments: str) -> str:
         """Return what git printed, even if it then failed or ran out of time."""
-        import subprocess
+        from subprocess import DEVNULL, PIPE, TimeoutExpired
 
-        left = self._deadline - time.monotonic()
-        if self._repo.git_dir is None or left <= 0:
-            self.is_complete = False
-            return ""
-        settings = ("core.fsmonitor=false", "core.quotePath=false", "mailmap.file=")
-        command = ["git", "--no-optional-locks", "--literal-pathspecs"]
-        command += [part for setting in settings for part in ("-c", setting)]
-        try:
-            output = subprocess.run(
-                [*command, *arguments],
-                cwd=self._repo.root,
-                # A partial clone would fetch what it lacks. Older gits know only the second.
-                env=git_environment() | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=left,
-                check=True,
-            ).stdout
-        except (subprocess.SubprocessError, OSError) as error:
-            self.is_complete = False
-            output = getattr(error, "stdout", None) or b""
+        output, status = b"", None
+        if (left := self._deadline - time.monotonic()) > 0:
+            with suppress(GitError), start_git(self._repo, arguments, DEVNULL, PIPE) as process:
+                try:
+                    output, status = process.communicate(timeout=left)[0], process.returncode
+                except TimeoutExpired as late:
+                    process.kill()
+                    output = late.stdout or b""
+        self.is_complete &= status == 0
         return os.fsdecode(output)
 
 
@@ -203,6 +197,13 @@ def ignored_revisions(repo: Repository) -> set[str]:
     except OSError:
         return set()
     return set(re.findall(r"^[ \t]*([0-9a-f]{40,64})\b", text.lower(), re.M))
+
+
+def _unquoted(path: str) -> str:
+    """Read a path that git may have written as a C string."""
+    if not path.startswith('"'):
+        return path.removesuffix("\t")
+    return os.fsdecode(codecs.decode(os.fsencode(path[1:-1]), "unicode_escape").encode("latin-1"))
 
 
 def _committed_lines(committed: str, text: str, first: int, last: int) -> tuple[list[int], bool]:

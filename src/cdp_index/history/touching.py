@@ -117,9 +117,8 @@ def changed_with(view: View, hashes: Collection[str], least: int) -> list[tuple[
             SELECT count(*) FROM commit_paths AS changed CROSS JOIN commits USING (item_num)
             WHERE changed.path = shared.path AND file_count <= :small
         )
-        FROM shared WHERE EXISTS (
-            SELECT 1 FROM knowledge_items AS item
-            WHERE item.path = shared.path AND {view.visible("item")}
+        FROM shared WHERE path IN (
+            SELECT path FROM knowledge_items AS item WHERE {view.visible("item")}
         )
         """,
         {"hashes": _json(hashes), "least": least, "small": SMALL_COMMIT_FILES},
