@@ -19,6 +19,7 @@ print(*(item.text for item in found), *{"ast_grep_py", "numpy"} & set(sys.module
 @pytest.fixture(autouse=True)
 def source(repo):
     repo.write("src/net.py", NET)
+    repo.write("knowledge.json", '{"index": {"history": false}}')
 
 
 def note(kb, text, evidence=(), **more):
@@ -89,7 +90,8 @@ def test_cited_feedback_is_shown_to_its_audience_alone(planted, repo, kb):
     shared = note(kb, "Users wait too long.", ["src/net.py", response])
     note(kb, "A private doubt.", "src/net.py", visibility="private")
     with cdp_index.open(repo.path, audience="internal") as team:
-        assert [item.id for item in team.why("src/net.py").items] == [shared, response]
+        assert [item.id for item in team.why("src/net.py").items][:2] == [shared, response]
+        assert "doubt" not in repr(team.why("src/net.py"))
     with cdp_index.open(repo.path, audience="public") as public:
         assert not public.why("src/net.py").items
 

@@ -78,7 +78,7 @@ def test_a_folder_speaks_through_its_front_file(kb, commit):
     commit("Add the client", {"net/__init__.py": '"""Talks to it."""\n', "net/a.py": FETCH})
     commit("Add a parser", {"network.py": OTHER})
     assert said(kb, "net") == ["Talks to it."]
-    assert told(kb, "net") == {"Add the client": ("changed the folder",)}
+    assert told(kb, "net") == {"Add the client": ("added the folder",)}
 
 
 def test_reasons_come_after_records_and_before_chores(repo, kb, commit):

@@ -21,7 +21,7 @@ _DIRECTIVE = re.compile(
 _LICENCE = re.compile(
     r"copyright\s+(?:\(c\)|©|\d{4})|:copyright:|licen[sc]ed (?:under|to)|all rights reserved"
     r"|permission (?:is hereby|to use)|free software|provided .as is|^:?licen[sc]e:"
-    r"|source code is (?:governed|licensed)|redistribution|without warrant|of the licen[sc]e",
+    r"|source code is (?:governed|licensed)|redistribution|warrant(?:y|ies)|of the licen[sc]e",
     re.I | re.M,
 )
 

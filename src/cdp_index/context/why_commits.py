@@ -59,6 +59,8 @@ _LINES, _ORIGIN, _REASONS, _ROUTINE = range(4)
 
 def commits_at(view: View, subjects: Sequence[Subject], known: set[str], limit: int) -> Commits:
     """Return the `limit` commits that best explain `subjects`, apart from the ids in `known`."""
+    if not touching.has_commits(view):
+        return Commits([], 0, [])
     repo = subjects[0].repo
     tracer = repo and Tracer(repo)
     listed = ignored_revisions(repo) if repo else ()
@@ -66,12 +68,11 @@ def commits_at(view: View, subjects: Sequence[Subject], known: set[str], limit: 
     found: list[_Found] = []
     notices: list[str] = []
     for subject in subjects:
-        commits = touching.commits_touching(view, _paths(subject))
-        traced = _of_lines(view, tracer, subject, ignored, notices) if tracer and commits else []
-        found += traced or _of_path(subject, commits, ignored)
+        traced = _of_lines(view, tracer, subject, ignored, notices) if tracer else []
+        found += traced or _of_path(view, subject, ignored)
     if tracer and not tracer.is_complete:
         notices.append(_PARTIAL)
-    if any(each.reason.startswith("already had") for each in found):
+    if repo and shallow_commits(repo) and all(each.tier != _ORIGIN for each in found):
         notices.append("This clone is shallow. `git fetch --unshallow` gets the older commits.")
     grouped: dict[str, list[_Found]] = {}
     for each in sorted(found, key=lambda each: (each.tier, -each.weight)):
@@ -100,7 +101,8 @@ def companions_of(view: View, subjects: Sequence[Subject]) -> list[Companion]:
         and not _LOG_OF_CHANGES.search(path)
         and not f"{path}/".startswith(tuple(f"{each}/" for each in paths))
     )
-    return [Companion(path, together, own) for _, path, together in ranked[:_MOST_COMPANIONS]]
+    closest = [Companion(path, together, own) for _, path, together in ranked[:_MOST_COMPANIONS]]
+    return sorted(closest, key=lambda each: -each.together)
 
 
 def explanation(subject: str, message: str) -> str:
@@ -114,16 +116,12 @@ def _paths(subject: Subject) -> list[str]:
     return [place.path, *place.former_paths] if place.path else []
 
 
-def _of_path(subject: Subject, commits: list[Commit], ignored: Collection[str]) -> list[_Found]:
-    adding = [commit for commit in commits if commit.adds]
-    origin = adding[-1] if adding else None
+def _of_path(view: View, subject: Subject, ignored: Collection[str]) -> list[_Found]:
+    commits = touching.commits_touching(view, _paths(subject))
+    # Files are added to a folder all the time, so only its oldest commit can have begun it.
+    adding = [commit for commit in (commits[-1:] if subject.is_folder else commits) if commit.adds]
+    origin = adding[-1] if adding and len(commits) < touching.MAX_COMMITS else None
     what = "the folder" if subject.is_folder else "the file"
-    if origin and subject.repo and origin.hash in shallow_commits(subject.repo):
-        others = [commit for commit in commits if commit is not origin]
-        return [
-            *_of_path(subject, others, ignored),
-            _Found(origin, f"already had {what}", _ROUTINE, 0),
-        ]
     return [
         _Found(commit, f"added {what}", _ORIGIN, 0)
         if commit is origin
@@ -153,6 +151,9 @@ def _of_lines(
         return []
     text, found = read_source(subject.repo, place.path).text, []
     for span, name in reversed(spans.items()) if text else ():
+        if span[0] > (count := len(text.removesuffix("\n").split("\n"))):
+            notices.append(f"{place.path} ends at line {count}.")
+            continue
         trace = tracer.trace(place.path, text, *span, ignored)
         if trace.has_edits:
             notices.append(f"There are uncommitted edits to {name}.")

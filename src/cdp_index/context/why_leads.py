@@ -38,6 +38,10 @@ def leads_to(view: View, subject: Subject) -> Iterator[Lead]:
         mentions = symbol_mentions(view, place.symbol, is_unique=subject.has_unique_symbol)
         yield from named(mentions, place.symbol)
     given: set[Lead] = set()
+
+    def is_given(lead: Lead) -> bool:
+        return lead in given or any(lead.mention == each.mention for each in given if each.mention)
+
     for path in (place.path, *place.former_paths):
         leads = list(citations(view, subject, path))
         if path and path != ".":
@@ -52,7 +56,7 @@ def leads_to(view: View, subject: Subject) -> Iterator[Lead]:
             yield from leads
         else:
             for lead in leads:
-                if lead.distance != Distance.FOLDER and lead not in given:
+                if lead.distance != Distance.FOLDER and not is_given(lead):
                     yield lead._replace(reason=f"{lead.reason}, its former path")
 
 

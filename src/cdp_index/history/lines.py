@@ -55,8 +55,16 @@ class Trace(NamedTuple):
 class _Step(NamedTuple):
     span: Span
     size_before: int
+    # Both without their layout.
     removed: str
     added: str
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether git found no past for the lines, or took a whole changed block for it."""
+        if not self.added or self.size_before <= self.span.size:
+            return not self.size_before
+        return self.added in self.removed or self.size_before > 2 * self.span.size + 3
 
 
 class Tracer:
@@ -104,26 +112,18 @@ class Tracer:
         steps = self._steps(span)
         while step := next(steps, None):
             commit, is_new = step.span.commit, not step.size_before
-            if _LAYOUT.sub("", step.removed) == _LAYOUT.sub("", step.added) and not is_new:
+            if step.removed == step.added and not is_new:
                 continue
-            # Git takes a whole rewritten block for the past of any line in it.
-            has_spread = step.added and step.size_before > 2 * step.span.size + 3
-            if not (is_new or has_spread):
-                if commit not in ignored:
-                    yield commit, "changed"
-                continue
-            source = self._source(step.span, ignored)
-            if source is None:
-                if is_new or commit not in ignored:
-                    yield commit, "introduced" if is_new else "changed"
-                if step.size_before > 4 * step.span.size + 20:
-                    return
-                continue
-            if commit not in ignored and (is_new or source.path != step.span.path):
-                yield commit, "moved"
-            elif commit not in ignored and source.size != step.span.size:
-                yield commit, "changed"
-            steps = self._steps(source)
+            source, is_intact = self._source(step.span, ignored) if step.is_lost else (None, False)
+            if is_new and not source:
+                yield commit, "introduced"
+            elif commit not in ignored and (is_new or not is_intact):
+                yield commit, "moved" if is_new else "changed"
+            if source:
+                steps = self._steps(source)
+            elif step.added and step.size_before > 4 * step.span.size + 20:
+                # They came with a rewrite of much else, whose past is not theirs.
+                return
 
     def _steps(self, span: Span) -> Iterator[_Step]:
         lines = f"-L{span.first},{span.last}:{span.path}"
@@ -137,25 +137,27 @@ class Tracer:
             yield _Step(
                 Span(head.split()[0], path, hunks[0][1], hunks[-1][1] + hunks[-1][2] - 1),
                 sum(hunk[0] for hunk in hunks),
-                removed="\n".join(re.findall(r"^-(.*)", patch, re.M)),
-                added="\n".join(re.findall(r"^\+(.*)", patch, re.M)),
+                removed=_LAYOUT.sub("", "\n".join(re.findall(r"^-(.*)", patch, re.M))),
+                added=_LAYOUT.sub("", "\n".join(re.findall(r"^\+(.*)", patch, re.M))),
             )
 
-    def _source(self, span: Span, ignored: Collection[str]) -> Span | None:
-        """Return where most of `span` was just before its commit, unless that commit wrote it."""
+    def _source(self, span: Span, ignored: Collection[str]) -> tuple[Span | None, bool]:
+        """Return where most of `span` was just before its commit, and if it was just the same."""
         blamed = self._blame(span, f"{span.commit}^!", {span.commit}.intersection(ignored))
         pieces = [piece for piece in blamed if piece.commit != span.commit]
         if not pieces:
-            return None
+            return None, False
         main = max(pieces, key=lambda piece: piece.size)
         near = [
             piece
             for piece in pieces
             if piece[:2] == main[:2] and abs(piece.first - main.first) <= 2 * span.size
         ]
-        if 2 * sum(piece.size for piece in near) < span.size:
-            return None
-        return main._replace(first=min(p.first for p in near), last=max(p.last for p in near))
+        kept = sum(piece.size for piece in near)
+        if 2 * kept < span.size:
+            return None, False
+        source = main._replace(first=min(p.first for p in near), last=max(p.last for p in near))
+        return source, kept == span.size == source.size
 
     def _blame(self, span: Span, revisions: str, ignored: Collection[str]) -> list[Span]:
         options = ["--incremental", "-w", "-M", "-C"]

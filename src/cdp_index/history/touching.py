@@ -17,7 +17,7 @@ _TOUCHED = """
     SELECT item_num, change FROM json_each(:paths) CROSS JOIN commit_paths AS changed
         ON changed.path = value
     UNION ALL
-    SELECT item_num, 'M' FROM json_each(:paths) CROSS JOIN commit_paths AS changed
+    SELECT item_num, change FROM json_each(:paths) CROSS JOIN commit_paths AS changed
         ON changed.path > value || '/' AND changed.path < value || '0'
     UNION ALL
     SELECT item_num, 'M' FROM commits WHERE '.' IN (SELECT value FROM json_each(:paths))
@@ -75,6 +75,15 @@ def commits_named(view: View, hashes: Collection[str]) -> list[Commit]:
         {"hashes": _json(hashes)},
     )
     return [Commit(*row) for row in rows]
+
+
+def has_commits(view: View) -> bool:
+    """Say whether the reader may see any history."""
+    query = f"""
+        SELECT 1 FROM commits CROSS JOIN knowledge_items AS item ON item.num = item_num
+        WHERE {view.visible("item")} LIMIT 1
+    """
+    return bool(view.db.execute(query).get)
 
 
 def recent_reverts(view: View, path: str) -> list[str]:
