@@ -210,3 +210,28 @@ def test_out_of_time_the_files_commits_stand_in(kb, commit, monkeypatch):
     monkeypatch.setattr("cdp_index.history.lines.SECONDS", 1e-4)
     assert told(kb, "fetch") == {"Add the client": ("added the file",)}
     assert "could not trace" in kb.why("fetch").notice
+
+
+def test_a_document_of_any_format_may_name_a_module(repo, kb):
+    repo.write("src/shop/net.py", FETCH)
+    repo.write("a.rst", "Calls\n=====\n\nSee :mod:`shop.net`.\n")
+    repo.write("b.adoc", "= Calls\n\nEdit src/shop/net.py.\n")
+    repo.write("c.txt", "Not shop.network or myshop.net.\n")
+    assert {(item.path, item.line) for item in kb.why("net.py").items} == {
+        ("a.rst", 4),
+        ("b.adoc", 3),
+    }
+
+
+def test_a_listed_move_is_still_followed(repo, kb, commit):
+    commit("Add a helper", {"web.py": "def ping(url):\n    return url\n"})
+    commit("Add the client", {"net.py": OTHER + FETCH})
+    moved = commit("Split the module", {"net.py": OTHER, "web.py": FETCH})
+    repo.write(".git-blame-ignore-revs", f"{moved}\n")
+    assert told(kb, "fetch")["Add the client"] == ("introduced fetch",)
+    assert "Split the module" not in told(kb, "fetch")
+
+
+def test_a_line_past_the_end_is_pointed_out(kb, commit):
+    commit("Add the client", {"net.py": FETCH})
+    assert kb.why("net.py:99").notice == "net.py ends at line 6."

@@ -53,6 +53,18 @@ def path_mentions(
     return _mentions(view, path if firm else name, find, firm=firm)
 
 
+def module_mentions(view: View, path: str) -> Iterator[Mention]:
+    """Yield the items that name a Python module as an import would, with its package."""
+    stem = path.removesuffix(".py").removesuffix("/__init__")
+    name = re.sub(r"^(?:.*/)?(?:src|lib)/", "", stem).replace("/", ".")
+    if stem == path or "." not in name:
+        return iter(())
+    # What follows a package's name is most often another module.
+    ending = r"(?!\w|\.\w)" if path.endswith("/__init__.py") else r"(?!\w)"
+    pattern = re.compile(rf"(?<![\w./]){re.escape(name)}{ending}")
+    return _mentions(view, name, lambda text, _: pattern.search(text))
+
+
 def symbol_mentions(view: View, qualified: str, *, is_unique: bool) -> Iterator[Mention]:
     """Yield the items that name a symbol. A plain word counts only where it is written as code."""
     name = qualified.rpartition(".")[2]

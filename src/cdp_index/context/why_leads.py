@@ -3,9 +3,10 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import chain
 from typing import NamedTuple
 
-from cdp_index.context.mentions import Mention, path_mentions, symbol_mentions
+from cdp_index.context.mentions import Mention, module_mentions, path_mentions, symbol_mentions
 from cdp_index.context.why_results import Subject
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
@@ -47,6 +48,8 @@ def leads_to(view: View, subject: Subject) -> Iterator[Lead]:
         if path and path != ".":
             is_unique = subject.has_unique_path and path == place.path
             mentions = path_mentions(view, path, is_folder=subject.is_folder, is_unique=is_unique)
+            if not place.symbol:
+                mentions = chain(mentions, module_mentions(view, path))
             links = list(_links(view, path))
             links += _tied(view, path, {lead.id for lead in links})
             linked = {lead.id for lead in links if lead.distance == Distance.NAMED}

@@ -96,11 +96,11 @@ class Tracer:
         if not numbers:
             return Trace({}, Counter(), has_edits)
         span = Span("HEAD", path, min(numbers), max(numbers))
-        changes = dict(self._changes(span, ignored))
         written: Counter[str] = Counter()
         for source in self._blame(span, "HEAD", ignored):
             if source.commit not in ignored:
                 written[source.commit] += source.size
+        changes = dict(self._changes(span, ignored))
         for commit in written:
             changes.setdefault(commit, "changed")
         # Git charges the first commit of a shallow clone with everything older.
@@ -114,7 +114,10 @@ class Tracer:
             commit, is_new = step.span.commit, not step.size_before
             if step.removed == step.added and not is_new:
                 continue
-            source, is_intact = self._source(step.span, ignored) if step.is_lost else (None, False)
+            source, is_intact = self._source(step.span, ()) if step.is_lost else (None, False)
+            if step.is_lost and not source and not is_new and commit in ignored:
+                # Only now may git guess, since it would also match moved lines to any like them.
+                source, _ = self._source(step.span, [commit])
             if is_new and not source:
                 yield commit, "introduced"
             elif commit not in ignored and (is_new or not is_intact):
@@ -143,7 +146,7 @@ class Tracer:
 
     def _source(self, span: Span, ignored: Collection[str]) -> tuple[Span | None, bool]:
         """Return where most of `span` was just before its commit, and if it was just the same."""
-        blamed = self._blame(span, f"{span.commit}^!", {span.commit}.intersection(ignored))
+        blamed = self._blame(span, f"{span.commit}^!", ignored)
         pieces = [piece for piece in blamed if piece.commit != span.commit]
         if not pieces:
             return None, False

@@ -68,7 +68,7 @@ class Session:
             work = work_text(take_handoff(journal), task, half - count_tokens(PREAMBLE))
         yield work and PREAMBLE + work
         with self._shortcut() as index, index.view(rebuild=True, derive=refresh_evidence) as view:
-            pack = build_pack(view, None, None, half)
+            pack = build_pack(view, None, None, half, tour=False)
         if pack.items:
             yield pack.text + work
             with self._journal() as journal:
