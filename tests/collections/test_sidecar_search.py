@@ -95,7 +95,7 @@ def test_an_incremental_index_equals_a_rebuild(repo, kb):
             return db.execute(
                 """
                 SELECT path, keywords, visibility, fields_json FROM knowledge_items
-                LEFT JOIN sidecar_fields ON item_id = id ORDER BY path;
+                LEFT JOIN sidecar_fields ON item_id = id ORDER BY path, id;
                 SELECT path, companion FROM companions ORDER BY path, companion;
                 SELECT path FROM files WHERE role = 'companion' ORDER BY path;
                 SELECT path, message FROM problems ORDER BY path, message;
@@ -118,6 +118,7 @@ def test_an_incremental_index_equals_a_rebuild(repo, kb):
         found(kb)
         if step % 5 == 4:
             repo.commit()
+            found(kb)
             with cdp_index.open(repo.clone(repo.path.parent / f"clone{step}").path) as fresh:
                 found(fresh)
             assert state(repo.path) == state(repo.path.parent / f"clone{step}")

@@ -161,6 +161,8 @@ def test_an_abandoned_session_is_recovered_and_then_expires(repo, kb):
 
 
 def test_a_commit_s_reason_waits_for_approval(repo, kb):
+    # The commit itself outlasts `forget`.
+    repo.write("knowledge.json", '{"index": {"history": false}}')
     send(repo, "SessionStart")
     repo.commit("No reason given")
     repo.commit("docs: fix a typo\n\nIt was wrong.")
