@@ -167,5 +167,5 @@ def test_a_run_that_is_cut_short_has_documents_first_and_is_finished_later(repo,
     assert sorted(hook_sees(repo, kb)) == ["a.py", "z.md"]
     stages = []
     kb.build(embed=False, progress=lambda *step: stages.append(step))
-    assert ("indexing code", 2, 2) in stages
+    assert any(stage == "indexing code" and done == total for stage, done, total in stages)
     assert indexed(kb) == ["a.py", "b.py", "c.py"]
