@@ -20,7 +20,14 @@ from cdp_index.repo.sources import TypeformSettings
 UNITS = {"MB": 10**6, "MiB": 2**20}
 # The start of each row, and the figures that it must give, in order.
 ROWS = {
-    "A Markdown file": ["collections.files:MAX_FILE_BYTES"],
+    "A document": ["collections.files:MAX_FILE_BYTES"],
+    "A notebook": [
+        "documents.loader:MAX_ILLUSTRATED_BYTES", "documents.readers.notebook:MAX_CELL_BYTES",
+        "documents.readers.pdf:MAX_PAGES", "documents.readers.pdf:MAX_CHARACTERS",
+    ],
+    "JSON or XML": ["code.item:MAX_SETTINGS_CHARACTERS", "code.item:MAX_DATA_CHARACTERS"],
+    "A passage of code": ["code.passages:_MOST"],
+    "A `.gitattributes`": ["code.screen:_MAX_ATTRIBUTES_CHARACTERS", 6],
     "Frontmatter": [
         "collections.codecs.frontmatter:MAX_CHARACTERS", "collections.codecs.frontmatter:MAX_DEPTH"
     ],
@@ -29,7 +36,7 @@ ROWS = {
     "`knowledge.json`": ["repo.settings:MAX_SETTINGS_BYTES"],
     "The root's": ["index.listing:MAX_IGNORE_BYTES"],
     "An agent host's": ["connect.files:MAX_BYTES"],
-    "A source file": ["code.sources:MAX_SOURCE_BYTES"],
+    "A source or": ["code.names:MAX_SOURCE_BYTES"],
     "A cited file": ["memory.checkout:MAX_BYTES"],
     "A file of events": ["index.events:MAX_FILE_BYTES"],
     "A snapshot": ["index.snapshots:MAX_SNAPSHOT_BYTES"],

@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 
 import apsw
 
-from cdp_index.code.names import may_be_code
+from cdp_index.code.names import MAX_SOURCE_BYTES, may_be_code
 from cdp_index.index.items import drop_items, put_items, stable_id
 from cdp_index.index.kinds import CODE
 from cdp_index.index.loader import Problem, Reading, SourceFile
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository
 
-MAX_CODE_BYTES = 1_000_000
 # No one asked for this file to be read, so its faults are counted by `status` and never warned of.
-_READING = Reading(max_bytes=MAX_CODE_BYTES, on_fault="silent")
+_READING = Reading(max_bytes=MAX_SOURCE_BYTES, on_fault="silent")
 
 
 class CodeLoader:

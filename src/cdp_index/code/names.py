@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+MAX_SOURCE_BYTES = 1_000_000
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())

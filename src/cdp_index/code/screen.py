@@ -13,7 +13,7 @@ from cdp_index.repo.collections import JsonSidecarSettings
 from cdp_index.repo.projects import Projects, patterns
 from cdp_index.repo.root import Repository
 
-_MAX_ATTRIBUTES_BYTES = 200_000
+_MAX_ATTRIBUTES_CHARACTERS = 200_000
 _ATTRIBUTE = re.compile(r"\s(-?)linguist-(generated|vendored)(?:=(\w+))?(?!\S)")
 
 
@@ -64,7 +64,7 @@ def _rules(place: str) -> Iterator[_Rule]:
     text = ""
     if os.path.isfile(place) and not os.path.islink(place):
         with suppress(OSError), open(place, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(_MAX_ATTRIBUTES_BYTES)
+            text = file.read(_MAX_ATTRIBUTES_CHARACTERS)
     for line in text.splitlines():
         for minus, reason, value in _ATTRIBUTE.findall(line):
             pattern = line.split()[0]

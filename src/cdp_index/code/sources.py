@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from cdp_index.code.names import MAX_SOURCE_BYTES
 from cdp_index.code.symbols import language_of
 from cdp_index.collections.files import list_files
 from cdp_index.repo.git import tracked_though_ignored
 from cdp_index.repo.root import NEVER_LISTED, Repository
 
-MAX_SOURCE_BYTES = 1_000_000
 GO_MODULE = "go.mod"
 _GENERATED_NAME = re.compile(r"(?:[.-]min\.[cm]?js|_pb2(?:_grpc)?\.pyi?|\.pb\.go)$")
 _GENERATED_HEAD = re.compile(
