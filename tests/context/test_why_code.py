@@ -18,7 +18,7 @@ def fetch(url, attempts=3):
 """
 OTHER = "def parse(text):\n    return text.split()\n\n\n"
 COMMENTED = {
-    "a.py": '# Copyright 2020 Acme\n"""Talks to it."""\n\n@cache\ndef send():\n    """Be slow."""\n',
+    "a.py": '# Copyright 2020 A\n"""Talks to it."""\n\n@cache\ndef send():\n    """Be slow."""\n',
     "a.c": "/* Copyright (c) 2020 Acme */\n\n/* Talks to it. */\n#include <a.h>\n\n"
     "/*\n * Be slow.\n */\nstatic int send(int a) {\n  return a;\n}\n",
     "a.rb": "# frozen_string_literal: true\n\n# Talks to it.\nmodule Net\n"
@@ -235,3 +235,14 @@ def test_a_listed_move_is_still_followed(repo, kb, commit):
 def test_a_line_past_the_end_is_pointed_out(kb, commit):
     commit("Add the client", {"net.py": FETCH})
     assert kb.why("net.py:99").notice == "net.py ends at line 6."
+
+
+def test_the_hook_gives_no_revert_once_history_is_off(repo, kb, commit):
+    repo.write("knowledge.json", "{}")
+    commit("Add the client", {"net.py": FETCH})
+    tried = commit("Cache replies", {"net.py": OTHER})
+    commit(f'Revert "Cache replies"\n\nThis reverts commit {tried}.', {"net.py": FETCH})
+    kb.why("net.py")
+    assert "Cache replies" in touch(repo, "net.py")
+    repo.write("knowledge.json", '{"index": {"history": false}}')
+    assert touch(repo, "net.py", session="two") == ""

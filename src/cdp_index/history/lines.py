@@ -15,7 +15,7 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from cdp_index.history.head import shallow_commits
-from cdp_index.repo.git import GitError, start_git
+from cdp_index.repo.git import GitError, run_git
 from cdp_index.repo.root import Repository
 
 SECONDS = 5.0
@@ -61,9 +61,9 @@ class _Step(NamedTuple):
 
     @property
     def is_lost(self) -> bool:
-        """Whether git found no past for the lines, or took a whole changed block for it."""
+        """Whether git found little past for the lines, or took a whole changed block for it."""
         if not self.added or self.size_before <= self.span.size:
-            return not self.size_before
+            return 2 * self.size_before < self.span.size
         return self.added in self.removed or self.size_before > 2 * self.span.size + 3
 
 
@@ -120,8 +120,9 @@ class Tracer:
                 source, _ = self._source(step.span, [commit])
             if is_new and not source:
                 yield commit, "introduced"
-            elif commit not in ignored and (is_new or not is_intact):
-                yield commit, "moved" if is_new else "changed"
+            elif commit not in ignored and (step.size_before < step.span.size or not is_intact):
+                is_move = source and step.size_before < step.span.size
+                yield commit, "moved" if is_move else "changed"
             if source:
                 steps = self._steps(source)
             elif step.added and step.size_before > 4 * step.span.size + 20:
@@ -178,19 +179,13 @@ class Tracer:
         return [old for old, new in zip(staged[1::3], staged[2::3], strict=False) if new == path]
 
     def _git(self, *arguments: str) -> str:
-        """Return what git printed, even if it then failed or ran out of time."""
-        from subprocess import DEVNULL, PIPE, TimeoutExpired
-
-        output, status = b"", None
+        """Return what git printed in the time left, or nothing if it failed."""
+        output = None
         if (left := self._deadline - time.monotonic()) > 0:
-            with suppress(GitError), start_git(self._repo, arguments, DEVNULL, PIPE) as process:
-                try:
-                    output, status = process.communicate(timeout=left)[0], process.returncode
-                except TimeoutExpired as late:
-                    process.kill()
-                    output = late.stdout or b""
-        self.is_complete &= status == 0
-        return os.fsdecode(output)
+            with suppress(GitError):
+                output = run_git(self._repo, *arguments, timeout=left)
+        self.is_complete &= output is not None and time.monotonic() < self._deadline
+        return os.fsdecode(output or b"")
 
 
 def ignored_revisions(repo: Repository) -> set[str]:

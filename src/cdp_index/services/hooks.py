@@ -11,7 +11,7 @@ from cdp_index.repo.settings import SETTINGS_NAME
 
 if TYPE_CHECKING:
     from cdp_index.context.entries import Entry
-    from cdp_index.index.loader import Loader
+    from cdp_index.index.loader import Loader, Source
     from cdp_index.index.shortcut import Shortcut
     from cdp_index.index.view import View
     from cdp_index.work.journal import Journal
@@ -181,7 +181,7 @@ class Session:
         from cdp_index.index.shortcut import Shortcut
 
         folder = self._repo.relative(self._folder.resolve()) or ""
-        return closing(Shortcut(self._repo, folder, _loaders))
+        return closing(Shortcut(self._repo, folder, _loaders, _other_sources))
 
     @contextmanager
     def _journal(self) -> Iterator["Journal"]:
@@ -205,6 +205,12 @@ def _loaders() -> Sequence["Loader"]:
     from cdp_index.services.loaders import LOADERS
 
     return LOADERS
+
+
+def _other_sources() -> Sequence["Source"]:
+    from cdp_index.services.loaders import SOURCES
+
+    return SOURCES
 
 
 def _sources(entries: list["Entry"]) -> list[str]:
