@@ -18,6 +18,7 @@ from cdp_index.records.text import shortened
 from cdp_index.search.highlight import stems
 from cdp_index.search.query import STOP_WORDS, phrase
 
+_MOST_FILES = 200
 _WORDS_SHOWN = 4
 _SUBJECT_CHARS = 60
 # This many words in a row are a quotation, such as an error message, and seldom chance.
@@ -56,11 +57,11 @@ def by_text(view: View, words: Sequence[Word]) -> Signs:
             FROM json_each(:words) AS word CROSS JOIN code_fts
             WHERE code_fts MATCH word.value ->> 'match'
         )
-        SELECT item.path, sum(score), json_group_array(word)
+        SELECT item.path, sum(score) AS total, json_group_array(word)
         FROM matched CROSS JOIN knowledge_items AS item USING (num)
-        WHERE {view.in_scope("item")} GROUP BY num
+        WHERE {view.in_scope("item")} GROUP BY num ORDER BY total DESC, item.path LIMIT :most
         """,
-        {"words": msgspec.json.encode(words).decode()},
+        {"words": msgspec.json.encode(words).decode(), "most": _MOST_FILES},
     )
     return {path: Sign(score, _matches(_held(words, held))) for path, score, held in rows}
 

@@ -15,7 +15,7 @@ from cdp_index.index.terms import name_parts
 from cdp_index.index.view import View
 from cdp_index.records.text import well_formed
 from cdp_index.search.highlight import stems
-from cdp_index.search.query import STOP_WORDS, parse_query, phrase
+from cdp_index.search.query import STOP_WORDS, parse_query, phrase, words_of
 
 MAX_TASK_CHARS = 200_000
 # A word of the title counts as one that the rest of the task repeats seven times.
@@ -150,7 +150,7 @@ def _weigh(chunks: dict[str, float], title: str) -> tuple[Word, ...]:
 
 def _words(chunk: str) -> list[str]:
     """Return the names in a run of characters, and the words that those are made of."""
-    words = [] if chunk.isascii() else list(parse_query(chunk[:_TITLE_CHARS].strip("-")).words)
+    words = [] if chunk.isascii() else words_of(chunk[:_TITLE_CHARS])
     for name in _NAME.findall(chunk) if chunk.isascii() else words[:]:
         if name.isascii() and len(name) <= _LONGEST_NAME:
             words += [name, *re.split("[-_]", name), *name_parts(name)]
