@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import cdp_index
+from cdp_index.context.prompted import prompt_entries
 from cdp_index.context.tokens import count_tokens, cut_to
 
 
@@ -160,3 +161,17 @@ def test_a_decision_found_by_its_title_gives_what_was_decided(repo, kb):
 
     assert "SKIP LOCKED" in kb.context("queue jobs in postgres").text
     assert "two outages" in kb.context("broker lost messages").text
+
+
+def test_a_prompt_calls_up_a_manual_only_by_a_heading(repo, kb):
+    repo.write("news.rst", "News\n====\n\nWe remove unused imports, and rotate signing keys.\n")
+    repo.write("keys.rst", "Rotate signing keys\n===================\n\nRun the script.\n")
+    repo.write("keys.py", "def rotate_signing_keys(): ...\n")
+    repo.commit("Rotate signing keys and remove unused imports")
+
+    def offered(prompt):
+        entries = kb._access.read(lambda view: prompt_entries(view, prompt, 500))
+        return [entry.hit.path for entry in entries]
+
+    assert offered("rotate the signing keys") == ["keys.rst"]
+    assert offered("remove the unused imports") == []

@@ -52,7 +52,11 @@ def prompt_entries(view: View, prompt: str, budget: int) -> list["Entry"]:
 
 
 def _likely(view: View, shares: dict[str, float]) -> set[str]:
-    """Return the atoms that hold two of the words, and the documents with three, if enough."""
+    """Return the atoms that hold two of the words, and the documents with three, if enough.
+
+    Manuals and release notes hold most words somewhere, so outside Markdown one heading must have
+    two of them.
+    """
     if len(shares) < 2 or sum(shares.values()) < _ATOM_SHARE:
         return set()
     rows = view.db.execute(
@@ -62,11 +66,19 @@ def _likely(view: View, shares: dict[str, float]) -> set[str]:
             FROM json_each(:shares) AS term CROSS JOIN knowledge_items_fts
             WHERE knowledge_items_fts MATCH term.key
             GROUP BY num HAVING words >= 2 AND share >= :atom
+        ), headed AS (
+            SELECT passages_fts.rowid AS num
+            FROM json_each(:shares) AS term CROSS JOIN passages_fts
+            WHERE passages_fts.heading MATCH term.key
+            GROUP BY num HAVING count(*) >= 2 AND sum(term.value) >= :document
         )
         SELECT item.id FROM held CROSS JOIN knowledge_items AS item USING (num)
         WHERE {view.in_scope("item")} AND CASE item.kind
             WHEN 'memory' THEN item.status = 'active'
-            WHEN 'document' THEN words >= 3 AND share >= :document
+            WHEN 'document' THEN words >= 3 AND share >= :document AND (
+                item.path LIKE '%.md' OR item.path LIKE '%.mdx' OR item.path LIKE '%.markdown'
+                OR item.num IN (SELECT item_num FROM headed CROSS JOIN passages USING (num))
+            )
         END
         """,
         {
