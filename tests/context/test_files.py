@@ -67,6 +67,7 @@ def test_five_files_are_given_if_as_many_match(repo, kb):
         r"at C:\Users\me\shop\gate.py:2:1",
         "See https://example.com/o/r/blob/main/shop/gate.py#L2",
         "It is somewhere in gate.py.",
+        "\x1b[1m\x1b[31mshop/gate.py\x1b[0m:2: AssertionError",
     ],
 )
 def test_a_file_that_the_task_names_leads(shop, mention):

@@ -30,6 +30,7 @@ _LOOKED_UP = 300
 # A search asks that a hit holds a fair share of its words, so it cannot be given many.
 _QUERY_WORDS = 12
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _UNSAID = re.compile(r"<!--(?:(?!<!--).)*?-->|https?://\S+", re.DOTALL)
 _TEMPLATE_HEADING = re.compile(r"\s*(?:#+ |\*\*[^*]*\*\*:?\s*$)")
 _SYNTAX = re.compile(r'["“”]|(?<![^\s"“”])-(?=[^\W\d_])')
@@ -73,6 +74,7 @@ def read_task(view: View, text: str) -> TaskText:
             "Leave out its longest logs.",
         )
     text = unicodedata.normalize("NFC", well_formed(text)).replace("\0", " ")
+    text = _COLOUR.sub("", text)
     lines = list(_written_lines(_UNSAID.sub(" ", text).strip() or text))
     title = lines[0][0][:_TITLE_CHARS] if lines else ""
     chunks: dict[str, float] = {}
