@@ -13,8 +13,9 @@ from cdp_index.code.indexing import CodeReport
 from cdp_index.code.lookup import CodeSymbol, SymbolList
 from cdp_index.collections.items import Diagnostic
 from cdp_index.connect.setup import Connected, HostFile
+from cdp_index.context.files import StartingFile
 from cdp_index.context.pack import Pack
-from cdp_index.context.why import Place, Why, WhyItem
+from cdp_index.context.why import Companion, Place, Why, WhyItem
 from cdp_index.editing.fixing import Fix, FixReport
 from cdp_index.editing.listing import CollectionItem, CollectionSummary, ItemList
 from cdp_index.editing.writes import InvalidItemError, ItemWrite
@@ -86,6 +87,7 @@ from cdp_index.services.workspace import Links, Peer
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.metrics import Metrics, Timing
+from cdp_index.upkeep.passed_over import PassedOver
 from cdp_index.upkeep.status import ProjectStatus, Status
 from cdp_index.vectors.embedder import Embedder
 from cdp_index.vectors.hashing import HashEmbedder
@@ -118,6 +120,7 @@ __all__ = [
     "Collected",
     "CollectionItem",
     "CollectionSummary",
+    "Companion",
     "Conflict",
     "Connected",
     "Converted",
@@ -180,6 +183,7 @@ __all__ = [
     "NoteAtom",
     "Observation",
     "Pack",
+    "PassedOver",
     "Peer",
     "Place",
     "Point",
@@ -212,6 +216,7 @@ __all__ = [
     "Slice",
     "Source",
     "SourceStatus",
+    "StartingFile",
     "Status",
     "StorageError",
     "Subgraph",

@@ -31,6 +31,10 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
     words: WordIndex = NOTE_WORDS
     # It stands for the file at its `path`, has that file's lines, and is cut into passages.
     is_file: bool = False
+    # Its text is sentences under headings.
+    is_prose: bool = False
+    # It is an atom: it can be disputed, ended, or be a link in a chain of facts.
+    is_statement: bool = False
     # Its id is a commit's hash.
     is_commit: bool = False
     is_embedded: bool = True
@@ -41,6 +45,10 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
     # Multiplies an item's score, as does the entry for its `type`, if there is one.
     weight: float = 1.0
     type_weights: Mapping[str, float] = {}
+    # Lifts its whole full-text table against the others, when it is among that table's best.
+    precedence: float = 1.0
+    # A pattern of the questions that it is more likely than other kinds to answer.
+    answers: str | None = None
 
 
 KINDS: dict[str, Kind] = {}
@@ -57,8 +65,10 @@ def kind_of(name: str) -> Kind:
     return KINDS.get(name) or Kind(name=name, label=name.title())
 
 
-DOCUMENT = declare(Kind(name="document", label="Documents", is_file=True))
-MEMORY = declare(Kind(name="memory", label="Memory", hides_ended=True))
+DOCUMENT = declare(Kind(name="document", label="Documents", is_file=True, is_prose=True))
+MEMORY = declare(
+    Kind(name="memory", label="Memory", is_statement=True, hides_ended=True, precedence=1.3)
+)
 FEEDBACK = declare(Kind(name="feedback", label="Feedback", hides_ended=True))
 ENTITY = declare(Kind(name="entity", label="Entities"))
 # A hub has many, and each repeats its name.
@@ -70,8 +80,7 @@ CODE = declare(
         words=CODE_WORDS,
         is_file=True,
         is_embedded=False,
-        weight=0.9,
-        type_weights={"test": 0.7, "data": 0.6},
+        type_weights={"data": 0.6},
     )
 )
 COMMIT = declare(
@@ -81,7 +90,8 @@ COMMIT = declare(
         words=COMMIT_WORDS,
         is_commit=True,
         is_embedded=False,
-        weight=0.9,
+        weight=0.75,
+        answers=r"\b(?:why|reasons?|when (?:did|was|were))\b",
         type_weights={"merge": 0.7, "minor": 0.7, "bot": 0.5},
     )
 )

@@ -50,7 +50,7 @@ def with_chains(
         return first + rest
     # Quoted words choose where a chain starts. Its later facts are about other things.
     scope = scope_of(view, filters, msgspec.structs.replace(query, required=()))
-    starts = [each for each in first if each.candidate and each.candidate.kind == "memory"]
+    starts = [each for each in first if each.candidate and each.candidate.kind.is_statement]
     known = {place.id: place for place in first + rest}
     for step in _follow(view, scope, query, starts, filters.as_of):
         place = known.get(step.id) or atom_place(view, step.id, step.score, filters.as_of)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from cdp_index.index.kinds import Kind
 from cdp_index.search.lexical import WordMatch
 
 RETIRED = frozenset({"superseded", "deprecated", "rejected"})
@@ -23,6 +24,9 @@ LITERAL_BONUS = 0.15
 # The share of a query that a hit must hold, where no vector vouches for it.
 CONFIDENT_RECORD = 0.18
 CONFIDENT_DOCUMENT = 0.33
+# Among thousands of passages and commits, some hold a few of any question's words.
+_CONFIDENT_AMONG_MANY = 0.72
+_CONFIDENT_SIMILARITY = 0.55
 
 
 class Candidate(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,7 +34,9 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
 
     num: int
     id: str
-    kind: str
+    kind: Kind
+    type: str | None
+    path: str | None
     status: str
     has_passages: bool
     is_pending: bool
@@ -45,7 +51,7 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def is_retired(self) -> bool:
         # An atom that has ended is a candidate only for those who asked for such atoms.
-        return self.status in RETIRED and self.kind != "memory"
+        return self.status in RETIRED and not self.kind.is_statement
 
     @property
     def lexical(self) -> float:
@@ -55,17 +61,21 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
     def similarity(self) -> float:
         return max(self.similarities.values(), default=0.0)
 
+    def passage_scores(self) -> dict[int, float]:
+        """Score the passages that match at all, by ordinal."""
+        if not (self.words and self.words.passages):
+            return dict(self.similarities)
+        top = max(self.words.passages.values())
+        return {
+            ordinal: score / top + (0 if self.is_pending else self.similarities.get(ordinal, 0))
+            for ordinal, score in self.words.passages.items()
+        }
+
     def best_passage(self) -> int | None:
-        """Return the ordinal of the passage to show, or None for an item without any."""
+        """Return the ordinal of the passage that matches best, or None for an item without any."""
         if not self.has_passages:
             return None
-        scores = dict(self.similarities)
-        if self.words and self.words.passages:
-            top = max(self.words.passages.values())
-            scores = {
-                ordinal: score / top + (0 if self.is_pending else scores.get(ordinal, 0))
-                for ordinal, score in self.words.passages.items()
-            }
+        scores = self.passage_scores()
         return min(scores, key=lambda ordinal: (-scores[ordinal], ordinal), default=0)
 
 
@@ -126,3 +136,13 @@ def is_confident(covered: float, similarity: float | None, *, is_short: bool = F
     if similarity is None:
         return covered >= (CONFIDENT_RECORD if is_short else CONFIDENT_DOCUMENT)
     return covered >= 0.9 or similarity + covered / 2 >= (0.3 if is_short else 0.37)
+
+
+def answers(covered: float, known: float, words: int, similarity: float | None) -> bool:
+    """Say if a hit in a whole repository really matches. Any item holds `known` of the query.
+
+    The more words a question has, the smaller the share of them that its answer repeats.
+    """
+    if known and similarity is not None and similarity >= _CONFIDENT_SIMILARITY:
+        return True
+    return bool(covered * known * words**0.3 >= _CONFIDENT_AMONG_MANY)

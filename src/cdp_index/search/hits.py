@@ -1,15 +1,11 @@
 """Reading a ranked item as a hit."""
 
-from typing import Any
-
-import apsw
 import msgspec
 
 from cdp_index.index.kinds import kind_of
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import read_atoms
 from cdp_index.records.text import shortened
-from cdp_index.search.lexical import literal_pattern
 from cdp_index.search.places import Place
 from cdp_index.search.results import Conflict, Hit
 from cdp_index.search.scope import ITEM_DATE
@@ -42,7 +38,7 @@ def read_hit(
     ).get
     id_, kind, type_, project, title, path, status, visibility, at, *shown = row
     line, end_line, heading, text, tags = shown
-    atom = read_atoms(view, [id_])[0] if kind == "memory" else None
+    atom = read_atoms(view, [id_])[0] if kind_of(kind).is_statement else None
     return Hit(
         id=id_,
         kind=kind,
@@ -70,20 +66,6 @@ def read_hit(
         at=at,
         key=atom.key if atom else None,
     )
-
-
-def passage_with(db: apsw.Connection, num: int, best: int, literal: str) -> int:
-    """Return the ordinal of a passage of item `num` that holds `literal`: `best`, if it does."""
-    rows: list[Any] = db.execute(
-        """
-        SELECT ordinal, text FROM passages
-        WHERE item_num = :num AND instr(lower(text), lower(:literal))
-        ORDER BY ordinal != :best, ordinal
-        """,
-        {"num": num, "best": best, "literal": literal},
-    ).fetchall()
-    pattern = literal_pattern(literal)
-    return next((ordinal for ordinal, text in rows if pattern.search(text)), best)
 
 
 def _cut(text: str, longest: int | None) -> str:

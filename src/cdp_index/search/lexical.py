@@ -1,6 +1,5 @@
 """BM25 over whole items and their passages, and matches character by character."""
 
-import math
 import re
 from collections.abc import Collection
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import msgspec
 
 from cdp_index.index.items import as_json
+from cdp_index.index.kinds import NOTE_WORDS
 from cdp_index.search.query import Query, phrase
 from cdp_index.search.scope import Scope
 
@@ -17,8 +17,10 @@ PASSAGE_SHARE = 0.5
 ITEM_PAIR_WEIGHT = 0.3
 PASSAGE_PAIR_WEIGHT = 0.5
 # Column weights. Helper terms count for less, as they mostly repeat a word that matched already.
-ITEM_BM25 = "-bm25(knowledge_items_fts, 5.0, 1.0, 2.0, 0.3)"
-PASSAGE_BM25 = "-bm25(passages_fts, 2.0, 1.0, 0.3)"
+ITEM_COLUMNS = "5.0, 1.0, 2.0, 0.3"
+PASSAGE_COLUMNS = "2.0, 1.0, 0.3"
+ITEM_BM25 = f"-bm25({NOTE_WORDS.items}, {ITEM_COLUMNS})"
+PASSAGE_BM25 = f"-bm25({NOTE_WORDS.passages}, {PASSAGE_COLUMNS})"
 
 
 class WordMatch(msgspec.Struct, frozen=True):
@@ -34,13 +36,13 @@ def match_words(
     """Score the `count` best items, and those of `also` that match at all, by item num."""
     if not query.terms:
         return {}
-    match = " OR ".join(query.terms)
+    match, table = " OR ".join(query.terms), scope.words.items
     rows = scope.db.execute(
         f"""
-        SELECT item.num, {ITEM_BM25} AS score
-        FROM knowledge_items_fts
-        CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
-        WHERE knowledge_items_fts MATCH :match AND {scope.where}
+        SELECT item.num, -bm25({table}, {ITEM_COLUMNS}) AS score
+        FROM {table}
+        CROSS JOIN knowledge_items AS item ON item.num = {table}.rowid
+        WHERE {table} MATCH :match AND {scope.where}
         ORDER BY item.num IN (SELECT value FROM json_each(:also)) DESC, score DESC, item.id
         LIMIT :count
         """,
@@ -68,10 +70,11 @@ def match_words(
 
 
 def _score_items(scope: Scope, match: str, nums: Collection[int]) -> dict[int, float]:
+    table = scope.words.items
     rows = scope.db.execute(
         f"""
-        SELECT rowid, {ITEM_BM25} FROM knowledge_items_fts
-        WHERE knowledge_items_fts MATCH :match AND +rowid IN (SELECT value FROM json_each(:nums))
+        SELECT rowid, -bm25({table}, {ITEM_COLUMNS}) FROM {table}
+        WHERE {table} MATCH :match AND +rowid IN (SELECT value FROM json_each(:nums))
         """,
         {"match": match, "nums": as_json(list(nums))},
     )
@@ -79,12 +82,14 @@ def _score_items(scope: Scope, match: str, nums: Collection[int]) -> dict[int, f
 
 
 def _score_passages(scope: Scope, match: str, nums: Collection[int]) -> dict[int, dict[int, float]]:
+    if not (table := scope.words.passages):
+        return {}
     # Without the unary plus, FTS5 would start afresh for each listed passage.
     rows = scope.db.execute(
         f"""
-        SELECT passages.item_num, passages.ordinal, {PASSAGE_BM25}
-        FROM passages_fts CROSS JOIN passages ON passages.num = passages_fts.rowid
-        WHERE passages_fts MATCH :match AND +passages_fts.rowid IN (
+        SELECT passages.item_num, passages.ordinal, -bm25({table}, {PASSAGE_COLUMNS})
+        FROM {table} CROSS JOIN passages ON passages.num = {table}.rowid
+        WHERE {table} MATCH :match AND +{table}.rowid IN (
             SELECT num FROM passages WHERE item_num IN (SELECT value FROM json_each(:nums))
         )
         """,
@@ -98,7 +103,9 @@ def _score_passages(scope: Scope, match: str, nums: Collection[int]) -> dict[int
 
 def literal_pattern(literal: str) -> re.Pattern[str]:
     """Match `literal` in any letter case, but not as part of a longer name or number."""
-    before = r"(?<![A-Za-z0-9_])" if literal[0].isascii() and literal[0].isalnum() else ""
+    is_version = re.match(r"\d+\.\d", literal)
+    edge = r"(?:(?<![A-Za-z0-9_])|(?<=\bv))" if is_version else r"(?<![A-Za-z0-9_])"
+    before = edge if literal[0].isascii() and literal[0].isalnum() else ""
     after = r"(?![A-Za-z0-9_]|[.-]\d)" if literal[-1].isascii() and literal[-1].isalnum() else ""
     return re.compile(before + re.escape(literal) + after, re.IGNORECASE)
 
@@ -108,12 +115,13 @@ def match_literal(scope: Scope, literal: str, *, count: int) -> dict[int, bool]:
 
     `--cfg` and `job-7` stand alone in "pass --cfg to job-7", but not in `--cfg-file job-7-b`.
     """
+    table = scope.words.items
     ranked: list[Any] = scope.db.execute(
         f"""
-        SELECT item.num FROM knowledge_items_fts
-        CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
-        WHERE knowledge_items_fts MATCH :match AND {scope.where}
-        ORDER BY {ITEM_BM25} DESC, item.id
+        SELECT item.num FROM {table}
+        CROSS JOIN knowledge_items AS item ON item.num = {table}.rowid
+        WHERE {table} MATCH :match AND {scope.where}
+        ORDER BY -bm25({table}, {ITEM_COLUMNS}) DESC, item.id
         """,
         {**scope.params, "match": phrase(literal)},
     ).fetchall()
@@ -133,31 +141,3 @@ def match_literal(scope: Scope, literal: str, *, count: int) -> dict[int, bool]:
         if len(found) == count:
             break
     return found
-
-
-def coverage(scope: Scope, query: Query, num: int, ordinal: int | None) -> float:
-    """Return the share of the query that an item holds, with rare words counting for more.
-
-    A word that the item has only outside passage `ordinal` counts for half.
-    """
-    rows = scope.db.execute(
-        """
-        SELECT
-            (SELECT count(*) FROM knowledge_items),
-            (SELECT count(*) FROM knowledge_items_fts WHERE knowledge_items_fts MATCH value),
-            EXISTS (SELECT 1 FROM knowledge_items_fts
-                    WHERE knowledge_items_fts MATCH value AND rowid = :num),
-            :ordinal IS NULL OR EXISTS (
-                SELECT 1 FROM passages_fts WHERE passages_fts MATCH value
-                AND rowid = (SELECT num FROM passages WHERE item_num = :num AND ordinal = :ordinal)
-            )
-        FROM json_each(:terms)
-        """,
-        {"terms": as_json(query.terms), "num": num, "ordinal": ordinal},
-    )
-    held = total = 0.0
-    for items, holders, in_item, in_passage in rows:
-        weight = math.log(1 + (items + 1) / (holders + 1))
-        held += weight * in_item * (1 + in_passage) / 2
-        total += weight
-    return held / total if total else 0.0

@@ -42,7 +42,7 @@ def places(
     """Return the first `limit` places. Each atom met is in one, as its leader or as a rival."""
     taken: dict[str, Place] = {}
     for candidate, score in ranking:
-        if candidate.kind == "memory":
+        if candidate.kind.is_statement:
             place = atom_place(view, candidate.id, score, as_of)
         else:
             place = Place(id=candidate.id, score=score)

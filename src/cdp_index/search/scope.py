@@ -6,7 +6,7 @@ import apsw
 import msgspec
 
 from cdp_index.index.items import as_json
-from cdp_index.index.kinds import KINDS, MEMORY, NOTE_WORDS, WordIndex
+from cdp_index.index.kinds import KINDS, NOTE_WORDS, WordIndex
 from cdp_index.index.view import View
 from cdp_index.search.query import Query
 from cdp_index.search.results import Filters
@@ -79,7 +79,7 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
     conditions = [view.in_scope("item"), *(f"+{CONDITIONS[name]}" for name in params)]
     for kind in KINDS.values():
         # `as_of` has its own rule for atoms that have ended.
-        if kind.hides_ended and not filters.statuses and not (filters.as_of and kind is MEMORY):
+        if kind.hides_ended and not filters.statuses and not (filters.as_of and kind.is_statement):
             conditions.append(f"(item.status = 'active' OR item.kind != '{kind.name}')")
         if not kind.is_searched and not filters.kinds:
             conditions.append(f"item.kind != '{kind.name}'")

@@ -12,7 +12,7 @@ from cdp_index.index.kinds import KINDS
 from cdp_index.memory import atoms, disputes
 from cdp_index.records import moments
 from cdp_index.repo.projects import ROOT_SLUG, Project
-from cdp_index.search import engine, fusion, hits, lexical, query, scope
+from cdp_index.search import engine, fusion, hits, lexical, passages, query, scope
 
 # A receipt is the id of a response that was taken or forgotten, and makes a replay harmless.
 INBOX_SCHEMA = (
@@ -33,6 +33,8 @@ _SAME_NAME = {
     lexical: "ITEM_BM25 ITEM_PAIR_WEIGHT PASSAGE_BM25 PASSAGE_PAIR_WEIGHT PASSAGE_SHARE",
     mapping: "SCALES",
     moments: "UNIT_HOURS",
+    passages: "COMPARED DECISION_PASSAGES FULL_CHARS LEAST_SUBSTANCE OUTCOME OUTCOME_WEIGHT"
+    " SIGNPOST",
     query: "LONGEST_LITERAL_WORDS MAX_QUERY_CHARS MAX_SYMBOLS MAX_TERMS OPERATOR STOP_WORDS"
     " VERSION",
     reading: "RESPONSE_ROWS",
@@ -55,6 +57,7 @@ def constants_module(projects: Sequence[Project], protocol: Mapping[str, object]
         "INBOX_SCHEMA": INBOX_SCHEMA,
         "FILE_KINDS": [kind.name for kind in KINDS.values() if kind.is_file],
         "NAME_PART": terms.NAME_PART.pattern,
+        "PROSE_KINDS": [kind.name for kind in KINDS.values() if kind.is_prose],
         "ROOT_SLUG": ROOT_SLUG,
         "SEARCH_CONDITIONS": scope.CONDITIONS,
         "TRIAGE_STATUSES": get_args(TriageStatus),

@@ -1,7 +1,7 @@
 // Reading ranked places as hits. It follows search/hits.py.
 
 import { ITEM_DATE, MAX_HIT_CHARS, MAX_TAGS, MAX_TITLE_CHARS } from "./constants.js";
-import { literalPattern } from "./lexical.js";
+import { isProse, shownPassages, withItsSection } from "./passages.js";
 import { cut, round } from "./text.js";
 
 /** SQL for the tags of `item`, as a JSON array. */
@@ -24,10 +24,6 @@ const HIT = `
   FROM knowledge_items AS item
   LEFT JOIN passages ON passages.item_num = item.num AND passages.ordinal = :ordinal
   WHERE item.id = :id`;
-const PASSAGES_WITH = `
-  SELECT ordinal, text FROM passages
-  WHERE item_num = :num AND :ordinal IS NOT NULL AND instr(lower(text), lower(:literal))
-  ORDER BY ordinal != :ordinal, ordinal LIMIT 20`;
 
 export async function readHits(view, query, found) {
   const ordinals = await shownPassages(
@@ -36,19 +32,11 @@ export async function readHits(view, query, found) {
     found.map((place) => place.candidate),
   );
   const results = await view.batch(found.map(({ id }, at) => [HIT, { id, ordinal: ordinals[at] }]));
+  if (results[0]?.length && isProse(query, found[0].candidate)) {
+    Object.assign(results[0][0], await withItsSection(view, found[0].candidate.num, ordinals[0]));
+  }
   // An item that was unpublished since it was ranked has no row.
   return results.flatMap((rows, at) => rows.map((row) => hit(row, found[at])));
-}
-
-// A search for one literal shows a passage that holds it.
-async function shownPassages(view, query, candidates) {
-  if (!query.isLiteral) return candidates.map((each) => each.ordinal);
-  const [literal] = query.literals;
-  const pattern = literalPattern(literal);
-  const results = await view.batch(candidates.map((each) => [PASSAGES_WITH, { ...each, literal }]));
-  return results.map(
-    (rows, at) => (rows.find((row) => pattern.test(row.text)) ?? candidates[at]).ordinal,
-  );
 }
 
 function hit(row, place) {

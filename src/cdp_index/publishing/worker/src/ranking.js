@@ -5,7 +5,7 @@ import { matchLiterals, matchWords } from "./lexical.js";
 import { greatest } from "./text.js";
 
 const CANDIDATES = `
-  SELECT item.num, item.id, item.kind, item.status,
+  SELECT item.num, item.id, item.kind, item.type, item.status,
     EXISTS (SELECT 1 FROM passages WHERE item_num = item.num) AS has_passages,
     (SELECT min(next.num) FROM documents
      JOIN knowledge_items AS next ON next.path = documents.superseded_by
@@ -28,7 +28,7 @@ export async function rank(view, scope, query, pool) {
     const share = verbatim.get(row.num) ?? 0;
     const score = (lexical + bonus * share) / (1 + bonus);
     const ordinal = row.has_passages ? bestPassage(passages) : null;
-    return { ...row, lexical, verbatim: share, score, ordinal };
+    return { ...row, lexical, verbatim: share, score, ordinal, passages };
   });
   lowerRetired(candidates, bonus);
   return candidates.sort((a, b) => b.score - a.score);

@@ -64,11 +64,16 @@ export async function find(view, query, filters, limit) {
 
 async function fill(view, query, filters, limit) {
   const scope = scopeOf(view, filters, query);
-  // A dispute takes many candidates for one place.
-  for (let pool = Math.max(limit, POOL); ; pool *= 4) {
-    const ranking = await rank(view, scope, query, pool);
+  // Ever larger pools, each below the last, so that `limit` never changes the order.
+  const ranking = [];
+  for (let pool = POOL; ; pool *= 4) {
+    const offered = await rank(view, scope, query, pool);
+    const [seen, floor] = [new Set(ranking.map((each) => each.num)), ranking.at(-1)?.score ?? 1];
+    for (const each of offered) {
+      if (!seen.has(each.num)) ranking.push({ ...each, score: Math.min(each.score, floor) });
+    }
     const found = await places(view, ranking, Math.max(limit, JUDGED), filters.as_of);
-    if (found.length >= limit || ranking.length < pool || pool > MAX_LIMIT) return found;
+    if (found.length >= limit || offered.length < pool || pool > MAX_LIMIT) return found;
   }
 }
 
