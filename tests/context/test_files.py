@@ -166,3 +166,11 @@ def test_with_no_task_and_no_records_the_repository_is_introduced(repo, shop):
 
     shop.memory.remember("Sell season tickets.", type="goal")
     assert [item.type for item in shop.context().items] == ["goal"]
+
+
+def test_files_and_commits_out_of_view_are_not_named(repo, shop):
+    with cdp_index.open(repo.path, audience="public") as outside:
+        for task in (None, "send the invoice in shop/billing.py", "Start"):
+            pack = outside.context(task)
+
+            assert (pack.files, pack.text) == ([], "")

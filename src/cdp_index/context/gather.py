@@ -30,8 +30,6 @@ _GLIMPSES_OF_A_KIND = 2
 _GLIMPSES_SEARCHED = 10
 _NOTE_KINDS = tuple(k.name for k in KINDS.values() if k.is_searched and k.words == NOTE_WORDS)
 _GLIMPSED_KINDS = tuple(k.name for k in KINDS.values() if k.is_searched and k.words != NOTE_WORDS)
-# As Nygard's template and MADR have them.
-_OUTCOME_HEADINGS = ("decision", "decision outcome")
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -92,7 +90,6 @@ class Gatherer:
             elif hit.kind == "memory":
                 entries += self._atoms({hit.id: hit.score})
             else:
-                hit = self._at_decision(hit)
                 entries.append(passage_entry(_trimmed(hit, task, self._passage_tokens)))
         return Section(heading, entries, notice=found.notice)
 
@@ -125,24 +122,6 @@ class Gatherer:
             [atom] = read_atoms(self._view, [place.id])
             entries.append(atom_entry(hit, atom))
         return entries
-
-    def _at_decision(self, hit: Hit) -> Hit:
-        """Give a decision record's outcome in place of its lead, which is a title and a status."""
-        if hit.kind != "document" or hit.type != "decision":
-            return hit
-        passages = self._view.db.execute(
-            """
-            SELECT heading, line, end_line, text FROM passages
-            WHERE item_num = (SELECT num FROM knowledge_items WHERE id = :id) ORDER BY ordinal
-            """,
-            {"id": hit.id},
-        )
-        for number, (heading, line, end_line, text) in enumerate(passages):
-            if number == 0 and (hit.line or 0) > end_line:
-                break
-            if heading.rpartition(" > ")[2].lower() in _OUTCOME_HEADINGS:
-                return msgspec.structs.replace(hit, line=line, text=text)
-        return hit
 
 
 def _trimmed(hit: Hit, task: str, tokens: int) -> Hit:

@@ -38,7 +38,11 @@ def tour_entries(view: View, tokens: int) -> list[Entry]:
         """
     )
     ids: dict[str, str] = dict(rows)
-    main = sorted(ids, key=_reading_order)[:_DOCUMENTS]
+    # A second file of one name is a copy, a translation or about one folder.
+    by_name: dict[str, str] = {}
+    for path in sorted(ids, key=_reading_order):
+        by_name.setdefault(PurePosixPath(path.lower()).stem, path)
+    main = list(by_name.values())[:_DOCUMENTS]
     # A licence or an example is named only where there is nothing better.
     main = [path for path in main if not _reading_order(path)[0]] or main[:1]
     return [_lead(view, ids[path], tokens // 4 if at else tokens) for at, path in enumerate(main)]
