@@ -39,7 +39,8 @@ def shown_passage(db: apsw.Connection, query: Query, candidate: Candidate) -> in
     if candidate.words and _matches_title_alone(db, query, candidate.num):
         # The words cannot tell one part from another, so the earliest with substance is shown.
         scores = dict.fromkeys(range(COMPARED), 1.0)
-    if candidate.type == "decision" and (outcome := _outcome(db, candidate.num)) is not None:
+    outcome = _outcome(db, candidate.num) if candidate.type == "decision" else None
+    if outcome is not None:
         # Asked for by its subject, a record matches best in its lead, which is only a label.
         scores[outcome] = max(scores.get(outcome, 0), scores.get(0, 0)) * OUTCOME_WEIGHT
     leaders = sorted(scores, key=lambda ordinal: (-scores[ordinal], ordinal))[:COMPARED]
@@ -53,7 +54,11 @@ def shown_passage(db: apsw.Connection, query: Query, candidate: Candidate) -> in
     top, shown = 0.0, best
     for ordinal, text in rows:
         # Substance only lowers a score, so most passages need not be read.
-        if scores[ordinal] > top and (score := scores[ordinal] * _substance(text)) > top:
+        if scores[ordinal] <= top:
+            break
+        # What was decided may well be one short sentence.
+        score = scores[ordinal] * (1 if ordinal == outcome else _substance(text))
+        if score > top:
             top, shown = score, ordinal
     return shown
 

@@ -66,14 +66,15 @@ async function answering(view, query, candidates) {
   const scored = candidates.map((each, at) => scoresOf(each, surveys[at][0]));
   const results = await view.batch(
     candidates.map(({ num }, at) => {
-      const order = [...scored[at]].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
+      const order = [...scored[at].scores].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
       return [TEXTS, { num, ordinals: order.slice(0, COMPARED).map(([ordinal]) => ordinal) }];
     }),
   );
   return results.map((rows, at) => {
+    const { scores, outcome } = scored[at];
     let [top, shown] = [0, undefined];
     for (const { ordinal, text } of rows) {
-      const score = scored[at].get(ordinal) * substance(text);
+      const score = scores.get(ordinal) * (ordinal === outcome ? 1 : substance(text));
       if (score > top) [top, shown] = [score, ordinal];
     }
     return shown;
@@ -87,7 +88,7 @@ function scoresOf(candidate, survey) {
   if (outcome >= 0) {
     scores.set(outcome, Math.max(scores.get(outcome) ?? 0, scores.get(0) ?? 0) * OUTCOME_WEIGHT);
   }
-  return scores;
+  return { scores, outcome };
 }
 
 function substance(text) {
