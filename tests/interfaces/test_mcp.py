@@ -77,7 +77,8 @@ def test_the_text_is_json_without_the_fields_that_say_nothing(repo, server):
     [whole], [terse] = reply.structured_content["hits"], json.loads(reply.content[0].text)["hits"]
 
     assert whole["tags"] == [] and whole["via"] is None
-    assert terse == {name: value for name, value in whole.items() if value not in (None, [])}
+    usual = (None, [], "root", "active", "fresh", "internal")
+    assert terse == {name: value for name, value in whole.items() if value not in usual}
     nothing = json.loads(call(server, "search", query="okapi", mode="lexical").content[0].text)
     assert nothing["hits"] == [] and nothing["confident"] is False
 

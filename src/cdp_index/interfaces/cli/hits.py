@@ -88,7 +88,7 @@ def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
 
     lines = excerpt(hit.text, query, EXCERPT_LINES)
     first = hit.line or 1
-    matched = next((offset for offset, _, spans in lines if spans), 0)
+    matched = max(lines, key=lambda line: len(line[2]))[0] if lines else 0
     place = run.place(hit.path, first + matched) if hit.path else hit.id
     title = styled(f"  {_name(hit)}".rstrip(), "strong")
     say(styled(place, "place"), title, *badges(hit.status, hit.freshness, hit.visibility))

@@ -34,7 +34,7 @@ class Tool(msgspec.Struct, frozen=True, kw_only=True):
     writes: bool
     destructive: bool
     open_world: bool
-    # True for a tool whose text leaves out null and empty fields.
+    # True for a tool whose text leaves out the fields that are null, empty or as usual.
     terse: bool
 
     def schema(self) -> dict[str, Any]:
