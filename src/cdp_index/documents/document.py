@@ -50,6 +50,9 @@ def read_document(file: SourceFile) -> Document:
         about.append(fields.text("description", "desc", "summary") or "")
         occurred_at = fields.date("date", "created", "createdat", "pubdate", "publishdate")
         updated_at = fields.date("updated", "updatedat", "modified", "lastmod", "lastmodified")
+    if name.lower() in ("readme", "index", "_index"):
+        # Such a page is about its folder.
+        about += file.path.split("/")[-2:-1]
     keywords = "\n".join(filter(None, [*tags, *about, re.sub(r"[-_.]+", " ", name)]))
     if fields.added:
         # Exports stop at the form feed, since a sidecar may be a file that git never sees.

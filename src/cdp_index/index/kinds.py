@@ -47,8 +47,8 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
     type_weights: Mapping[str, float] = {}
     # Lifts its whole full-text table against the others, when it is among that table's best.
     precedence: float = 1.0
-    # A pattern of the questions that it is more likely than other kinds to answer.
-    answers: str | None = None
+    # It is more likely than other kinds to answer a question that asks why.
+    gives_reasons: bool = False
 
 
 KINDS: dict[str, Kind] = {}
@@ -90,8 +90,8 @@ COMMIT = declare(
         words=COMMIT_WORDS,
         is_commit=True,
         is_embedded=False,
-        weight=0.75,
-        answers=r"\b(?:why|reasons?|when (?:did|was|were))\b",
+        weight=0.7,
+        gives_reasons=True,
         type_weights={"merge": 0.7, "minor": 0.7, "bot": 0.5},
     )
 )
