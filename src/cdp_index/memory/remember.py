@@ -21,7 +21,7 @@ from cdp_index.memory.events import (
     Replace,
 )
 from cdp_index.memory.evidence import read_evidence, with_sightings
-from cdp_index.memory.topics import key_topic, normalize, wording
+from cdp_index.memory.topics import as_meant, key_topic, wording
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record
 from cdp_index.repo.projects import ROOT_SLUG, Project
@@ -134,7 +134,7 @@ def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive:
             same,
             draft,
             evidence,
-            [old for old in replaced if normalize(old.text) != normalize(same.text)],
+            [old for old in replaced if as_meant(old.text) != as_meant(same.text)],
         )
     shared = [old for old in replaced if is_tracked(old.visibility) == is_tracked(level)]
     event = Remember(
@@ -255,7 +255,8 @@ def _duplicate(
     twins = read_atoms(view, [side.id for side in same_wording(view, own)])
     same = next((twin for twin in twins if twin.visibility == level), None)
     # Naming an atom and repeating its text is a revision of its other fields.
-    if same is None or (draft.supersedes and any(old.id == same.id for old in replaced)):
+    is_replaced = same is not None and any(old.id == same.id for old in replaced)
+    if same is None or (is_replaced and (draft.supersedes or _is_recased(draft, same))):
         return None
     ended = {old.id for old in replaced if old.id != same.id}
     leader = next(
@@ -264,6 +265,11 @@ def _duplicate(
     # A guess that is repeated would lose again, so it gains nothing from a new atom.
     is_outranked = draft.provenance == "inferred" and leader.standing.startswith("1")
     return same if leader.wording == own or is_outranked else None
+
+
+def _is_recased(draft: Draft, same: Atom) -> bool:
+    """Say whether a repeat differs in capitals, which may be all that it sets out to correct."""
+    return as_meant(draft.text, strict=True) != as_meant(same.text, strict=True)
 
 
 def _repeat(
@@ -294,6 +300,8 @@ def _repeat(
         events.append((level, Confirm(**writer.header(), atom=same.id)))
     if same.evidence and same.freshness == "needs_review":
         writer.warnings.append(f"It needs review until `memory confirm {same.id}`.")
+    if _is_recased(draft, same):
+        writer.warnings.append(f"It keeps its own capitals until `memory revise {same.id} TEXT`.")
     if draft.type and draft.type != same.type:
         writer.warnings.append(
             f"It stays a {same.type} until `memory revise {same.id} --type {draft.type}`."

@@ -78,6 +78,7 @@ _HEADER = r"(?i)\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))[ \t]++(
 _ASSIGNMENT = r"(?<![\w.-])([\w.-]++)(?:\\?[\"'`]|\*\*)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)"
 # How each name below ends. A search for a literal is far faster than a look at every word.
 _NAME_ENDS = ("pass", "password", "passwd", "passphrase", "pwd", "secret", "token", "key", "base")
+_NAME_WORDS = ("pass", "pwd", "secret", "token", "key")
 _BEFORE_SIGN = r"""(?=(?:\\?["'`]|\*\*)?[ \t]*+[:=]|["']\]|>| +")"""
 # Code also has `env["NAME"] = …`, `name: str = …`, `#define NAME "…"` and `<name>…</name>`.
 _DECLARATION = (
@@ -88,7 +89,47 @@ _VALUE = (
     r"""(?:\*\* |[bru](?=["']))?"""
     r"""(?:\\?(["']|`(?!\s))([^\n]{0,500}?)\\?\1|["']?([^\s"'`,;&]{1,500}))"""
 )
-_PASSWORD_NAME = r"(?:password|passwd|passphrase|_pwd|_pass)$"
+_PASSWORD_NAME = r"(?:password|passwd|passphrase|pwd|_pass)$"
+# Where a secret is given without a sign: words, one of which must be there, and a pattern whose
+# `value` is the secret. If the pattern has a `name`, that must be a secret's.
+_QUOTED = r"""(?P<q>["'])(?P<value>[^"'\n]{1,500})(?P=q)"""
+_WORD = r"""["']?(?P<value>[^\s"'`]{1,500})"""
+_NAME = r"(?P<name>[\w.:-]{1,100}+)"
+_ARGUMENTS = r"\b(?:[^\n|;&]|\\\n){0,300}?\s"
+_POSITIONS = (
+    ("mysql mariadb 7z", rf"\b(?:mysql\w*|mariadb[\w-]*|7z){_ARGUMENTS}-p(?=[^\s-]){_WORD}"),
+    (
+        "sshpass mongo login",
+        rf"\b(?:sshpass|mongo\w*|(?:docker|podman|az) login){_ARGUMENTS}-p ?{_WORD}",
+    ),
+    ("sqlcmd", rf"\bsqlcmd{_ARGUMENTS}-P ?{_WORD}"),
+    ("redis-cli", rf"\bredis-cli{_ARGUMENTS}(?:-a|--pass) {_WORD}"),
+    (
+        "curl",
+        rf"""\bcurl{_ARGUMENTS}(?:-[a-z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =])"""
+        rf"""["']?[^\s:"']{{0,99}}:{_WORD}""",
+    ),
+    ("--", rf"--{_NAME} (?=\S{{0,500}}[\d!@#%^]){_WORD}"),
+    (
+        "</",
+        rf"<{_NAME}(?: [^<>]{{0,99}})?>\s{{0,99}}"
+        rf"(?:<!\[CDATA\[)?(?P<value>[^<\s\]]{{1,500}})\S{{0,3}}\s*</",
+    ),
+    (
+        "value",
+        rf"""\b(?:name|key)["']?[=:] ?["']?{_NAME}["']?,?\s{{1,99}}"""
+        rf"""["']?value["']?[=:] ?{_WORD}""",
+    ),
+    ("env", rf"\bENV {_NAME} {_WORD}"),
+    (
+        "env",
+        rf"""(?:env|Env|ENV)[\w.]{{0,20}}\(["']{_NAME}["']"""
+        rf"""(?:, ?(?:default=)?|\) (?:or|\|\|) ){_QUOTED}""",
+    ),
+    ("env", rf"\benv\.{_NAME} (?:\|\||\?\?) {_QUOTED}"),
+    ("password", rf"\b(?:(?:WITH|ENCRYPTED|LOGIN) PASSWORD|(?:with|encrypted) password) {_QUOTED}"),
+    ("identified", rf"(?i:\bidentified (?:with \w+ )?by) {_QUOTED}"),
+)
 _TOKEN_NAME = (
     r"(?:secret|token|secret_key_base"
     r"|(?:api|secret|private|access|account|auth|signing|encryption|master|license|role)_?key)$"
@@ -134,8 +175,9 @@ def find_secrets(text: str, *, form: Form = "prose") -> Iterator[Found]:
     if ":" in text or "=" in text or form != "prose":
         if "@" in text:
             found += _url_passwords(text)
-        if any(word in lower for word in ("pass", "pwd", "secret", "token", "key")):
+        if any(word in lower for word in _NAME_WORDS):
             found += _assignments(text, lower, form)
+    found += _positioned(text, lower)
     return _merged(found) if found else iter(())
 
 
@@ -213,6 +255,30 @@ def _url_passwords(text: str) -> Iterator[Found]:
             yield Found("password in a URL", *match.span(1))
 
 
+def _positioned(text: str, lower: str) -> Iterator[Found]:
+    """Find secrets that are an argument, an element's content or the value beside a name."""
+    has_name = any(word in lower for word in _NAME_WORDS)
+    for words, pattern in _POSITIONS:
+        is_possible = has_name or "<name>" not in pattern
+        if not (is_possible and any(word in lower for word in words.split())):
+            continue
+        for match in _compiled(pattern).finditer(text):
+            name, value = match.groupdict().get("name"), match["value"].rstrip(".,;)")
+            is_password = name is None or _is_named(name, _PASSWORD_NAME)
+            is_token = name and _is_named(name, _TOKEN_NAME) and _could_be_token(value)
+            if (is_password or is_token) and not _is_placeholder(value):
+                start = match.start("value")
+                yield Found(
+                    "password" if is_password else "secret value", start, start + len(value)
+                )
+
+
+def _is_named(name: str, pattern: str) -> bool:
+    folded = name[-40:].lower().replace("-", "_").replace(".", "_")
+    # These are the shell's folders.
+    return name not in ("PWD", "OLDPWD") and bool(_compiled(pattern).search(folded))
+
+
 def _named(text: str, lower: str, form: Form) -> Iterator[re.Match[str]]:
     """Yield, in order, the assignments whose names end as a secret's does."""
     ends = {
@@ -233,9 +299,10 @@ def _named(text: str, lower: str, form: Form) -> Iterator[re.Match[str]]:
 def _assignments(text: str, lower: str, form: Form) -> Iterator[Found]:
     done = 0
     for match in _named(text, lower, form):
-        name = match[1][-40:].lower().replace("-", "_").replace(".", "_")
-        is_password = bool(_compiled(_PASSWORD_NAME).search(name))
-        if match.start() < done or not (is_password or _compiled(_TOKEN_NAME).search(name)):
+        # In a connection string, PWD follows a semicolon.
+        name = "pwd" if match[1] == "PWD" and text[match.start() - 1] == ";" else match[1]
+        is_password = _is_named(name, _PASSWORD_NAME)
+        if match.start() < done or not (is_password or _is_named(name, _TOKEN_NAME)):
             continue
         # In `PASSWORD= and so on`, and in a path such as `arn:secret:name`, nothing is assigned.
         if match[2].startswith("= ") or (match[2] == ":" and text[match.start() - 1] == ":"):
@@ -278,6 +345,10 @@ def _is_set(given: re.Match[str], is_password: bool) -> bool:
         return False
     if is_password:
         return not _compiled(r"[|>][+-]?").fullmatch(value)
+    return _could_be_token(value)
+
+
+def _could_be_token(value: str) -> bool:
     return len(value) >= 8 and " " not in value and bool(_compiled(r"\d").search(value))
 
 
