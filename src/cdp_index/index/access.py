@@ -13,6 +13,7 @@ from cdp_index.records.audiences import LEVELS, parse_level
 from cdp_index.repo.projects import ROOT_SLUG, Project, Projects
 from cdp_index.repo.root import Repository
 from cdp_index.repo.sections import Visibility
+from cdp_index.repo.sparse import sparse_notice
 
 if TYPE_CHECKING:
     from cdp_index.index.writer import Writer
@@ -64,7 +65,9 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
             with self.index.exclusive(db), explained(self.index.repo.root):
                 if self.derive:
                     self.derive(self.index.repo, db, None)
-                return act(Writer(self.index, self._view(db, stale=False)))
+                writer = Writer(self.index, self._view(db, stale=False))
+                writer.warnings += filter(None, [writer.view.missing])
+                return act(writer)
 
         return self.index.use(work)
 
@@ -89,8 +92,12 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
         """Return the project that was named, else the nearest above the working directory."""
         return projects.named(self.project) if self.project else projects.at(self.folder)
 
+    def missing(self) -> str:
+        """Say which tracked records this checkout lacks. The public is not told their folders."""
+        return sparse_notice(self.index.repo, names=self.audience != "public")
+
     def _view(self, db: apsw.Connection, *, stale: bool) -> View:
-        return View(db, self.audience, self._scope(db), stale, self.is_outward)
+        return View(db, self.audience, self._scope(db), stale, self.is_outward, self.missing())
 
     def _scope(self, db: apsw.Connection) -> tuple[str, ...] | None:
         current = self.current(self.index.projects(db))

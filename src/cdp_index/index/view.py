@@ -22,6 +22,8 @@ class View(msgspec.Struct, frozen=True):
     stale: bool = False
     # True when what is read leaves this machine.
     is_outward: bool = False
+    # Which tracked records this checkout lacks, and how to get them.
+    missing: str = ""
 
     def visible(self, item: str) -> str:
         """This reader may have the item."""

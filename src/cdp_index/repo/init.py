@@ -20,9 +20,14 @@ class Initialized(msgspec.Struct, frozen=True):
     notes: list[str]
 
 
-def initialize(repo: Repository, projects: Projects, slug: str | None) -> Initialized:
-    """Give the root, or the project `slug`, a settings file. An existing file is left alone."""
-    folder = _folder(repo, projects, slug) if slug else ""
+def initialize(
+    repo: Repository, projects: Projects, slug: str | None, here: str = ""
+) -> Initialized:
+    """Give a settings file to the project `slug`, the `projects/NAME` around `here`, or the root.
+
+    An existing file is left alone.
+    """
+    folder = _folder(repo, projects, slug) if slug else _project_around(here)
     name = f"{folder}/{SETTINGS_NAME}".lstrip("/")
     file = repo.root / name
     notes = [
@@ -35,6 +40,11 @@ def initialize(repo: Repository, projects: Projects, slug: str | None) -> Initia
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(msgspec.json.format(msgspec.json.encode(settings)) + b"\n")
     return Initialized([name], notes)
+
+
+def _project_around(here: str) -> str:
+    parts = here.split("/")
+    return "/".join(parts[:2]) if len(parts) > 1 and parts[0] == "projects" else ""
 
 
 def _folder(repo: Repository, projects: Projects, slug: str) -> str:

@@ -46,6 +46,10 @@ class Unstable:
         """Return, once, what this process's reads skipped or warned of while catching up."""
         return self._index.new_problems()
 
+    def missing(self) -> str:
+        """Say which tracked records this checkout lacks and how to get them, or return ""."""
+        return self._access.missing()
+
     def first_time(self, key: str) -> bool:
         """Say whether this is the first call with `key` for this index, so a notice shows once."""
         return self._index.store.first_time(key)

@@ -77,6 +77,7 @@ class Invocation:
 
     def emit(self, result: T, render: Callable[[T], object]) -> None:
         """Print `result`: as one object under `--json`, else through `render`."""
+        self.told.update(_warnings_of(result))
         if self.json:
             terminal.say_json(result)
         else:
@@ -108,7 +109,7 @@ class Invocation:
         return f"{place}:{line}" if line else place
 
     def close(self) -> None:
-        """Mention the files that this run could not fully index, and let go of the index."""
+        """Mention the files that this run lacked or could not index, and let go of the index."""
         if self._kb is None:
             return
         with self._kb as kb:
@@ -121,6 +122,8 @@ class Invocation:
                 terminal.warn(f"{self.place(problem.path, problem.line)}: {problem.message}")
             if (more := len(problems) - PROBLEMS_SHOWN) > 0:
                 terminal.warn(f"and {more:,} more, which `cdp-index status` lists.")
+            if (missing := kb.unstable.missing()) and missing not in self.told:
+                terminal.warn(missing)
 
 
 class Command(click.Command):
@@ -270,6 +273,11 @@ def common_options(*, reads: bool) -> list[click.Parameter]:
             ),
         ]
     return common
+
+
+def _warnings_of(result: object) -> list[str]:
+    warnings = getattr(result, "warnings", None)
+    return [str(each) for each in warnings] if isinstance(warnings, list | tuple) else []
 
 
 def _keep(ctx: click.Context, param: click.Parameter, value: object) -> None:

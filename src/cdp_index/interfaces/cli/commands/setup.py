@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 def init(run: Invocation, from_katalyst: bool, dry_run: bool) -> int:
     """Write a knowledge.json, and fetch the embedding model.
 
-    Optional: every other command works without it. It overwrites nothing. With a new
-    --project SLUG, it starts that project in projects/SLUG.
+    Optional: every other command works without it. It overwrites nothing. Run in
+    projects/SLUG, or with a new --project SLUG, it starts that project there.
     """
     if dry_run and not from_katalyst:
         raise UsageError("--dry-run previews a conversion.", "Add --from-katalyst.")
