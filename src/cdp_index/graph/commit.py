@@ -1,8 +1,5 @@
 """The last step of every write to the graph: one checked file."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-
 import msgspec
 
 from cdp_index.errors import RefusedError
@@ -12,7 +9,6 @@ from cdp_index.index.items import as_json
 from cdp_index.index.writer import Writer
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record
-from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import Project
 from cdp_index.repo.sections import Visibility
 
@@ -46,36 +42,19 @@ class Commit:
         """Write the file and return its path, if there is anything to write."""
         if self._level is None:
             return None
-        return self.writer.append(STREAM, self.project, self._level, self._dated())
+        return self.writer.append(
+            STREAM, self.project, self._level, self._events, seen=self._built_on()
+        )
 
-    def _dated(self) -> Sequence[GraphEvent]:
-        """Date the events after all that they build on, whatever another machine's clock said."""
-        subjects = {uuid for event in self._events for uuid in event.subjects()}
+    def _built_on(self) -> set[str]:
+        """Return the records that the events name, and the entities merged into those."""
+        named = {uuid for event in self._events for uuid in event.subjects()}
         for event in self._events:
             if isinstance(event, Creation):
-                subjects.update(named_entities(event))
-        latest = self.view.db.execute(
-            """
-            WITH ids (uuid) AS (
-                SELECT value FROM json_each(:subjects)
-                UNION SELECT uuid FROM entity_fates
-                WHERE merged_into IN (SELECT value FROM json_each(:subjects))
-            )
-            SELECT max(event_json ->> 'at') FROM events
-            WHERE subject IN (SELECT uuid FROM ids) AND stream = :stream
-            """,
-            {"subjects": as_json(list(subjects)), "stream": STREAM},
-        ).get
-        if latest is None or latest < self._events[0].at:
-            return self._events
-        try:
-            start = datetime.fromisoformat(latest)
-            return [
-                msgspec.structs.replace(event, at=timestamp(start + timedelta(microseconds=step)))
-                for step, event in enumerate(self._events, 1)
-            ]
-        except (ValueError, OverflowError):
-            raise RefusedError(
-                f"An event about this record has the impossible time {latest}.",
-                "Search the data folder for it, and mend the line.",
-            ) from None
+                named.update(named_entities(event))
+        merged = self.view.db.execute(
+            "SELECT uuid FROM entity_fates"
+            " WHERE merged_into IN (SELECT value FROM json_each(:named))",
+            {"named": as_json(list(named))},
+        )
+        return named | {uuid for (uuid,) in merged}

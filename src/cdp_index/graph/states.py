@@ -48,7 +48,9 @@ def fold_entities(logs: Iterable[Log]) -> tuple[dict[str, State], dict[str, str]
     states: dict[str, State] = {}
     deleted: dict[str, str] = {}
     ids_of: dict[str, list[str]] = {}
-    for logged in sorted(events.values(), key=lambda e: (e.event.at, e.event.id, e.event.target)):
+    for logged in sorted(
+        events.values(), key=lambda e: (e.event.order, e.event.id, e.event.target)
+    ):
         event = logged.event
         state = states.get(event.target)
         if isinstance(event, Add):
@@ -60,7 +62,7 @@ def fold_entities(logs: Iterable[Log]) -> tuple[dict[str, State], dict[str, str]
             _update(state, event)
         elif isinstance(event, Delete):
             for each in ids_of.pop(state.id):
-                deleted[each] = event.at
+                deleted[each] = event.order
                 del states[each]
         elif isinstance(event, Merge):
             other = states.get(event.duplicate, state)
@@ -79,7 +81,7 @@ def fold_dependent(log: Log, deleted: Mapping[str, str]) -> State | None:
         if isinstance(event, Add):
             return None
         if isinstance(event, Relate | Observe):
-            if all(deleted.get(entity, "") < event.at for entity in named_entities(event)):
+            if all(deleted.get(entity, "") < event.order for entity in named_entities(event)):
                 state = _created(state, event, logged)
         elif isinstance(event, Update) and state:
             _update(state, event)

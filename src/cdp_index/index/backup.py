@@ -11,6 +11,7 @@ import apsw
 import msgspec
 
 from cdp_index.errors import InputError, RefusedError, StorageError, TooNewError
+from cdp_index.index import copies
 from cdp_index.index.database import BUSY_MS, DAMAGE, connect, explained, reset
 from cdp_index.records.times import timestamp
 from cdp_index.repo.root import APP, INDEX_NAME, Repository, private_folder
@@ -131,7 +132,7 @@ def known_backups(local_dir: Path) -> list[KnownBackup]:
 
 def _local_files(folder: Path, *, top: bool = True) -> Iterator[Path]:
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.name.endswith(_TRANSIENT) or (top and path.name == _BACKUPS):
+        if path.name.endswith(_TRANSIENT) or (top and path.name in (_BACKUPS, copies.FOLDER)):
             continue
         if path.is_symlink():
             raise RefusedError(f"{path} is a symbolic link.", "Replace it with what it links to.")

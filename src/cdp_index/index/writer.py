@@ -1,19 +1,24 @@
 """The one way that records get into files: under the lock, on a caught-up index."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TypedDict
 
+import msgspec
+
 from cdp_index.errors import BusyError, LimitError, RefusedError
+from cdp_index.index.copies import keep_copy
 from cdp_index.index.events import MAX_FILE_BYTES, forgotten_ids
 from cdp_index.index.fresh import Index
+from cdp_index.index.items import as_json
 from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.view import View
 from cdp_index.records.audiences import is_tracked
-from cdp_index.records.events import FORMAT_VERSION, Clock, Event, new_id, write_events
+from cdp_index.records.events import FORMAT_VERSION, Clock, Event, new_id, turn_after, write_events
 from cdp_index.records.files import replace_file
 from cdp_index.records.snapshots import Merged
 from cdp_index.repo.git import author_name, is_ignored
@@ -39,6 +44,7 @@ class Writer:
     def __init__(self, index: Index, view: View) -> None:
         self.index, self.view = index, view
         self._author = ""
+        self._times: set[str] = set()
         self.repo = index.repo
         self.projects: Projects = index.projects(view.db)
         # What the caller should pass on to whoever asked for the write.
@@ -47,7 +53,8 @@ class Writer:
     def header(self) -> Header:
         """Return a new event's version, id, time and author."""
         self._author = self._author or author_name(self.repo)
-        return {"v": FORMAT_VERSION, "id": new_id(), "at": _CLOCK.now(), "by": self._author}
+        self._times.add(now := _CLOCK.now())
+        return {"v": FORMAT_VERSION, "id": new_id(), "at": now, "by": self._author}
 
     def folder(self, project: Project, visibility: Visibility, part: str) -> Path:
         """Return `part` of the data folder that holds a project's records at this level."""
@@ -63,20 +70,60 @@ class Writer:
         return folder
 
     def append(
-        self, stream: str, project: Project, visibility: Visibility, events: Sequence[Event]
+        self,
+        stream: str,
+        project: Project,
+        visibility: Visibility,
+        events: Sequence[Event],
+        *,
+        seen: Iterable[str] = (),
     ) -> str:
         """Write `events` as one new file of `stream`, index it, and return its path.
 
+        They come after every event about their subjects, and about the records `seen`.
         The caller has put whatever they hold through `check_record`.
         """
+        content = msgspec.json.Encoder().encode_lines(self._in_turn(stream, events, seen))
+        return self.put(stream, project, visibility, content)
+
+    def put(
+        self, stream: str, project: Project, visibility: Visibility, content: bytes, name: str = ""
+    ) -> str:
+        """Write lines of events as they are, and index them. A recovered file has a `name`."""
         file = write_events(
             self.folder(project, visibility, stream),
-            events,
+            content,
             scratch=self._scratch(visibility),
             durable=project.settings.durability == "full",
             max_bytes=MAX_FILE_BYTES,
+            name=name,
         )
+        if is_tracked(visibility):
+            # A sandbox may keep an agent out of the git folder. The record itself is stored.
+            with suppress(OSError):
+                keep_copy(self.repo, self.repo.key_of(file), project.slug, content)
         return self._index_file(file, stream, visibility)
+
+    def _in_turn(
+        self, stream: str, events: Sequence[Event], seen: Iterable[str]
+    ) -> Iterator[Event]:
+        """Order new events after all that they build on, whatever another machine's clock said."""
+        subjects = {*seen, *(subject for event in events for subject in event.subjects())}
+        latest: str = self.view.db.execute(
+            """
+            SELECT coalesce(max(coalesce(event_json ->> 'turn', event_json ->> 'at')), '')
+            FROM events
+            WHERE subject IN (SELECT value FROM json_each(:subjects)) AND stream = :stream
+            """,
+            {"subjects": as_json(list(subjects)), "stream": stream},
+        ).get
+        for event in events:
+            # An imported event keeps its place in the past.
+            if event.at in self._times and event.at <= latest:
+                latest = turn_after(latest)
+                yield msgspec.structs.replace(event, turn=latest)
+            else:
+                yield event
 
     def rewrite(
         self,

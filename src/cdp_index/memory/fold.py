@@ -7,7 +7,7 @@ import apsw
 import msgspec
 
 from cdp_index.index.events import EventLoader, Logged
-from cdp_index.index.items import Item, drop_items, put_items
+from cdp_index.index.items import Item, as_json, drop_items, put_items
 from cdp_index.memory.atoms import NEVER, Atom, AtomStatus
 from cdp_index.memory.events import (
     STREAM,
@@ -60,6 +60,23 @@ def standing_verdicts(events: Sequence[MemoryEvent]) -> list[Replace]:
     verdicts = [event for event in events if isinstance(event, Replace)]
     overruled = {earlier for verdict in verdicts for earlier in verdict.overrules}
     return [verdict for verdict in verdicts if verdict.id not in overruled]
+
+
+def rivals_ahead(db: apsw.Connection, project: str, events: Sequence[MemoryEvent]) -> set[str]:
+    """Return the atoms on the topics of new ones that would lead them by a fast clock alone."""
+    new = [event for event in events if isinstance(event, Remember)]
+    if not new:
+        return set()
+    about = {topic for e in new for topic in topics(project, e.text, e.title, e.key, e.origins)}
+    rows = db.execute(
+        """
+        SELECT item_id FROM atom_claims
+        WHERE topic IN (SELECT value FROM json_each(:topics)) AND ended_at = :never
+          AND substr(standing, 2) >= :at
+        """,
+        {"topics": as_json(list(about)), "never": NEVER, "at": min(event.at for event in new)},
+    )
+    return {atom_id for (atom_id,) in rows}
 
 
 def _annotated(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:
@@ -115,7 +132,8 @@ def store_atoms(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]])
     for atom in atoms:
         ended_at = atom.ended_at or NEVER
         is_trusted = atom.provenance != "inferred" or atom.confirmed_at is not None
-        standing = f"{is_trusted:d}{atom.at}"
+        born = next(each.event for each in logs[atom.id] if each.event.id == atom.id)
+        standing = f"{is_trusted:d}{born.order}"
         rows.append((
             atom.id, atom.key, atom.provenance, atom.confidence, atom.by, atom.at, ended_at,
             standing, wording(atom.project, atom.text),
