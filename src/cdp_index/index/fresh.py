@@ -14,7 +14,7 @@ from cdp_index.errors import BusyError
 from cdp_index.index.catch_up import CatchUp, Outcome, Progress
 from cdp_index.index.database import explained, is_cut_short, is_damage, migrate
 from cdp_index.index.loader import Late, Loader, Problem, Source
-from cdp_index.index.meta import get_meta, set_meta
+from cdp_index.index.meta import get_meta, set_meta, settings_stamp
 from cdp_index.index.scan import Changes, Scanner, stored_projects
 from cdp_index.index.stamps import TICK_NS, moved
 from cdp_index.index.store import MIGRATIONS, Store
@@ -196,7 +196,7 @@ class Index:
 
     def _moved_sources(self, db: apsw.Connection) -> list[tuple[Source, str]]:
         """Return the sources that must catch up, each with the stamp to store once it has."""
-        settings = _settings_stamp(db) if self._sources else ""
+        settings = settings_stamp(db) if self._sources else ""
         stamps = ((each, f"{each.stamp(self.repo)} {settings}") for each in self._sources)
         return [(each, now) for each, now in stamps if now != get_meta(db, f"source {each.name}")]
 
@@ -206,10 +206,12 @@ class Index:
         for source, now in self._moved_sources(db):
             # A run that is cut short must not pass for finished when the source moves back.
             set_meta(db, f"source {source.name}", "")
+            if get_meta(db, f"settings of {source.name}") is None:
+                set_meta(db, f"settings of {source.name}", settings_stamp(db))
             known = _problems(db)
             finished = source.catch_up(db, self.repo, self.projects(db), progress, stop)
             self._report([each for each in _problems(db) if each not in known])
-            set_meta(db, f"settings of {source.name}", _settings_stamp(db))
+            set_meta(db, f"settings of {source.name}", settings_stamp(db))
             if not finished:
                 return False
             set_meta(db, f"source {source.name}", now)
@@ -217,7 +219,7 @@ class Index:
 
     def _apply_settings(self, db: apsw.Connection) -> None:
         """Have the sources drop what changed settings may hide. The rest is left to a read."""
-        settings = _settings_stamp(db)
+        settings = settings_stamp(db)
         for source in self._sources:
             is_begun = get_meta(db, f"source {source.name}") is not None
             if is_begun and get_meta(db, f"settings of {source.name}") != settings:
@@ -277,11 +279,6 @@ class Index:
         watch, self._watch = self._watch, None
         if watch:
             watch.close()
-
-
-def _settings_stamp(db: apsw.Connection) -> str:
-    rows = db.execute("SELECT path || hex(digest) FROM files WHERE role = 'settings' ORDER BY path")
-    return ",".join(row for (row,) in rows)
 
 
 def _problems(db: apsw.Connection) -> list[Problem]:

@@ -17,3 +17,9 @@ def set_meta(db: apsw.Connection, key: str, value: str | None = None) -> None:
         "INSERT OR REPLACE INTO meta (key, value) VALUES (:key, :value)",
         {"key": key, "value": os.urandom(8).hex() if value is None else value},
     )
+
+
+def settings_stamp(db: apsw.Connection) -> str:
+    """Return what changes whenever the indexed settings do."""
+    rows = db.execute("SELECT path || hex(digest) FROM files WHERE role = 'settings' ORDER BY path")
+    return ",".join(row for (row,) in rows)

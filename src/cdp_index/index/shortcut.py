@@ -1,8 +1,9 @@
-"""The hooks' way into the index. It looks only at settings, event folders and files in hand.
+"""The hooks' way into the index. It looks only for settings, events and files in hand.
 
 A look that finds nothing moved imports no loader, and none reads code: other readers do that.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,11 +14,12 @@ import msgspec
 
 from cdp_index.errors import BusyError
 from cdp_index.index.database import explained, transaction
-from cdp_index.index.meta import get_meta
+from cdp_index.index.meta import get_meta, settings_stamp
 from cdp_index.index.stamps import moved
 from cdp_index.index.store import Store
 from cdp_index.index.view import View
 from cdp_index.repo.root import Repository
+from cdp_index.repo.settings import SETTINGS_NAME
 
 if TYPE_CHECKING:
     from cdp_index.index.loader import Loader, Source
@@ -38,9 +40,10 @@ class Shortcut:
         folder: str,
         loaders: Callable[[], Sequence["Loader"]],
         sources: Callable[[], Sequence["Source"]] = tuple,
+        is_document: Callable[[str], object] = bool,
     ) -> None:
         self._repo, self._folder, self._loaders = repo, folder, loaders
-        self._sources = sources
+        self._sources, self._is_document = sources, is_document
         self._store = Store(repo)
         self._deadline = time.monotonic() + _WORK_SECONDS
 
@@ -73,23 +76,21 @@ class Shortcut:
         )
         return moved(self._repo.root, rows)
 
+    def may_show_too_much(self, view: View) -> bool:
+        """Say whether `view` is behind the settings, which may hide some of what it holds."""
+        return view.stale and bool(_new_settings(self._repo, view.db))
+
     def close(self) -> None:
         """Release the connection."""
         self._store.close()
 
     def _suspects(self, db: apsw.Connection, in_hand: Sequence[str]) -> list[str]:
-        # Settings say what is private, so they are never left behind.
-        rows = db.execute(
-            """
-            SELECT path, stamp FROM files WHERE role = 'record folder'
-            UNION ALL SELECT path, stamp FROM files WHERE role = 'settings'
-            """
-        )
+        rows = db.execute("SELECT path, stamp FROM files WHERE role = 'record folder'")
         # A new document shows only in the stamp of a folder above it.
         folders = [
             path[: at + 1] or "./"
             for path in in_hand
-            if path.lower().endswith((".md", ".markdown", ".mdx"))
+            if self._is_document(path)
             for at in (-1, *(at for at, character in enumerate(path) if character == "/"))
         ]
         held = db.execute(
@@ -97,7 +98,8 @@ class Shortcut:
             " WHERE path IN (SELECT value FROM json_each(:paths)) AND role != 'code'",
             {"paths": msgspec.json.encode([*in_hand, *folders]).decode()},
         )
-        return moved(self._repo.root, [*rows, *held])
+        # Settings say what is private, so they are never left behind.
+        return moved(self._repo.root, [*rows, *held]) + _new_settings(self._repo, db)
 
     def _catch_up(self, db: apsw.Connection, in_hand: Sequence[str]) -> bool:
         from cdp_index.index.fresh import Index
@@ -129,3 +131,19 @@ class Shortcut:
             {"folder": self._folder},
         ).get
         return (nearest, "root") if nearest else None
+
+
+def _new_settings(repo: Repository, db: apsw.Connection) -> list[str]:
+    """Return the paths to look at for settings that the index does not follow yet."""
+    known = dict(db.execute("SELECT path, stamp FROM files WHERE role = 'settings'"))
+    folders = db.execute("SELECT path, stamp FROM files WHERE role IN ('folder', 'ignored folder')")
+    paths = moved(repo.root, known.items())
+    for folder in moved(repo.root, folders):
+        file = folder.removeprefix("./") + SETTINGS_NAME
+        if file not in known and os.path.lexists(repo.root / file):
+            paths.append(folder)
+    # Commits follow the settings only after the files have, and that run may have been killed.
+    followed = db.execute("SELECT value FROM meta WHERE key GLOB 'settings of *'").fetchall()
+    if any(stamp != settings_stamp(db) for (stamp,) in followed):
+        paths.append("./")
+    return paths

@@ -68,6 +68,8 @@ class Session:
             work = work_text(take_handoff(journal), task, half - count_tokens(PREAMBLE))
         yield work and PREAMBLE + work
         with self._shortcut() as index, index.view(rebuild=True, derive=refresh_evidence) as view:
+            if index.may_show_too_much(view):
+                return
             pack = build_pack(view, None, None, half, tour=False)
         if pack.items:
             yield pack.text + work
@@ -151,7 +153,7 @@ class Session:
 
             # Only with something to say is it worth a look at its sources and its evidence.
             with index.view(_sources(entries), derive=refresh_evidence) as view:
-                entries = query(view)
+                entries = [] if index.may_show_too_much(view) else query(view)
                 outdated = index.outdated(view.db, _sources(entries))
         return [entry for entry in entries if entry.hit.path not in outdated]
 
@@ -178,10 +180,11 @@ class Session:
         return bool(note_events(journal, self._id, kind, [self._agent + each for each in ids]))
 
     def _shortcut(self) -> "closing[Shortcut]":
+        from cdp_index.documents.formats import format_of
         from cdp_index.index.shortcut import Shortcut
 
         folder = self._repo.relative(self._folder.resolve()) or ""
-        return closing(Shortcut(self._repo, folder, _loaders, _other_sources))
+        return closing(Shortcut(self._repo, folder, _loaders, _other_sources, format_of))
 
     @contextmanager
     def _journal(self) -> Iterator["Journal"]:

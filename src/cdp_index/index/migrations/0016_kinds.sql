@@ -26,3 +26,6 @@ CREATE TABLE held_back_items (
 
 -- When each path was last committed. It dates a file that states no date of its own.
 CREATE TABLE path_dates (path TEXT PRIMARY KEY, at TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- A hook looks for new settings in every folder.
+CREATE INDEX files_folders ON files (role, stamp) WHERE role IN ('folder', 'ignored folder');
