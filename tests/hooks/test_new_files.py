@@ -1,5 +1,8 @@
 """What a hook makes of settings and documents that came after the last catch-up."""
 
+from contextlib import closing
+
+import apsw
 import pytest
 from hooked import context, prompt, touch
 
@@ -63,4 +66,5 @@ def test_a_new_document_of_any_format_is_noticed(repo, kb, name):
     kb.build(embed=False)
     repo.write(f"docs/{name}", f"{LEDGER}\n")
     touch(repo, f"docs/{name}")
-    assert name in prompt(repo, "Is the ledger reconciled nightly?", session="two")
+    with closing(apsw.Connection(str(repo.path / ".cdp-index/knowledge.sqlite"))) as db:
+        assert LEDGER in db.execute("SELECT body FROM knowledge_items").get

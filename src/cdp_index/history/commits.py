@@ -9,7 +9,7 @@ import msgspec
 from cdp_index.history import messages
 from cdp_index.history.log import MAX_CHANGES, Commit
 from cdp_index.history.paths import Places
-from cdp_index.index.items import Item, as_json, drop_items, put_items
+from cdp_index.index.items import Item, as_json, drop_items, put_items, with_terms
 from cdp_index.records.audiences import strictest
 from cdp_index.records.times import timestamp
 from cdp_index.repo.projects import ROOT_SLUG
@@ -30,6 +30,13 @@ class Entry(msgspec.Struct, gc=False):
     # The path, git's letter, and the path before a rename.
     changes: list[tuple[str, str, str | None]]
     claims: list[tuple[str | None, str | None]]
+
+
+class Batch(msgspec.Struct):
+    """The hashes that were read, each with whether it is garbled, and those that became items."""
+
+    read: list[tuple[str, bool]]
+    entries: list[Entry]
 
 
 def entry_of(commit: Commit, places: Places, *, is_merge: bool, is_blind: bool) -> Entry | None:
@@ -62,11 +69,12 @@ def entry_of(commit: Commit, places: Places, *, is_merge: bool, is_blind: bool) 
         is_held_back=any(place.is_held_back for place in every),
     )
     count = 0 if is_merge else len(touched)
-    return Entry(item, author, count, changes, messages.revert_claims(subject, body))
+    return Entry(with_terms(item), author, count, changes, messages.revert_claims(subject, body))
 
 
-def put_commits(db: apsw.Connection, read: Sequence[Commit], entries: Sequence[Entry]) -> None:
-    """Note that these commits were read, and store those of them that are `entries`."""
+def put_commits(db: apsw.Connection, batch: Batch) -> None:
+    """Note that these commits were read, and store those of them that became items."""
+    entries = batch.entries
     nums = put_items(db, [entry.item for entry in entries])
     rows = list(zip(nums, entries, strict=True))
     db.executemany(
@@ -83,7 +91,7 @@ def put_commits(db: apsw.Connection, read: Sequence[Commit], entries: Sequence[E
     )
     db.executemany(
         "INSERT OR IGNORE INTO commits_read (hash, is_garbled) VALUES (?, ?)",
-        [(commit.hash, messages.is_garbled(commit.message)) for commit in read],
+        batch.read,
     )
     db.execute(
         """

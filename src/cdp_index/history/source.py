@@ -1,6 +1,8 @@
 """HEAD's ancestors as a source of items."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import apsw
 
@@ -8,6 +10,9 @@ from cdp_index.history.head import head_stamp
 from cdp_index.index.loader import Progress
 from cdp_index.repo.projects import Projects
 from cdp_index.repo.root import Repository
+
+if TYPE_CHECKING:
+    from cdp_index.history.ahead import Delivery
 
 # Raised when the same commit would now give other rows. Every commit is then read again.
 _REVISION = 1
@@ -17,6 +22,19 @@ class HistorySource:
     """Makes one item of each commit."""
 
     name: str = "history"
+
+    def __init__(self, ahead: Iterable["Delivery"] = ()) -> None:
+        self._ahead = ahead
+
+    @contextmanager
+    def started(
+        self, db: apsw.Connection, repo: Repository, projects: Projects
+    ) -> Iterator["HistorySource"]:
+        """Lend a source that is already reading."""
+        from cdp_index.history.update import head_start
+
+        with head_start(db, repo, projects, _REVISION) as ahead:
+            yield HistorySource(ahead)
 
     def stamp(self, repo: Repository) -> str:
         """Return what changes whenever HEAD's ancestors do."""
@@ -34,4 +52,4 @@ class HistorySource:
         # Most reads need only the stamp.
         from cdp_index.history.update import Update
 
-        return Update(db, repo, projects, progress, stop).run(_REVISION)
+        return Update(db, repo, projects, progress, stop).run(_REVISION, self._ahead)

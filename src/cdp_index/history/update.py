@@ -3,21 +3,19 @@
 `commits_read` says what is done, so whoever comes next reads only the difference.
 """
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import get_args
 
 import apsw
 import msgspec
 
 from cdp_index.history import notices
-from cdp_index.history.commits import Entry, drop_commits, entry_of, put_commits
-from cdp_index.history.head import is_partial, shallow_commits
-from cdp_index.history.log import Commit, Detail, Parents, ancestors, head_commit, read_commits
-from cdp_index.history.messages import reverted_merge
-from cdp_index.history.paths import Places
+from cdp_index.history.ahead import Delivery, Job, read_ahead
+from cdp_index.history.commits import Batch, drop_commits, put_commits
+from cdp_index.history.log import Detail, Parents, ancestors, head_commit
+from cdp_index.history.reader import Reader
 from cdp_index.history.reverts import mark_reverts
 from cdp_index.index.database import transaction
 from cdp_index.index.items import as_json
@@ -30,10 +28,6 @@ from cdp_index.repo.root import Repository
 
 MAX_COMMITS = 50_000
 _BATCH_COMMITS = 2000
-# A changed path counts as 100 bytes.
-_BATCH_BYTES = 8_000_000
-# How many of its commits are reverted along with a merge.
-_MOST_MERGED = 100
 _DETAILS: tuple[Detail, ...] = get_args(Detail)
 
 
@@ -57,21 +51,22 @@ class Update:
         stop: Callable[[], bool] | None,
     ) -> None:
         self._db, self._repo, self._progress, self._stop = db, repo, progress, stop
-        self._is_on = projects.root.settings.index.history and repo.git_dir is not None
-        self._places = Places(projects)
-        self._shallow = set(shallow_commits(repo))
+        self._reader = Reader(repo, projects)
         self._state = msgspec.json.decode(get_meta(db, "history") or "{}", type=_State)
         self._notices: list[Problem] = []
+        self._done = 0
 
-    def run(self, revision: int) -> bool:
+    def run(self, revision: int, ahead: Iterable[Delivery] = ()) -> bool:
         """Do it, and say whether it was finished before `stop` ended it."""
-        is_lacking = is_partial(self._repo)
-        shape = revision, self._is_on, is_lacking, sorted(self._shallow), self._places.basis()
-        basis = hashlib.sha256(msgspec.json.encode(shape)).hexdigest()
+        basis = self._reader.basis(revision)
         if basis != self._state.basis:
-            self._start_over(_State(basis, "paths" if is_lacking else "renames"))
+            self._start_over(_State(basis, self._reader.best_detail))
+        for delivery in ahead:
+            if delivery.basis == basis:
+                self._put(delivery.batch, delivery.total)
+                self._save(tip=delivery.tip)
         try:
-            finished = self._follow_head() if self._is_on else True
+            finished = self._follow_head() if self._reader.is_on else True
         except GitError as error:
             finished = True
             self._notices.append(notices.unreadable(error))
@@ -119,29 +114,21 @@ class Update:
         return new if is_forward and len(new) <= room else {}
 
     def _read(self, new: Parents) -> bool:
-        done, scratch = 0, os.path.dirname(self._db.filename)
-        commits = read_commits(self._repo, new, self._state.detail, self._places.watched, scratch)
-        with closing(commits):
-            for batch in _batches(commits):
-                entries = [self._entry(commit, new[commit.hash]) for commit in batch]
-                with transaction(self._db):
-                    put_commits(self._db, batch, [entry for entry in entries if entry])
-                done += len(batch)
-                if self._progress:
-                    self._progress("history", done, len(new))
-                if self._stop and done < len(new) and self._stop():
+        self._done, scratch = 0, os.path.dirname(self._db.filename)
+        batches = self._reader.batches(new, self._state.detail, scratch, _BATCH_COMMITS)
+        with closing(batches):
+            for batch in batches:
+                self._put(batch, len(new))
+                if self._stop and self._done < len(new) and self._stop():
                     return False
         return True
 
-    def _entry(self, commit: Commit, parents: list[str]) -> Entry | None:
-        # With its parents cut off, a commit seems to have added every file.
-        is_blind = self._state.detail == "messages" or commit.hash in self._shallow
-        entry = entry_of(commit, self._places, is_merge=len(parents) > 1, is_blind=is_blind)
-        if entry and entry.claims and (undone := reverted_merge(entry.item.body)):
-            merge, kept = undone
-            brought = ancestors(self._repo, _MOST_MERGED, "--ignore-missing", merge, f"^{kept}")
-            entry.claims += [(each, None) for each in brought]
-        return entry
+    def _put(self, batch: Batch, total: int) -> None:
+        with transaction(self._db):
+            put_commits(self._db, batch)
+        self._done += len(batch.read)
+        if self._progress:
+            self._progress("history", self._done, total)
 
     def _start_over(self, state: _State) -> None:
         # `stop` has no say here: the old rows may show what the settings now hide.
@@ -164,22 +151,20 @@ class Update:
         set_meta(self._db, "history", as_json(self._state))
 
 
+def head_start(
+    db: apsw.Connection, repo: Repository, projects: Projects, revision: int
+) -> AbstractContextManager[Iterator[Delivery]]:
+    """Start reading a history that was never begun. What arrives is for `Update.run`."""
+    reader = Reader(repo, projects)
+    if not reader.is_on or get_meta(db, "history") or (os.cpu_count() or 1) < 2:
+        return nullcontext(iter(()))
+    job = Job(revision, MAX_COMMITS, _BATCH_COMMITS, os.path.dirname(db.filename))
+    return read_ahead(repo, projects, job)
+
+
 def _pop(commits: Parents, commit: str) -> bool:
     return commits.pop(commit, None) is not None
 
 
 def _less_than(detail: Detail) -> Detail:
     return _DETAILS[_DETAILS.index(detail) + 1]
-
-
-def _batches(commits: Iterable[Commit]) -> Iterator[list[Commit]]:
-    batch: list[Commit] = []
-    size = 0
-    for commit in commits:
-        batch.append(commit)
-        size += len(commit.message) + 100 * len(commit.changes)
-        if len(batch) >= _BATCH_COMMITS or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -13,6 +13,7 @@ from cdp_index.index.timings import LOCK_WAIT, TRANSACTION, Stopwatch
 from cdp_index.records.times import timestamp
 
 BUSY_MS = 5000
+_BULK_PAGES = 16_000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _DISK_FAULTS = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
 _DISK_HINT = "Check the free space and the folder's permissions, then try again."
@@ -59,6 +60,19 @@ def transaction(db: apsw.Connection, *, write: bool = True) -> Iterator[apsw.Con
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
+
+
+@contextmanager
+def in_bulk(db: apsw.Connection) -> Iterator[None]:
+    """Checkpoint seldom during a large job, since each one waits for the disk twice."""
+    usual = db.pragma("wal_autocheckpoint")
+    db.pragma("wal_autocheckpoint", _BULK_PAGES)
+    # A server should not keep the long WAL afterwards.
+    db.pragma("journal_size_limit", usual * db.pragma("page_size"))
+    try:
+        yield
+    finally:
+        db.wal_autocheckpoint(usual)
 
 
 def migrate(db: apsw.Connection, folder: Path) -> bool:

@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,8 +12,8 @@ import apsw
 
 from cdp_index.errors import BusyError
 from cdp_index.index.catch_up import CatchUp, Outcome, Progress
-from cdp_index.index.database import explained, is_cut_short, is_damage, migrate
-from cdp_index.index.loader import Late, Loader, Problem, Source
+from cdp_index.index.database import explained, in_bulk, is_cut_short, is_damage, migrate
+from cdp_index.index.loader import Eager, Late, Loader, Problem, Source
 from cdp_index.index.meta import get_meta, set_meta, settings_stamp
 from cdp_index.index.scan import Changes, Scanner, stored_projects
 from cdp_index.index.stamps import TICK_NS, moved
@@ -32,6 +32,8 @@ WRITE_WAIT_SECONDS = 30.0
 _MAX_UNREPORTED = 1000
 # Each process that met the damage resets the index, perhaps under another's second try.
 _REPAIRS = 4
+# With fewer paths to read, a head start costs more than it saves.
+_MANY_PATHS = 200
 
 
 class Index:
@@ -121,22 +123,25 @@ class Index:
         with self._my_turn(wait):
             version = db.pragma("data_version")
             suspects = self._suspects(db)
-            if suspects == [] and (brief or not self._moved_sources(db)):
+            if suspects == [] and (brief or not self._moved_sources(db, self._sources)):
                 return Outcome(finished=True)
-            with self.store.lock(deadline - time.monotonic()):
+            with self.store.lock(deadline - time.monotonic()), ExitStack() as stack:
                 if db.pragma("data_version") != version:
                     self._drop_watch()
                     suspects = self._suspects(db)
-                outcome = self._catch_up(db, suspects, progress, stop, brief=brief)
+                changes, sources = self._changes(db, suspects), self._sources
+                if changes and len(changes.found) >= _MANY_PATHS and not (stop or brief):
+                    sources = self._begin_large_job(db, changes.projects, stack)
+                outcome = self._catch_up(db, changes, progress, stop, brief=brief)
                 if outcome.finished and not brief:
-                    outcome.finished = self._follow_sources(db, progress, stop)
+                    outcome.finished = self._follow_sources(db, sources, progress, stop)
                 return outcome
 
     @contextmanager
     def exclusive(self, db: apsw.Connection) -> Iterator[None]:
         """Catch up, and keep other writers out until the block ends."""
         with self._my_turn(WRITE_WAIT_SECONDS), self.store.lock(WRITE_WAIT_SECONDS):
-            self._catch_up(db, self._suspects(db), None, None, brief=True)
+            self._catch_up(db, self._changes(db, self._suspects(db)), None, None, brief=True)
             # Fail now, before any file is written, if something else holds the database.
             db.execute("BEGIN IMMEDIATE; COMMIT")
             yield
@@ -194,16 +199,34 @@ class Index:
     def _is_claimed(self, path: str) -> bool:
         return any(loader.claims(path) for loader in self.loaders)
 
-    def _moved_sources(self, db: apsw.Connection) -> list[tuple[Source, str]]:
+    def _begin_large_job(
+        self, db: apsw.Connection, projects: Projects, stack: ExitStack
+    ) -> list[Source]:
+        """Return the sources to follow once the files are done."""
+        stack.enter_context(in_bulk(db))
+        return [
+            stack.enter_context(each.started(db, self.repo, projects))
+            if isinstance(each, Eager)
+            else each
+            for each in self._sources
+        ]
+
+    def _moved_sources(
+        self, db: apsw.Connection, sources: Sequence[Source]
+    ) -> list[tuple[Source, str]]:
         """Return the sources that must catch up, each with the stamp to store once it has."""
-        settings = settings_stamp(db) if self._sources else ""
-        stamps = ((each, f"{each.stamp(self.repo)} {settings}") for each in self._sources)
+        settings = settings_stamp(db) if sources else ""
+        stamps = ((each, f"{each.stamp(self.repo)} {settings}") for each in sources)
         return [(each, now) for each, now in stamps if now != get_meta(db, f"source {each.name}")]
 
     def _follow_sources(
-        self, db: apsw.Connection, progress: Progress | None, stop: Callable[[], bool] | None
+        self,
+        db: apsw.Connection,
+        sources: Sequence[Source],
+        progress: Progress | None,
+        stop: Callable[[], bool] | None,
     ) -> bool:
-        for source, now in self._moved_sources(db):
+        for source, now in self._moved_sources(db, sources):
             # A run that is cut short must not pass for finished when the source moves back.
             set_meta(db, f"source {source.name}", "")
             if get_meta(db, f"settings of {source.name}") is None:
@@ -227,22 +250,23 @@ class Index:
                 source.catch_up(db, self.repo, self.projects(db), None, lambda: True)
                 set_meta(db, f"settings of {source.name}", settings)
 
+    def _changes(self, db: apsw.Connection, suspects: list[str] | None) -> Changes | None:
+        if suspects is None:
+            # Refuses an index that a newer release has migrated meanwhile.
+            migrate(db, MIGRATIONS)
+            return self._scanner.everything(db, reread=True)
+        return self._scanner.around(db, suspects, self.projects(db)) if suspects else None
+
     def _catch_up(
         self,
         db: apsw.Connection,
-        suspects: list[str] | None,
+        changes: Changes | None,
         progress: Progress | None,
         stop: Callable[[], bool] | None,
         *,
         brief: bool,
     ) -> Outcome:
-        if suspects is None:
-            # Refuses an index that a newer release has migrated meanwhile.
-            migrate(db, MIGRATIONS)
-            changes = self._scanner.everything(db, reread=True)
-        elif suspects:
-            changes = self._scanner.around(db, suspects, self.projects(db))
-        else:
+        if changes is None:
             return Outcome(finished=True)
         changes.leaves_late = brief
         late = {loader.name for loader in self.loaders if brief and isinstance(loader, Late)}

@@ -46,6 +46,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     passages: Sequence[Passage] = ()
     # True keeps it out of exports, hosted copies, `serve --http` and remote models.
     is_held_back: bool = False
+    # Set by `with_terms`, or else worked out when the item is stored.
+    terms: str | None = None
 
 
 def stable_id(*parts: str) -> str:
@@ -56,6 +58,11 @@ def stable_id(*parts: str) -> str:
 def as_json(value: object) -> str:
     """Return `value` as JSON text, to store or to bind for `json_each`."""
     return msgspec.json.encode(value).decode()
+
+
+def with_terms(item: Item) -> Item:
+    """Do ahead of time, for an item without passages, the costly part of storing it."""
+    return msgspec.structs.replace(item, terms=_terms(item, []))
 
 
 def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
@@ -74,8 +81,7 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
             (num, ordinal, passage.line, passage.end_line, passage.heading, passage.text, terms)
             for ordinal, (passage, terms) in enumerate(zip(item.passages, split, strict=True))
         )
-        about = helper_terms(f"{item.title or ''}\n{item.keywords}")
-        terms = "\n".join(filter(None, [about, *(split or [helper_terms(item.body)])]))
+        terms = _terms(item, split) if item.terms is None else item.terms
         rows.append(_row(num, item, terms, now))
     db.executemany(
         """
@@ -185,6 +191,11 @@ def _write_words(
                 """,
                 params,
             )
+
+
+def _terms(item: Item, of_passages: list[str]) -> str:
+    about = helper_terms(f"{item.title or ''}\n{item.keywords}")
+    return "\n".join(filter(None, [about, *(of_passages or [helper_terms(item.body)])]))
 
 
 def _next_num(db: apsw.Connection) -> int:

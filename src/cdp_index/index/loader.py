@@ -1,6 +1,7 @@
 """How a feature tells the catch-up which files it reads and what they become."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import apsw
@@ -127,6 +128,16 @@ class Source(Protocol):
 
         It is called under the catch-up lock, when its stamp or any settings file has changed.
         """
+
+
+@runtime_checkable
+class Eager(Protocol):
+    """A source that can start on its items while many files are being read."""
+
+    def started(
+        self, db: apsw.Connection, repo: Repository, projects: Projects
+    ) -> AbstractContextManager[Source]:
+        """Lend the source to use in place of this one, for one catch-up that has no `stop`."""
 
 
 @runtime_checkable

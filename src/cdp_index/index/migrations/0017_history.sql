@@ -23,7 +23,7 @@ CREATE INDEX commits_reverted_by ON commits (reverted_by) WHERE reverted_by IS N
 CREATE TABLE commit_paths (
     path TEXT NOT NULL,
     item_num INTEGER NOT NULL REFERENCES knowledge_items (num) ON DELETE CASCADE,
-    change TEXT NOT NULL CHECK (change IN ('A', 'M', 'D', 'R')),
+    change TEXT NOT NULL CHECK (change GLOB '[AMDR]'),
     old_path TEXT,
     PRIMARY KEY (item_num, path)
 ) STRICT, WITHOUT ROWID;
