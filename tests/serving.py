@@ -31,10 +31,10 @@ def request(method, params=None, id=1):
 
 
 @contextmanager
-def serving(kb, tools=None, token=TOKEN, allowed=()):
+def serving(kb, tools=None, token=TOKEN, allowed=(), background=None):
     """Serve `kb` on a thread, and give the URL."""
     server = create_http_server(
-        kb, tools or select_tools(), host_names("127.0.0.1", allowed), token
+        kb, tools or select_tools(), host_names("127.0.0.1", allowed), token, None, background
     )
     with listen("127.0.0.1", 0) as listener:
         url = url_of(listener)

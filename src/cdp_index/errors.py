@@ -103,6 +103,12 @@ class ModelOutageError(ModelError):
     """A model's server is down, busy or refusing, whatever the text."""
 
 
+class UnexpectedError(CdpIndexError):
+    """A fault of our own, as the command line and the servers report it."""
+
+    code = "unexpected"
+
+
 def require_within(name: str, value: int, lowest: int, highest: int | None = None) -> None:
     """Refuse an argument that is out of range."""
     if value < lowest or (highest is not None and value > highest):

@@ -40,7 +40,7 @@ def read_items(view: View, leads: list[Lead]) -> list[WhyItem]:
     grouped: dict[str, list[Lead]] = {}
     for lead in sorted(leads, key=lambda lead: lead.distance):
         grouped.setdefault(lead.id, []).append(lead)
-    items = [_atom(view, atom, grouped[atom.id]) for atom in read_atoms(view, list(grouped))]
+    items = [_atom(atom, grouped[atom.id]) for atom in read_atoms(view, list(grouped))]
     items += _others(view, grouped)
     items.sort(key=lambda item: (item.at or "", item.path or "", item.id), reverse=True)
     items.sort(key=lambda item: (grouped[item.id][0].distance, _TYPE_ORDER.get(item.type or "", 2)))
@@ -51,10 +51,8 @@ def _reasons(leads: list[Lead]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(lead.reason for lead in leads))
 
 
-def _atom(view: View, atom: Atom, leads: list[Lead]) -> WhyItem:
+def _atom(atom: Atom, leads: list[Lead]) -> WhyItem:
     shared = {name: getattr(atom, name, None) for name in WhyItem.__struct_fields__}
-    if view.audience == "public":
-        shared |= {"reasoning": None, "alternatives": ()}
     return msgspec.convert(shared | {"kind": "memory", "reasons": _reasons(leads)}, WhyItem)
 
 

@@ -165,7 +165,11 @@ def read_items(view: View, ids: Sequence[str]) -> list[FeedbackItem]:
         {"ids": as_json(ids)},
     )
     fields: list[Any] = [(*row[:-1], sorted(msgspec.json.decode(row[-1]))) for row in rows]
-    return [FeedbackItem(*each) for each in fields]
+    items = [FeedbackItem(*each) for each in fields]
+    if view.is_team:
+        return items
+    # The provider's id and the team's triage are in no public export.
+    return [msgspec.structs.replace(each, external_id="", note=None, tags=[]) for each in items]
 
 
 def show_response(view: View, reference: str) -> FeedbackDetail:

@@ -1,10 +1,11 @@
 """Keeping the index in step with the files: the check before every read."""
 
+import errno
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -34,6 +35,9 @@ _MAX_UNREPORTED = 1000
 _REPAIRS = 4
 # With fewer paths to read, a head start costs more than it saves.
 _MANY_PATHS = 200
+# Past the system's limit on watches, a try costs several stat walks and starves other programs.
+_WATCH_RETRY_SECONDS = 600
+_NO_MORE_WATCHES = (errno.ENOSPC, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class Index:
@@ -56,6 +60,7 @@ class Index:
         self._turn = threading.RLock()
         self._watch: Watch | None = None
         self._looked = False
+        self._watch_after = 0.0
         # True after a read answered stale: whoever works in the background should finish the job.
         self.behind = False
         self._projects: tuple[str, Projects] | None = None
@@ -188,13 +193,19 @@ class Index:
                 return suspects
         self._drop_watch()
         # A process that reads once should not pay for a watch.
-        if self._looked:
-            from cdp_index.index.watch import Watch
-
-            with suppress(OSError):
-                self._watch = Watch(self.repo.root, db, self._is_claimed, state["layout"])
+        if self._looked and time.monotonic() >= self._watch_after:
+            self._start_watch(db, state["layout"])
         self._looked = True
         return moved(self.repo.root, db.execute("SELECT path, stamp FROM files"))
+
+    def _start_watch(self, db: apsw.Connection, layout: str) -> None:
+        from cdp_index.index.watch import Watch
+
+        try:
+            self._watch = Watch(self.repo.root, db, self._is_claimed, layout)
+        except OSError as error:
+            if error.errno in _NO_MORE_WATCHES:
+                self._watch_after = time.monotonic() + _WATCH_RETRY_SECONDS
 
     def _is_claimed(self, path: str) -> bool:
         return any(loader.claims(path) for loader in self.loaders)

@@ -10,8 +10,8 @@ from cdp_index.repo.sections import Visibility
 class View(msgspec.Struct, frozen=True):
     """A connection inside one transaction, with the reader's audience and projects.
 
-    Each method returns a SQL condition. `item` is an alias of `knowledge_items`, and `table` of any
-    other table that has a visibility.
+    Each method that takes an alias returns a SQL condition. `item` is an alias of
+    `knowledge_items`, and `table` of any other table that has a visibility.
     """
 
     db: apsw.Connection
@@ -24,6 +24,11 @@ class View(msgspec.Struct, frozen=True):
     is_outward: bool = False
     # Which tracked records this checkout lacks, and how to get them.
     missing: str = ""
+
+    @property
+    def is_team(self) -> bool:
+        """Whether this reader may have a public record's other fields, such as its author."""
+        return self.audience != "public"
 
     def visible(self, item: str) -> str:
         """This reader may have the item."""

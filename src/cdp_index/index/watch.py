@@ -47,11 +47,17 @@ class Watch:
             "SELECT path, role FROM files WHERE role IN (SELECT value FROM json_each(:roles))",
             {"roles": as_json([*listing.FOLDER_ROLES, listing.GIT_RULES, listing.GIT_INDEX])},
         )
-        for path, role in rows:
-            if role in listing.FOLDER_ROLES and os.access(root / path, os.R_OK):
-                self._folders.setdefault(self._queue.add_watch(root / path, mask), []).append(path)
-            else:
-                self._unwatched.append(path)
+        try:
+            for path, role in list(rows):
+                if role in listing.FOLDER_ROLES and os.access(root / path, os.R_OK):
+                    number = self._queue.add_watch(root / path, mask)
+                    self._folders.setdefault(number, []).append(path)
+                else:
+                    self._unwatched.append(path)
+        except OSError:
+            # The limit is shared with this user's other programs.
+            self.close()
+            raise
         self._companions: set[str] = set()
         watched = {prefix_of(folders[0]) for folders in self._folders.values()}
         rows = db.execute("SELECT DISTINCT companion FROM companions ORDER BY companion")

@@ -49,6 +49,14 @@ class Atom(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     drift: tuple[str, ...] = ()
 
 
+# What the public has of a public atom, as in an export. A new field is the team's until listed.
+_PUBLIC_FIELDS = (
+    "id", "text", "type", "status", "title", "key", "tags", "project", "visibility", "provenance",
+    "confidence", "at", "path", "line", "confirmed_at", "ended_at", "supersedes", "superseded_by",
+    "origins", "sources", "freshness",
+)  # fmt: skip
+
+
 def present_provenance(atom: Atom) -> Provenance:
     """Return how far to trust an atom. One that a person confirmed counts as stated."""
     return "stated" if atom.confirmed_at else atom.provenance
@@ -105,6 +113,13 @@ def find_atom(view: View, reference: str) -> Atom:
     return read_atoms(view, ids[:1])[0]
 
 
+def whole_atom(view: View, atom: Atom) -> Atom:
+    """Return `atom` with the team's fields too, for a write that must not lose them."""
+    if view.is_team:
+        return atom
+    return read_atoms(msgspec.structs.replace(view, audience="internal"), [atom.id])[0]
+
+
 def count_drifted(view: View) -> int:
     """Return how many atoms need review because of what they cite."""
     count: int = view.db.execute(
@@ -118,11 +133,11 @@ def count_drifted(view: View) -> int:
 
 
 def _as_seen(view: View, atom: Atom) -> Atom:
-    """Drop the ids of atoms that this audience may not read, and flag what needs review."""
+    """Drop the fields and the ids that this audience may not read, and flag what needs review."""
     if atom.drift:
-        # The reasons name files, which are for the team.
-        reasons = () if view.audience == "public" else atom.drift
-        atom = msgspec.structs.replace(atom, freshness="needs_review", drift=reasons)
+        atom = msgspec.structs.replace(atom, freshness="needs_review")
+    if not view.is_team:
+        atom = Atom(by="", **{field: getattr(atom, field) for field in _PUBLIC_FIELDS})
     named = [*atom.supersedes, *atom.superseded_by, *atom.origins, *atom.sources]
     if not named:
         return atom

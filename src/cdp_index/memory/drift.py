@@ -62,7 +62,12 @@ def list_drift(view: View, repo: Repository, since: str | None) -> list[Drift]:
         """,
         {"paths": None if paths is None else as_json([p for p in paths if p.isprintable()])},
     )
-    return [Drift(*row) for row in rows]
+    found = [Drift(*row) for row in rows]
+    if view.is_team:
+        return found
+    # What an atom cites is for the team.
+    vague = {Drift(d.id, d.text, "", d.cause, "What it cites has changed.", None) for d in found}
+    return sorted(vague, key=lambda each: (each.id, each.cause))
 
 
 def recheck_lost(repo: Repository, db: apsw.Connection) -> None:

@@ -48,6 +48,10 @@ class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
     relation: Literal["supports", "contradicts"] = "supports"
     seen: Seen | None = None
 
+    def __post_init__(self) -> None:
+        if "\0" in self.target and "\0" in (self.path or ""):
+            raise ValueError("no path can hold a NUL character")
+
     @property
     def path(self) -> str | None:
         """The file that it is in, if it is in one."""

@@ -26,6 +26,10 @@ def read_evidence(
         if path := evidence.path:
             _inside(repo, "", path)
     else:
+        if "\0" in given:
+            raise RefusedError(
+                f"The evidence {given[:200]!r} holds a NUL character.", "Take it out."
+            )
         target = given.strip().removeprefix("supports:")
         against = target.startswith("contradicts:")
         found = _classify(view, repo, folder, target.removeprefix("contradicts:").strip())

@@ -57,6 +57,8 @@ def export_lines(view: View) -> list[str]:
     lines = []
     for atom in reversed(list_atoms(view, status="all")):
         values = msgspec.structs.asdict(atom) | {"both_hold": truces.get(atom.id)}
+        if not view.is_team:
+            values["by"] = None
         line = {name: values[name] for name in _FIELDS if values[name] not in (None, ())}
         lines.append(msgspec.json.encode(line).decode())
     return lines

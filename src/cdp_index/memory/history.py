@@ -88,10 +88,10 @@ def history(view: View, reference: str) -> History:
         kin = {each for atom in waiting for each in (*atom.supersedes, *atom.superseded_by)}
         waiting = read_atoms(view, sorted(kin - found.keys()))
     changes = [
-        Change(logged.event.at, logged.event.by, action, atom_id, found[atom_id].text, detail)
-        for atom_id, log in LOADER.events_of(view.db, list(found)).items()
-        for logged in log
-        for action, detail in _describe(view, atom_id, logged.event)
+        Change(event.at, event.by if view.is_team else "", action, id, found[id].text, detail)
+        for id, log in LOADER.events_of(view.db, list(found)).items()
+        for event in (logged.event for logged in log)
+        for action, detail in _describe(view, id, event)
     ]
     return History(
         sorted(found.values(), key=lambda atom: (atom.at, atom.id)),
@@ -101,9 +101,13 @@ def history(view: View, reference: str) -> History:
 
 def _describe(view: View, atom_id: str, event: MemoryEvent) -> Iterator[tuple[str, str | None]]:
     """Yield what `event` did to the atom, naming only atoms that this audience may read."""
+
+    def for_team(words: str | None) -> str | None:
+        return words if words and view.is_team else None
+
     match event:
         case Remember() if event.id == atom_id:
-            yield "added", event.reasoning
+            yield "added", for_team(event.reasoning)
         case Remember(id=successor) | Replace(keep=successor) if successor != atom_id:
             yield "superseded", f"by {successor}" if read_atoms(view, [successor]) else None
         case BothHold():
@@ -111,12 +115,12 @@ def _describe(view: View, atom_id: str, event: MemoryEvent) -> Iterator[tuple[st
                 yield "both-hold", f"with {', '.join(others)}"
         case Annotate():
             added = [*(f"#{tag}" for tag in event.tags), *(each.target for each in event.evidence)]
-            yield "annotated", " ".join(added) or None
+            yield "annotated", for_team(" ".join(added))
         case Confirm():
             changes = [f"no longer cites {target}" for target in event.dropped]
             changes += [f"saw {each.target}" for each in event.evidence]
-            yield "confirmed", "; ".join(changes) or None
+            yield "confirmed", for_team("; ".join(changes))
         case Promote() | Demote():
             yield "promoted" if isinstance(event, Promote) else "demoted", None
         case Retire():
-            yield event.status, event.reason
+            yield event.status, for_team(event.reason)

@@ -12,6 +12,8 @@ from cdp_index.index.view import View
 from cdp_index.memory.atoms import count_drifted
 from cdp_index.memory.branch import uncommitted
 from cdp_index.memory.disputes import open_disputes
+from cdp_index.records.audiences import readable_by
+from cdp_index.repo.root import Repository
 from cdp_index.repo.trust import Request, Trust
 from cdp_index.upkeep.metrics import Timing, timings
 from cdp_index.upkeep.passed_over import PassedOver, passed_over
@@ -78,7 +80,7 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
                 by_kind[kind] += count
                 ended += inactive
         index.new_problems()
-        sees_files = view.audience != "public" and not view.is_outward
+        sees_files = view.is_team and not view.is_outward
         return Status(
             root=str(index.repo.root),
             index_path=str(index.store.path),
@@ -93,11 +95,11 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
             conflicts=len(open_disputes(view)),
             drift=count_drifted(view),
             uncommitted=uncommitted(view, index.repo),
-            sources=source_states(view),
+            sources=source_states(view) if view.is_team else [],
             embedding=vectors.health(view.db, view.audience),
-            problems=stored_problems(view.db),
+            problems=_readable_problems(view, index.repo),
             passed_over=passed_over(index, view.db) if sees_files else [],
-            untrusted=untrusted,
+            untrusted=untrusted if view.is_team else [],
             stale=view.stale,
         )
 
@@ -105,6 +107,22 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
     # Only now are this read's own timings in the log.
     transactions, lock_waits = timings(index.store)
     return msgspec.structs.replace(found, transactions=transactions, lock_waits=lock_waits)
+
+
+def _readable_problems(view: View, repo: Repository) -> list[Problem]:
+    """A problem may quote any part of its file, so it is only for those who may read all of it."""
+    problems = stored_problems(view.db) if view.is_team else []
+    if not problems:
+        return []
+    rows = view.db.execute(
+        f"""
+        SELECT DISTINCT path FROM knowledge_items AS item
+        WHERE path IN (SELECT path FROM problems) AND NOT ({view.row_visible("item")})
+        """
+    )
+    hidden = {path for (path,) in rows}
+    private = () if "private" in readable_by(view.audience) else f"{repo.key_of(repo.private_dir)}/"
+    return [p for p in problems if p.path not in hidden and not p.path.startswith(private)]
 
 
 def stored_problems(db: apsw.Connection) -> list[Problem]:

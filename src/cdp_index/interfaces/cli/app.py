@@ -15,6 +15,7 @@ from cdp_index.interfaces.cli.commands import SECTIONS
 from cdp_index.interfaces.cli.frame import COMPLETE_VARIABLE, Group, Invocation
 from cdp_index.interfaces.cli.terminal import styled, tell
 from cdp_index.interfaces.encoding import error_object, explain_os_error
+from cdp_index.interfaces.failures import explain
 
 PROGRAM = "cdp-index"
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
@@ -106,8 +107,8 @@ def _dispatch(arguments: list[str]) -> int:
         ) from None
     except BrokenPipeError:
         raise
-    except OSError as error:
-        raise explain_os_error(error) from None
+    except Exception as error:
+        raise explain(error) from None
     return status if isinstance(status, int) else 0
 
 

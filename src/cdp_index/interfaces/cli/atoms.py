@@ -50,6 +50,7 @@ def say_atom(run: Invocation, atom: "Atom") -> None:
     say()
     say_text(atom.text)
     say()
+    author = f" by {atom.by}" if atom.by else ""
     facts = [
         ("Type", atom.type),
         ("Key", atom.key),
@@ -62,7 +63,7 @@ def say_atom(run: Invocation, atom: "Atom") -> None:
         ),
         *(("Needs review", reason) for reason in atom.drift),
         ("Provenance", f"{atom.provenance}, confidence {atom.confidence:g}"),
-        ("Recorded", f"{moment(atom.at)} by {atom.by}, in {run.place(atom.path, atom.line)}"),
+        ("Recorded", f"{moment(atom.at)}{author}, in {run.place(atom.path, atom.line)}"),
         ("Confirmed", atom.confirmed_at and moment(atom.confirmed_at)),
         ("Ended", atom.ended_at and moment(atom.ended_at)),
         ("Supersedes", ", ".join(atom.supersedes)),

@@ -1,9 +1,9 @@
 """The HTTP server: its routes, and MCP over Streamable HTTP and WebSocket on one of them."""
 
+import logging
 import signal
 import socket
-import threading
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import uvicorn
@@ -16,7 +16,8 @@ from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from cdp_index.api import KnowledgeBase
-from cdp_index.interfaces.mcp.background import Background
+from cdp_index.interfaces.failures import explain
+from cdp_index.interfaces.mcp.background import Background, Work
 from cdp_index.interfaces.mcp.gate import Gate, has_token
 from cdp_index.interfaces.mcp.listening import PATH
 from cdp_index.interfaces.mcp.monitoring import monitoring_routes
@@ -38,6 +39,7 @@ def create_http_server(
     hosts: Sequence[str],
     token: str | None,
     pusher: Pusher | None = None,
+    background: Background | None = None,
 ) -> uvicorn.Server:
     """Return a server that gives `kb` and `tools` to `token`, and the public records to anyone."""
     kb = kb.outward()
@@ -48,7 +50,7 @@ def create_http_server(
         Route(PATH, mcp),
         WebSocketRoute(PATH, mcp),
         webhook_route(kb),
-        *monitoring_routes(kb, pusher),
+        *monitoring_routes(kb, pusher, background),
     ]
     middleware = [
         Middleware(Gate, hosts, token),
@@ -73,22 +75,28 @@ def serve_http(
     server: uvicorn.Server,
     listener: socket.socket,
     background: Background,
-    push: Callable[[threading.Event], None] | None = None,
+    push: Work | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish the calls under way, and then `push`."""
     # Uvicorn raises the signal again when it is done, which would otherwise kill the process.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
+    logging.getLogger("uvicorn.error").addFilter(_in_one_line)
     background.start()
-    stop = threading.Event()
-    pushing = threading.Thread(target=push, args=(stop,), name="push")
-    pushing.start()
+    pushing = background.run("push", push) if push else None
     try:
         server.run([listener])
     finally:
-        stop.set()
-        pushing.join()
+        if pushing:
+            pushing.finish()
     background.finish()
+
+
+def _in_one_line(record: logging.LogRecord) -> bool:
+    """Log a route's crash as every other one is, without its traceback."""
+    if record.exc_info and (error := record.exc_info[1]):
+        record.msg, record.args, record.exc_info = str(explain(error)), (), None
+    return True
 
 
 class _Mcp:

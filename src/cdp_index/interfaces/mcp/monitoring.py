@@ -12,8 +12,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from cdp_index.api import KnowledgeBase
-from cdp_index.errors import CdpIndexError, RefusedError
+from cdp_index.errors import RefusedError
 from cdp_index.interfaces.encoding import error_object
+from cdp_index.interfaces.failures import explain
+from cdp_index.interfaces.mcp.background import Background
 from cdp_index.interfaces.mcp.gate import has_token
 from cdp_index.interfaces.mcp.listening import TOKEN_VARIABLE
 from cdp_index.services.pushing import Pusher, PushState
@@ -28,14 +30,17 @@ _NO_TOKEN = RefusedError(
 )
 
 
-def monitoring_routes(kb: KnowledgeBase, pusher: Pusher | None = None) -> list[Route]:
+def monitoring_routes(
+    kb: KnowledgeBase, pusher: Pusher | None = None, background: Background | None = None
+) -> list[Route]:
     """Return both routes. Without the token, a caller learns only whether the index answers."""
 
     def health(request: Request) -> Response:
         try:
             found = kb.metrics()
-        except CdpIndexError as error:
-            cause = error_object(error) if has_token(request.scope) else {}
+        except Exception as error:
+            cause = error_object(explain(error)) | _threads(background)
+            cause = cause if has_token(request.scope) else {}
             return JSONResponse({"status": "failing", **cause}, 503, _UNCACHED)
         if not has_token(request.scope):
             return JSONResponse({"status": "ok"}, headers=_UNCACHED)
@@ -46,7 +51,9 @@ def monitoring_routes(kb: KnowledgeBase, pusher: Pusher | None = None) -> list[R
         if pusher:
             push = pusher.state
             reply |= {"status": "degraded" if push.error else state, "push": asdict(push)}
-        return JSONResponse(reply, headers=_UNCACHED)
+        if background and any(worker.is_failing for worker in background.workers):
+            reply["status"] = "degraded"
+        return JSONResponse(reply | _threads(background), headers=_UNCACHED)
 
     def metrics(request: Request) -> Response:
         if not has_token(request.scope):
@@ -54,13 +61,23 @@ def monitoring_routes(kb: KnowledgeBase, pusher: Pusher | None = None) -> list[R
         registry = CollectorRegistry()
         try:
             registry.register(_Gauges(kb.metrics()))
-        except CdpIndexError as error:
-            return JSONResponse(error_object(error), 503, _UNCACHED)
+        except Exception as error:
+            return JSONResponse(error_object(explain(error)), 503, _UNCACHED)
         if pusher:
             registry.register(_PushGauges(pusher.state))
         return Response(generate_latest(registry), headers=_UNCACHED, media_type=_TEXT_FORMAT)
 
     return [Route("/health", health), Route("/metrics", metrics)]
+
+
+def _threads(background: Background | None) -> dict[str, object]:
+    if background is None:
+        return {}
+    states = {
+        each.name: {"failing": each.is_failing, "crashes": each.crashes, "error": each.last_error}
+        for each in background.workers
+    }
+    return {"threads": states}
 
 
 class _PushGauges(Collector):

@@ -130,7 +130,7 @@ def _serve_http(
     with listening.listen(*address) as listener:
         from cdp_index.interfaces.mcp.http import create_http_server, serve_http
 
-        server = create_http_server(kb, tools, hosts, token, pusher)
+        server = create_http_server(kb, tools, hosts, token, pusher, background)
         if not token:
             note(f"Only public records are served, since {listening.TOKEN_VARIABLE} is not set.")
         elif not listening.is_loopback(listener):
