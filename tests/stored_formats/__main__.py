@@ -77,6 +77,8 @@ SETTINGS = {
     "scopes": {
         "docs": {"path": "docs", "checks": [{"kind": "filesystem_name_case", "style": "kebab"}]}
     },
+    "index": {"code": True, "history": True},
+    "share": ["documents"],
     "check": {"rules": {"site-link": "off"}, "ignore_links": ["api/*"]},
 }
 
