@@ -106,3 +106,21 @@ def test_definitions_outlast_a_syntax_error():
     parsed = parse("A = 1\ndef f():\n    x = ? 1\n\nB = 2\n", "python")
     assert parsed.has_errors
     assert {"A": 1, "B": 5}.items() <= {each.name: each.line for each in parsed.symbols}.items()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("res.set = res.header = function () {}", "res.set:method res.header:method"),
+        ("View.prototype.draw = async () => 1", "View.draw:method"),
+        ("View.prototype = {size: 1, draw() {}}", "View.draw:method"),
+        ("exports.a = exports.b = () => 1", "a:variable b:function"),
+        ("module.exports = function send() {}", "send:function"),
+        ("ui.Box = class { draw() {} }", "ui.Box:class ui.Box.draw:method"),
+        ("res.size = 1; a.b[name] = () => 1; module.exports = () => 1", ""),
+        ("const a = {b() {}}; a.b = () => 1", "a:variable a.b:method"),
+    ],
+)
+def test_javascript_defines_by_assignment(text, expected):
+    found = parse(text, "javascript").symbols
+    assert [f"{each.qualified}:{each.kind}" for each in found] == expected.split()

@@ -246,3 +246,45 @@ def test_the_hook_gives_no_revert_once_history_is_off(repo, kb, commit):
     assert "Cache replies" in touch(repo, "net.py")
     repo.write("knowledge.json", '{"index": {"history": false}}')
     assert touch(repo, "net.py", session="two") == ""
+
+
+def test_a_function_assigned_to_an_object_has_its_comment_and_commits(kb, commit):
+    text = "/**\n * Be slow.\n */\n\nres.send = function () {\n  return 1;\n};\n"
+    commit("Add sending", {"net.js": text})
+    commit("Add ending", {"net.js": f"{text}\nres.end = () => 2;\n"})
+    for reference in ("res.send", "net.js#send", "net.js:6"):
+        assert said(kb, reference) == ["Be slow."]
+        assert list(told(kb, reference)) == ["Add sending"]
+
+
+def test_a_name_with_no_definition_is_one_place(repo, kb):
+    repo.write("a.md", "Call `req.fresh` first.\n")
+    assert [place.symbol for place in kb.why("req.fresh").places] == ["req.fresh"]
+
+
+@pytest.mark.parametrize(
+    "doc", ["/// One\n/// two.\n///\n/// Three.", "/**\n * One\n * two.\n *\n * Three.\n */"]
+)
+def test_a_rust_doc_comment_is_whole(repo, kb, doc):
+    item = "#[derive(Debug)]\nstruct Net {\n    /// A field.\n    a: u8,\n}\n"
+    repo.write("a.rs", f"//! Talks\n//! to it.\n{doc}\n{item}")
+    assert said(kb, "a.rs#Net") == ["One\ntwo.\n\nThree."]
+    assert said(kb, "a.rs") == ["Talks\nto it."]
+
+
+@pytest.mark.parametrize(
+    "licence", ["Copyright(c) 2009 Acme", "MIT Licensed", "@license ISC", "(c) 2020 Acme"]
+)
+def test_neither_a_licence_nor_a_label_describes_a_file(repo, kb, licence):
+    head = f"/*!\n * the shop's own views\n * {licence}\n */\n\n'use strict';\n\n"
+    label = "/**\n * Module dependencies.\n * @private\n */\n\nvar fs = require('fs');\n\n"
+    repo.write("view.js", f"{head}{label}/** Draws a page. */\n\nfunction View() {{}}\n")
+    assert said(kb, "view.js") == ["Draws a page."]
+
+
+@pytest.mark.parametrize(("off", "on"), [("code", "history"), ("history", "code")])
+def test_what_is_turned_off_is_named(repo, kb, off, on):
+    repo.write("a.py", FETCH)
+    repo.write("knowledge.json", json.dumps({"index": {off: False}}))
+    notice = kb.why("a.py").notice
+    assert f"`index.{off}` is off" in notice and on not in notice

@@ -380,3 +380,20 @@ def test_broken_markup_loses_no_text_and_no_line(body, reader):
     assert "".join("".join(each.text for each in passages).split()) == "".join(body.split())
     for each in passages:
         assert each.text.split("\n")[0] in body.split("\n")[each.line - 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "release", "title"),
+    [
+        ("# Unreleased Changes", "1.1\n===", "History"),
+        ("# Unreleased", "## 1.1", "History"),
+        ("TBD\n===", "# 1.1", "History"),
+        ("# Soon", "# 1.1", "History"),
+        ("# 1.2", "# 1.1", "History"),
+        ("# Shop's changes", "# 1.1", "Shop's changes"),
+    ],
+)
+def test_a_changelog_is_not_titled_by_its_newest_release(repo, kb, first, release, title):
+    repo.write("History.md", f"{first}\n\n- New.\n\n{release}\n\n- Mended the zebra.\n")
+    hit = found(kb, "zebra")
+    assert (hit.title, hit.heading) == (title, "1.1")

@@ -18,6 +18,8 @@ class Definition(NamedTuple):
     kind: str
     node: "SgNode"
     first: "SgNode | None"
+    # Whether JavaScript attaches it to an object, as in `res.send = function`.
+    is_attached: bool = False
 
 
 def _table(**kinds: str) -> dict[str, str]:
@@ -86,12 +88,18 @@ _NAME_FIELDS = {
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
 _PATTERNS = {"pattern_list", "tuple_pattern", "list_pattern", "array_pattern", "object_pattern"}
 _NAME = re.compile(r"""["']?((?:self\.|(?:module\.)?exports\.)?)([#\w$-]+)["']?(?:\[.*\])?""")
+_MEMBER = re.compile(r"[\w$]+(?:\.[\w$]+)*")
+# What says where a member is kept, and is no part of its name.
+_HOLDER = re.compile(r"^(?:module\.)?exports(?:\.|$)|\.prototype(?=\.|$)")
 _TYPE_NAME = re.compile(r"(\w+)\s*(?:[<\[].*)?$", re.S)
 
 
 def definitions(root: "SgNode", family: str) -> Iterator[Definition]:
     """Yield the definitions under `root`, in the order of the text."""
-    return _within(root, _KINDS[family], "", False, 0)
+    found = list(_within(root, _KINDS[family], "", False, 0))
+    # Replacing a declared member defines nothing, and must not alter the digest of its name.
+    declared = {each.qualified for each in found if not each.is_attached}
+    return (each for each in found if not (each.is_attached and each.qualified in declared))
 
 
 def _within(
@@ -121,7 +129,41 @@ def _within(
                     yield from _within(body, kinds, inner, kind != "module", depth + 1)
                 if name == "__init__":
                     yield from _attributes(node, scope)
+            if syntax == "assignment_expression":
+                yield from _attached(node, scope, depth)
         first = None
+
+
+def _attached(node: "SgNode", scope: str, depth: int) -> Iterator[Definition]:
+    """Yield the functions and classes that `a.b = c.d = value` attaches to objects."""
+    targets, value = _chain(node)
+    if value is None:
+        return
+    is_class = value.kind() == "class"
+    for target in filter(_MEMBER.fullmatch, targets):
+        path = _HOLDER.sub("", target)
+        if is_class or value.kind() in _FUNCTION_VALUES:
+            # `module.exports = function send` goes by the function's own name.
+            if not (path := path or "".join(each.text() for each in value.field_children("name"))):
+                continue
+            kind = "class" if is_class else "method" if "." in path else "function"
+            yield Definition(path.rpartition(".")[2], scope + path, kind, node, None, True)
+        body = value.field("body") if is_class else value if value.kind() == "object" else None
+        if body:
+            inner = f"{scope}{path}." if path else scope
+            for each in _within(body, _KINDS["javascript"], inner, True, depth + 1):
+                if each.kind == "method":
+                    yield each._replace(is_attached=True)
+
+
+def _chain(node: "SgNode") -> tuple[list[str], "SgNode | None"]:
+    """Return the members that a JavaScript assignment sets, and the value that they get."""
+    targets = []
+    value: SgNode | None = node
+    while value and value.kind() == "assignment_expression":
+        targets += [left.text() for left in value.field_children("left")]
+        value = value.field("right")
+    return [target for target in targets if "." in target], value
 
 
 def _names(node: "SgNode", syntax: str) -> list[str]:

@@ -21,7 +21,7 @@ from cdp_index.index.stamps import UNSETTLED, stamp
 from cdp_index.repo.root import Repository
 
 # Raise it when a file would be parsed differently.
-REVISION = "2"
+REVISION = "3"
 _WAIT_SECONDS = 120
 _GO_MODULE_NAME = re.compile(r'^\W*module\s+"?([^\s"]+)', re.M)
 

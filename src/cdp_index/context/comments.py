@@ -19,7 +19,10 @@ _DIRECTIVE = re.compile(
     r"|shellcheck |<reference |SPDX-|[-=*#~_/ ]+$)"
 )
 _LICENCE = re.compile(
-    r"copyright\s+(?:\(c\)|©|\d{4})|:copyright:|licen[sc]ed (?:under|to)|all rights reserved"
+    r"copyright:?\s*(?:\(c\)|©|\d{4})|^\s*(?-i:Copyright) |(?:^\s*\(c\)|©) ?\d{4}"
+    r"|[:@]copyright\b|@licen[sc]e\b|licen[sc]ed (?:under|to)|all rights reserved"
+    r"|^\W*(?:the )?(?:MIT|BSD|ISC|Apache|[AL]?GPL)[\w .-]{0,12}licen[sc]ed?\b"
+    r"|(?:released|distributed) under [\w ,.-]{0,40}licen[sc]e"
     r"|permission (?:is hereby|to use)|free software|provided .as is|^:?licen[sc]e:"
     r"|source code is (?:governed|licensed)|redistribution|warrant(?:y|ies)|of the licen[sc]e",
     re.I | re.M,
@@ -44,13 +47,24 @@ def comments_in(path: str, text: str, last_line: int) -> list[Comment]:
         last = blocks[-1] if blocks else None
         if last and piece.line == last.end_line:
             blocks[-1] = last._replace(end_line=piece.end_line, text=last.text + piece.text)
-        elif last and piece.line == last.end_line + 1 and not any(last[3:] + piece[3:]):
-            joined = last.text.removesuffix("\n") + "\n" + piece.text
+        elif last and _continues(last, piece):
+            joined = last.text.rstrip() + "\n" * (piece.line - last.end_line) + piece.text
             blocks[-1] = last._replace(end_line=piece.end_line, text=joined)
         else:
             blocks.append(piece)
     cleaned = (block._replace(text=_prose(block)) for block in blocks)
     return [block for block in cleaned if re.search(r"[^\W\d_]", block.text)]
+
+
+def _continues(last: Comment, piece: Comment) -> bool:
+    """Say whether `piece` is more of `last`. Some lexers give a block or a doc comment in bits."""
+    if last.text.startswith("/*") and "*/" not in last.text:
+        return True
+    if piece.line != last.end_line + 1 or last.is_trailing or piece.is_trailing:
+        return False
+    if last.is_docstring or piece.is_docstring:
+        return last.text.startswith("//") and last.text[:3] == piece.text[:3]
+    return True
 
 
 def _pieces(path: str, text: str, last_line: int) -> Iterator[Comment]:
@@ -81,7 +95,7 @@ def _pieces(path: str, text: str, last_line: int) -> Iterator[Comment]:
 
 def _prose(comment: Comment) -> str:
     first, *rest = _CLOSING.sub("", comment.text.rstrip()[:20_000]).split("\n")
-    if not comment.is_docstring:
+    if not comment.is_docstring or first.startswith("/"):
         rest = [re.sub(r"^\s*\*+(?!\S)", "", _OPENING.sub("", line)) for line in rest]
     lines = [_OPENING.sub("", first).strip(), *textwrap.dedent("\n".join(rest)).split("\n")]
     kept = [line.rstrip().removesuffix("*/") for line in lines if not _DIRECTIVE.match(line)]

@@ -74,9 +74,10 @@ def _by_name(access: Access, name: str, path: str, sources: Sequence[str]) -> li
         )
     if not places:
         # It may be a deleted symbol or a deleted file.
+        off = _turned_off(access, path, False)
         return [
-            Subject(Place(None, name), has_unique_symbol=True, missing=True),
-            Subject(Place(path), missing=True),
+            Subject(Place(None, name), has_unique_symbol=True, missing=True, turned_off=off),
+            Subject(Place(path), missing=True, turned_off=off),
         ]
     return [_subject(access, file, qualified, None, sources) for file, qualified in places]
 
@@ -110,7 +111,15 @@ def _subject(
         missing=not os.path.exists(repo.root / path) or bool(name and is_parsed and not symbol),
         lines=lines,
         repo=repo,
+        turned_off=_turned_off(access, path, is_folder),
     )
+
+
+def _turned_off(access: Access, path: str, is_folder: bool) -> tuple[str, ...]:
+    projects = access.projects()
+    project = projects.at(path if is_folder else posixpath.dirname(path))
+    is_on = {"code": project.settings.index.code, "history": projects.root.settings.index.history}
+    return tuple(name for name in is_on if not is_on[name])
 
 
 def _symbols(repo: Repository, path: str) -> Sequence[Symbol] | None:

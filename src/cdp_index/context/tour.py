@@ -26,6 +26,11 @@ _PASSAGES = 4
 # Badges, titles and directives start with no word, or with one that is followed by a colon.
 _PROSE = re.compile(r"(?:> )?[*_`\[]{0,2}(?![a-z]+:)[^\W\d_]")
 _LEAST_PROSE_CHARS = 40
+# A title, with or without a blank line below it.
+_TITLE = re.compile(r"(?:(?:[=~*#^-]{3,}\n)?.+\n[=~*#^-]{3,} *(?:\n|$)|[#=]{1,6} .*\n?)*")
+# What follows such a heading is one answer, and not what the document is about.
+_QUESTION = re.compile(r"(?i)(?!\W*(?:what(?: is|'s| are)|why)\b).*\?\W*", re.DOTALL)
+_LICENCE = re.compile(r"(?i)\W*(?:copyright\b|(?:[\w-]+ ){0,4}?[\w-]*licen[sc]ed under)")
 
 
 def tour_entries(view: View, tokens: int) -> list[Entry]:
@@ -82,7 +87,18 @@ def _first_prose(view: View, item_id: str) -> tuple[int, int, str]:
     )
     for ordinal, line, text in passages:
         for found in re.finditer(r"^.+(?:\n.+)*", text, re.MULTILINE):
-            is_title = re.search(r"^[=~*#-]{3,}$", found[0], re.MULTILINE)
-            if _PROSE.match(found[0]) and len(found[0]) >= _LEAST_PROSE_CHARS and not is_title:
-                return ordinal, line + text.count("\n", 0, found.start()), found[0]
+            paragraph = _TITLE.sub("", found[0], count=1)
+            start = found.end() - len(paragraph)
+            is_tagged = re.match(r"<h\d", paragraph)
+            title = re.sub("<[^<>]*>", "", paragraph) if is_tagged else text[found.start() : start]
+            if _QUESTION.fullmatch(title):
+                return 0, 0, ""
+            if _is_prose(paragraph):
+                return ordinal, line + text.count("\n", 0, start), paragraph
     return 0, 0, ""
+
+
+def _is_prose(paragraph: str) -> bool:
+    if _LICENCE.match(paragraph) or re.search(r"^[=~*#-]{3,}$", paragraph, re.MULTILINE):
+        return False
+    return bool(_PROSE.match(paragraph)) and len(paragraph) >= _LEAST_PROSE_CHARS

@@ -13,6 +13,8 @@ from cdp_index.index.view import View
 
 __all__ = ["Companion", "Place", "Why", "WhyItem", "why"]
 
+_LOST = {"code": "Comments", "history": "Commits"}
+
 
 def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     """Return at most `limit` current items, and as many past ones, from every project."""
@@ -22,8 +24,12 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     if not kept:
         raise NotFoundError(
             f"{_spelled(subjects[0].place)} is not in the code, and nothing recorded names it.",
-            "`cdp-index code symbols NAME` finds a symbol by part of its name.",
+            _off(subjects) or "`cdp-index code symbols NAME` finds a symbol by part of its name.",
         )
+    if len(kept) == 2 and all(each.missing for each in kept):
+        # One name was read both as a symbol and as a file. Git knows if it was a file.
+        symbol, file = kept
+        kept = [file if commits_touching(view, [file.place.path or ""]) else symbol]
     leads = with_history(view, [lead for _, leads in found for lead in leads])
     recorded = read_items(view, [*leads, *cited_by(view, leads)])
     current = [item for item in recorded if holds(item)]
@@ -38,7 +44,7 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
         history=past[:limit],
         omitted=len(current) + len(comments) + commits.total - len(items) + len(past[limit:]),
         stale=view.stale,
-        notice=" ".join(filter(None, [_notice(kept[0]), *commits.notices])) or None,
+        notice=" ".join(filter(None, [_notice(kept[0]), *commits.notices, _off(kept)])) or None,
         changes_with=companions_of(view, kept),
     )
 
@@ -72,11 +78,23 @@ def _ever_existed(view: View, subject: Subject, leads: list[Lead]) -> bool:
 
 def _notice(subject: Subject) -> str | None:
     place = subject.place
+    if subject.missing and place.symbol:
+        # It may still be made at run time, where no parser sees it.
+        whose = " Any commits are the whole file's." if place.path else ""
+        return f"{_spelled(place)} is not in the code now as a definition.{whose}"
     if subject.missing:
         return f"{_spelled(place)} is not in the code now."
     if subject.repo and place.symbol and not place.line:
         return f"No definition of {place.symbol} was found, so the commits are the whole file's."
     return None
+
+
+def _off(subjects: Sequence[Subject]) -> str:
+    names = dict.fromkeys(name for subject in subjects for name in subject.turned_off)
+    return " ".join(
+        f"{_LOST[name]} are left out, because `index.{name}` is off in knowledge.json."
+        for name in names
+    )
 
 
 def _spelled(place: Place) -> str:

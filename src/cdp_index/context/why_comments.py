@@ -15,6 +15,7 @@ _COMMENT_CHARS = 1200
 _NEARBY_LINES = 12
 _MOST_INSIDE = 2
 _INSIDE_WORDS = 8
+_LABEL_WORDS = 2
 # The files that speak for their folder.
 _FRONT_FILES = ("__init__.py", "doc.go", "mod.rs", "lib.rs", "package-info.java", "index.ts")
 _DECORATION = re.compile(r"\s*(?:@|#\[|\[|template\b|(?:static|export|private|public)\b[\w *]*$)")
@@ -78,7 +79,7 @@ def _chosen(subject: Subject, path: str, text: str) -> list[tuple[Comment, str]]
             found += [(each, f"inside {place.symbol}") for each in inside]
     if found:
         return found
-    found = [(each, "opens the file") for each in _opening(comments, lines)]
+    found = [(each, "opens the file") for each in _opening(comments, lines) if not _is_label(each)]
     if namesake and not found:
         own = _on_definition(comments, lines, namesake, len(lines))
         found = [(each, "describes what the file is named for") for each in own]
@@ -100,21 +101,32 @@ def _on_definition(
     top = first
     while 1 < top <= len(lines) and _DECORATION.match(lines[top - 2]):
         top -= 1
+    # A `/** … */` block belongs to the next definition, even across blank lines.
+    above = top - 1
+    while 0 < above <= len(lines) and not lines[above - 1].strip():
+        above -= 1
     found = [
         each
         for each in comments
-        if not each.is_docstring
-        and (each.line == first or (top - 1 <= each.end_line < first and not each.is_trailing))
+        if (each.line == first and not each.is_docstring)
+        or (top - 1 <= each.end_line < first and _may_head(each, lines))
+        or (each.end_line == above and lines[each.line - 1].lstrip().startswith("/**"))
     ]
     # A docstring follows the signature, or the assignment if that is all there is.
     for each in comments:
-        if each.is_docstring and top - 1 <= each.end_line and each.line <= last + 1:
+        if each.is_docstring and first <= each.line <= last + 1:
             before = "\n".join(lines[first - 1 : each.line - 1])
-            if each.line < first and lines[each.line - 1].lstrip().startswith("/"):
-                found.append(each)
-            elif each.line >= first and len(re.findall(_DEFINES, before)) <= 1:
+            is_for_next = lines[each.line - 1].lstrip().startswith(("///", "/**"))
+            if not is_for_next and len(re.findall(_DEFINES, before)) <= 1:
                 return [*found, each]
     return found
+
+
+def _may_head(comment: Comment, lines: list[str]) -> bool:
+    """Say whether a comment can be about what follows it, as Python's docstrings are not."""
+    if comment.is_docstring:
+        return lines[comment.line - 1].lstrip().startswith(("///", "/**"))
+    return not comment.is_trailing
 
 
 def _inside(comments: list[Comment], own: list[Comment], first: int, last: int) -> list[Comment]:
@@ -139,6 +151,12 @@ def _opening(comments: list[Comment], lines: list[str]) -> list[Comment]:
         for line in before.split("\n")
     )
     return comments[:1] if is_first else []
+
+
+def _is_label(comment: Comment) -> bool:
+    """Say whether a comment only names the lines below it, as "Module dependencies." does."""
+    words = re.sub(r"(?m)^\s*@(?:api )?\w+$", "", comment.text).split()
+    return len(words) <= _LABEL_WORDS and not comment.is_docstring
 
 
 def _namesake(path: str, lines: list[str]) -> int | None:

@@ -31,6 +31,8 @@ class Subject(NamedTuple):
     lines: tuple[int, int] | None = None
     # The checkout that it was read in. An export has none, and the public may not look.
     repo: Repository | None = None
+    # Which of `code` and `history` the settings keep out of the index here.
+    turned_off: tuple[str, ...] = ()
 
 
 class WhyItem(msgspec.Struct, frozen=True, kw_only=True):

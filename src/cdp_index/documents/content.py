@@ -5,7 +5,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from cdp_index.documents.changelogs import names_release, with_releases
+from cdp_index.documents.changelogs import is_release, with_releases
 from cdp_index.documents.fields import Fields
 from cdp_index.documents.formats import format_of, is_changelog
 from cdp_index.documents.outline import Outline, outline
@@ -76,7 +76,7 @@ def _cut(path: str, fields: Fields, body: str, found: Structure) -> Content:
     sections, title = found.headings, found.title
     if is_changelog(path):
         sections = with_releases(sections, body, line)
-        title = None if names_release(title or "") else title
+        title = None if title and is_release(title, found.headings) else title
     source = body.encode()
     passages = cut(source, line_starts(source), line, stated, sections, found.tables)
     parts = Outline([each for each in found.headings if each.text], passages, [])

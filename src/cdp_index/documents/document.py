@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import msgspec
 
 from cdp_index.documents import decisions
+from cdp_index.documents.changelogs import is_release
 from cdp_index.documents.content import Content, read_content
 from cdp_index.documents.fields import Fields
-from cdp_index.documents.formats import format_of, name_of
+from cdp_index.documents.formats import format_of, is_changelog, name_of
 from cdp_index.documents.outline import Outline
 from cdp_index.documents.skills import skill_name
 from cdp_index.index.items import Item, stable_id
@@ -62,7 +63,7 @@ def read_document(file: SourceFile) -> Document:
         project=file.project.slug,
         kind="document",
         type="skill" if skill else item_type,
-        title=content.title or _leading_title(content) or name,
+        title=content.title or _leading_title(file.path, content) or name,
         body=body,
         visibility=fields.visibility(),
         status=decisions.item_status(stated),
@@ -88,11 +89,13 @@ def _words(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _leading_title(content: Content) -> str | None:
+def _leading_title(path: str, content: Content) -> str | None:
     body, line, parts = content.body, content.line, content.outline
     if not content.is_markdown or not parts.headings or parts.headings[0].level != 1:
         return None
     heading = parts.headings[0]
+    if is_changelog(path) and is_release(heading.text, parts.headings):
+        return None
     if heading.line > line:
         above = "\n".join(body.split("\n", heading.line - line)[:-1])
         if len(above) > _MAX_DECORATION or _DECORATION.sub("", above).strip():
