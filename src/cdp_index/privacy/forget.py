@@ -2,8 +2,10 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from cdp_index.errors import AmbiguousError, NotFoundError, RefusedError
 from cdp_index.feedback.records import TRIAGE_STREAM
@@ -13,14 +15,18 @@ from cdp_index.index.kinds import kind_of
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.privacy import atom_records, graph_records, response_records
+from cdp_index.privacy.copies import copying_atoms
+from cdp_index.privacy.history import History
 from cdp_index.privacy.holders import Holders
-from cdp_index.privacy.resurrected import rewrite, tombstoned
+from cdp_index.privacy.resurrected import rewrite, settle, tombstoned
 from cdp_index.privacy.scrub import scrub, still_held
+from cdp_index.privacy.tombstones import commit_command, tombstone_files, uncommitted
 from cdp_index.records.text import well_formed
 from cdp_index.repo.git import GitError
 from cdp_index.repo.root import Repository
 from cdp_index.vectors.service import Vectors
 
+T = TypeVar("T")
 # Deletes the exports and reports that hold any of these ids, and returns their paths.
 RemoveGenerated = Callable[[Repository, Collection[str]], list[str]]
 
@@ -29,18 +35,23 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     """What was removed, and who still holds the text."""
 
     id: str
-    # False if the text is left in this checkout's records, index or caches; `warnings` say where.
+    # False if the text is left in this checkout's records, copies of them, index or caches.
     complete: bool
     # The summaries that quoted it, and were forgotten with it.
     summaries: list[str] = []
     # Every response that was forgotten, of which `id` is the first.
     responses: list[str] = []
-    # The record files and attachments that were rewritten or deleted.
+    # The record files and attachments that were rewritten or deleted, and the new tombstones.
     paths: list[str]
+    # What the team lacks until it is committed, and the shell command that does so.
+    to_commit: list[str] = []
+    commit_command: str | None = None
     # The exports and reports that were deleted.
     generated: list[str]
     # The rest still hold the text. `items` are the ids of other records, files and commit messages.
     items: list[str] = []
+    # Copies of record files, such as those that a merge or an editor leaves.
+    copies: list[str] = []
     commits: list[str] = []
     staged: list[str] = []
     worktrees: list[str] = []
@@ -86,8 +97,10 @@ def _remove_atom(
     ids = atom_records.with_summaries(db, atom_id)
     lines = atom_records.lines_about(db, ids)
     summaries = _visible(writer.view, ids[1:])
+    copying = copying_atoms(writer, atom_id, lines)
     quoted, still_quoted = _remove_quotes(writer, vectors, ids, remove_generated)
     atom_records.write_tombstones(writer, lines)
+    settle(writer, ids)
     # Before the files change, since only the text says which vectors are its own.
     held = vectors.erase(db, atom_records.embedded_texts(lines))
     paths = rewrite(writer, [line for line in lines if line.holds_text])
@@ -95,7 +108,11 @@ def _remove_atom(
     held += scrub(writer, paths, ids)
     holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
     faults = _faults(writer, holders, held + still_quoted)
-    repeating = atom_records.repeating(writer.view, lines, atom_id)
+    named = _visible(writer.view, copying)
+    faults += [f"Atom {each} has its text, reasoning or alternatives. Forget it." for each in named]
+    if len(named) < len(copying):
+        faults.append("An atom that you cannot read has it. Repeat with `--audience restricted`.")
+    repeating = {*atom_records.repeating(writer.view, lines, atom_id), *named}
     return Forgotten(
         id=atom_id,
         complete=not faults,
@@ -118,6 +135,7 @@ def _remove_responses(
     db = writer.view.db
     quoted, still_quoted = _remove_quotes(writer, vectors, ids, remove_generated)
     response_records.write_tombstones(writer, ids, expected)
+    settle(writer, ids)
     # Earlier wordings have vectors too, and their text is no longer known.
     held = vectors.erase(db, None)
     paths = rewrite(writer, response_records.response_lines(db, ids))
@@ -146,6 +164,7 @@ def _remove_from_graph(
     ids = own + dependents
     lines = graph_records.worded_lines(db, ids)
     graph_records.write_tombstones(writer, lines)
+    settle(writer, ids)
     # An entity has had a vector for each of its wordings.
     held = vectors.erase(db, None)
     paths = rewrite(writer, lines)
@@ -173,6 +192,7 @@ def _remove_quotes(
         return [], []
     whole = graph_records.worded_lines(db, ids)
     graph_records.write_tombstones(writer, whole)
+    settle(writer, ids)
     held = vectors.erase(db, None)
     paths = rewrite(writer, sorted({*whole, *quotes}))
     generated = remove_generated(writer.repo, {*ids, *(line.subject for line in quotes)})
@@ -244,17 +264,51 @@ def _visible(view: View, ids: Sequence[str]) -> list[str]:
 
 def _run(access: Access, remove: Callable[[Writer], tuple[Forgotten, Holders]]) -> Forgotten:
     """Remove under the write lock, and search git's history once the lock is free."""
-    done, holders = access.write(remove)
-    if access.index.repo.git_dir is None:
-        return done
-    try:
-        paths = holders.git_paths()
-        return msgspec.structs.replace(
+
+    def locked(writer: Writer) -> tuple[Forgotten, Holders, set[str]]:
+        db = writer.view.db
+        before = tombstone_files(db)
+        done, holders = remove(writer)
+        copies = holders.stray_files(writer)
+        notes = [f"{path} is a copy that still holds the text. Delete it." for path in copies]
+        done = replace(
             done,
-            commits=holders.commits(paths),
-            staged=holders.staged(paths),
-            worktrees=holders.worktrees([*paths, *done.paths]),
+            complete=done.complete and not copies,
+            paths=[*done.paths, *sorted(tombstone_files(db) - before)],
+            copies=copies,
+            warnings=done.warnings + notes,
         )
-    except GitError as error:
-        warning = f"Commits and other worktrees were not searched: {error.message}"
-        return msgspec.structs.replace(done, warnings=[*done.warnings, warning])
+        return done, holders, tombstone_files(db, holders.ids)
+
+    done, holders, tombstones = access.write(locked)
+    repo = access.index.repo
+    return _with_git(repo, done, holders, tombstones) if repo.git_dir else done
+
+
+def _with_git(
+    repo: Repository, done: Forgotten, holders: Holders, tombstones: set[str]
+) -> Forgotten:
+    """Add what git knows. A question that it cannot answer does not stop the others."""
+    history, warnings = History(repo, holders.pattern), list(done.warnings)
+
+    def asked(places: str, question: Callable[[], T], otherwise: T) -> T:
+        try:
+            return question()
+        except GitError as error:
+            warnings.append(f"{places} were not searched: {error.message}")
+            return otherwise
+
+    none: list[str] = []
+    seen = asked("Past record files", history.paths, none)
+    paths = sorted({*seen, *filter(repo.holds, done.paths)})
+    ours = [path for path in (*paths, *tombstones) if path not in done.copies]
+    changes = asked("Uncommitted files", lambda: uncommitted(repo, ours), dict[str, str]())
+    return replace(
+        done,
+        to_commit=list(changes),
+        commit_command=commit_command(repo, changes),
+        commits=asked("Commits", lambda: history.commits(paths), none),
+        staged=asked("Staged files", lambda: history.staged(paths), none),
+        worktrees=asked("Other worktrees", lambda: holders.worktrees([*seen, *done.paths]), none),
+        warnings=warnings + asked("Missing objects", history.gaps, none),
+    )

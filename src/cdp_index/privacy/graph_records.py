@@ -12,6 +12,7 @@ from cdp_index.index.events import forgotten_ids
 from cdp_index.index.items import as_json
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
+from cdp_index.privacy.tombstones import buried_ids
 from cdp_index.records.audiences import readable_by
 from cdp_index.records.events import Forget
 
@@ -93,10 +94,13 @@ def line_pattern(ids: Sequence[str]) -> str:
 
 def write_tombstones(writer: Writer, lines: Sequence[GraphLine]) -> None:
     """Put a tombstone beside each record that lacks one, so a private id stays private."""
-    buried = forgotten_ids(writer.view.db, STREAM)
+    db = writer.view.db
+    buried = {place: buried_ids(db, is_private=place) for place in (False, True)}
     homes: dict[tuple[str, bool], dict[str, None]] = {}
     for line in lines:
-        if line.subject not in buried:
+        if (STREAM, line.subject) not in buried[False] and not (
+            line.is_private and (STREAM, line.subject) in buried[True]
+        ):
             homes.setdefault((line.project, line.is_private), {})[line.subject] = None
     for (slug, is_private), ids in homes.items():
         events = [Forget(**writer.header(), target=each) for each in ids]

@@ -1,8 +1,9 @@
 """Who still holds a forgotten record: the places that `forget` must not change."""
 
+import mmap
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,39 +12,21 @@ import apsw
 from cdp_index.index.backup import known_backups
 from cdp_index.index.database import BUSY_MS
 from cdp_index.index.items import as_json
+from cdp_index.index.writer import Writer
 from cdp_index.privacy.scrub import SCRUBBED
-from cdp_index.repo.git import git_paths, run_git
-from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, Repository
+from cdp_index.repo.git import run_git
+from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, NEVER_LISTED, Repository
 
-_PLAIN_DIFF = ("--name-only", "--no-renames", "--no-textconv", "--no-ext-diff")
-_EVERY_COMMIT = ("--all", "--reflog")
+# Outside the folders of records, only a file with such a name is opened.
+_COPY = re.compile(r"\.ndjson|^\.merge_file_|\.(orig|rej|bak|patch|diff)$", re.I)
 
 
 class Holders:
     """Looks for the records `ids`, whose lines of text match `pattern`."""
 
     def __init__(self, repo: Repository, ids: Sequence[str], pattern: str) -> None:
-        self._repo, self._ids, self._pattern = repo, ids, pattern
-        self._search = re.compile(pattern.encode()).search
-
-    def git_paths(self) -> list[str]:
-        """Return every path at which git has seen the lines."""
-        wanted = (*_PLAIN_DIFF, f"-G{self._pattern}", "--", "*.ndjson")
-        walk = (*_EVERY_COMMIT, "--full-history", "--root", "--no-show-signature", "--format=")
-        paths = git_paths(self._repo, "log", "--no-follow", *walk, *wanted)
-        paths += git_paths(self._repo, "diff", "--cached", *wanted)
-        return sorted({path for path in paths if "\n" not in path})
-
-    def commits(self, paths: Sequence[str]) -> list[str]:
-        """Return the commits whose trees hold the lines, newest first. Stashes count."""
-        every = run_git(self._repo, "rev-list", *_EVERY_COMMIT).decode().split() if paths else []
-        held = self._in_git([f"{commit}:{path}" for commit in every for path in paths])
-        return list(dict.fromkeys(name.partition(":")[0] for name in held))
-
-    def staged(self, paths: Sequence[str]) -> list[str]:
-        """Return the paths whose staged copy, or a side of whose conflict, holds the lines."""
-        held = self._in_git([f":{stage}:{path}" for path in paths for stage in range(4)])
-        return list(dict.fromkeys(name[3:] for name in held))
+        self._repo, self.ids, self.pattern = repo, ids, pattern
+        self._lines = re.compile(pattern.encode())
 
     def worktrees(self, paths: Sequence[str]) -> list[str]:
         """Return the other worktrees whose files or index hold the lines."""
@@ -76,29 +59,30 @@ class Holders:
         )
         return [path for (path,) in rows if self._in_files([self._repo.root / path])]
 
-    def _in_git(self, names: Sequence[str]) -> list[str]:
-        if not names:
-            return []
-        feed = os.fsencode("\n".join(names) + "\n")
-        answers = run_git(self._repo, "cat-file", "--batch-check", feed=feed).split(b"\n")
-        blobs = {
-            name: found[1].decode()
-            for name, answer in zip(names, answers, strict=False)
-            if (found := re.match(rb"([0-9a-f]+) blob ", answer))
-        }
-        holding = {
-            blob
-            for blob in set(blobs.values())
-            if self._search(run_git(self._repo, "cat-file", "blob", blob))
-        }
-        return [name for name, blob in blobs.items() if blob in holding]
+    def stray_files(self, writer: Writer) -> list[str]:
+        """Return the copies that hold the lines and that nothing reads, such as a `.orig`."""
+        root, streams = self._repo.root, [each.data_folder for each in writer.index.loaders]
+        rows = writer.view.db.execute(
+            "SELECT path FROM files WHERE role IN (SELECT value FROM json_each(:roles))",
+            {"roles": as_json([each.name for each in writer.index.loaders if each.data_folder])},
+        )
+        loaded = {root / path for (path,) in rows}
+        homes = {root / p.data_dir / part for p in writer.projects.all for part in streams if part}
+        homes.add(self._repo.private_dir)
+        backups = {known.path for known in known_backups(self._repo.local_dir)}
+        found = []
+        for folder, names in (*_walk(root, backups), *_walk(self._repo.private_dir, backups)):
+            is_home = not homes.isdisjoint((folder, *folder.parents))
+            files = (folder / name for name in names if is_home or _COPY.search(name))
+            found += [file for file in files if file not in loaded and self._in_files([file])]
+        return sorted(map(self._repo.key_of, found))
 
     def _in_files(self, files: Iterable[Path]) -> bool:
         try:
             return any(
-                self._search(file.read_bytes())
+                _holds(file, self._lines)
                 for file in files
-                if file.is_file() and not file.is_symlink()
+                if file.is_file() and not file.is_symlink() and file.stat().st_size
             )
         except OSError:
             # What cannot be looked at cannot be declared clean.
@@ -118,8 +102,27 @@ class Holders:
                     UNION ALL SELECT record_json, 0 FROM snapshot_lines
                     WHERE subject IN (SELECT value FROM json_each(:ids))
                     """,
-                    {"ids": as_json(self._ids), "scrubbed": SCRUBBED},
+                    {"ids": as_json(self.ids), "scrubbed": SCRUBBED},
                 )
-                return any(not is_clean or self._search(line.encode()) for line, is_clean in rows)
+                return any(
+                    not is_clean or self._lines.search(line.encode()) for line, is_clean in rows
+                )
         except apsw.Error:
             return True
+
+
+def _walk(top: Path, skipped: set[str]) -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder with its files' names, ignored or not. Other checkouts are left out."""
+    for folder, below, names in os.walk(top):
+        places = (os.path.join(folder, name) for name in below if name not in NEVER_LISTED)
+        below[:] = [
+            os.path.basename(place)
+            for place in places
+            if place not in skipped and not os.path.lexists(f"{place}/.git")
+        ]
+        yield Path(folder), names
+
+
+def _holds(file: Path, pattern: re.Pattern[bytes]) -> bool:
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return bool(pattern.search(data))

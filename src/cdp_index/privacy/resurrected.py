@@ -1,7 +1,7 @@
 """Forgotten text that a merge or a restore brought back, and its repair."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 import apsw
@@ -11,10 +11,12 @@ from cdp_index.index.events import forgotten_ids
 from cdp_index.index.loader import Problem
 from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.writer import Writer
+from cdp_index.privacy import atom_records, graph_records, response_records
 from cdp_index.privacy.atom_records import Line, lines_about
 from cdp_index.privacy.graph_records import GraphLine, forgotten_lines
 from cdp_index.privacy.response_records import ResponseLine, response_lines
 from cdp_index.privacy.scrub import remove_lines
+from cdp_index.privacy.tombstones import buried_ids, keep_locally, unkept
 
 _MARKER = re.compile(rb"<{7}|={7}|>{7}|\|{7}")
 
@@ -35,12 +37,16 @@ def resurrected_lines(db: apsw.Connection) -> list[Line | ResponseLine | GraphLi
 
 
 def resurrected(db: apsw.Connection) -> list[Problem]:
-    """Report each line that holds the text of a forgotten record."""
+    """Report each line that holds the text of a forgotten record.
+
+    On a branch that lacks the tombstone it is a warning, since `check` passes there for others.
+    """
+    shared = {subject for _, subject in buried_ids(db, is_private=False)}
     return [
         Problem(
             path=line.path,
             line=line.number,
-            severity="error",
+            severity="error" if line.subject in shared else "warning",
             code="resurrected",
             message=f"This line holds text of {line.subject}, which was forgotten.",
             hint="Run `cdp-index doctor --fix`.",
@@ -62,13 +68,34 @@ def repair(writer: Writer) -> list[str]:
     """Remove forgotten text and conflict markers, keeping both sides. Return the files changed."""
     db = writer.view.db
     merging = conflicted(db)
-    paths = rewrite(writer, resurrected_lines(db), merging)
+    lines = resurrected_lines(db)
+    _bury_here(writer, lines)
+    settle(writer, {subject for _, subject in unkept(db)} | {line.subject for line in lines})
+    paths = rewrite(writer, lines, merging)
     for loader in writer.index.loaders:
         if isinstance(loader, SnapshotLoader):
             for project in writer.projects.all:
                 if f"{project.data_dir}/{loader.name}/{loader.file_name}" in merging:
                     writer.rewrite(loader, project, "internal", {})
     return paths
+
+
+def settle(writer: Writer, ids: Collection[str]) -> None:
+    """Make the local folder agree with the tombstones of `ids`."""
+    keep_locally(writer, (each for each in unkept(writer.view.db) if each[1] in ids))
+
+
+def _bury_here(writer: Writer, lines: Sequence[Line | ResponseLine | GraphLine]) -> None:
+    """Give this branch the tombstones that only the local folder has, before their text goes."""
+    db = writer.view.db
+    local = buried_ids(db, is_private=True) - buried_ids(db, is_private=False)
+    ids = {subject for _, subject in local}
+    lines = [line for line in lines if line.subject in ids]
+    atoms = {line.subject for line in lines if isinstance(line, Line)}
+    responses = {line.subject for line in lines if isinstance(line, ResponseLine)}
+    atom_records.write_tombstones(writer, lines_about(db, atoms))
+    response_records.write_tombstones(writer, sorted(responses), {})
+    graph_records.write_tombstones(writer, [line for line in lines if isinstance(line, GraphLine)])
 
 
 def rewrite(

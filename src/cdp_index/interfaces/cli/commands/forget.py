@@ -23,8 +23,8 @@ def forget(run: Invocation, id: str | None, email: str | None, yes: bool) -> int
     """Remove a record's text from files, index and caches, for good.
 
     ID is that of an atom, a response, or an entity, relationship or observation of the graph.
-    Lists the commits, worktrees and backups that still hold it. Exits with 1 if some of it
-    could not be removed here.
+    Lists the files to commit, and the copies, commits, worktrees and backups that still hold it.
+    Exits with 1 if some of it is left here.
     """
     kb = run.open()
     if email is not None and id is None:
@@ -68,6 +68,7 @@ def _render(done: "Forgotten") -> None:
         say(f"Also forgot the summaries that quoted it: {', '.join(done.summaries)}")
     for holders, noun, remedy in (
         (done.items, "other item", "`cdp-index show` names each. Forget, edit or reword it."),
+        (done.copies, "stray file", "Delete each."),
         (done.staged, "staged file", "Stage the change with `git add`."),
         (
             done.commits,
@@ -83,3 +84,9 @@ def _render(done: "Forgotten") -> None:
                 say("  ", styled(holder, "place"))
             if len(holders) > _SHOWN:
                 say(f"  and {len(holders) - _SHOWN:,} more, which --json lists")
+    if done.commit_command:
+        say(
+            styled(f"Commit {count(len(done.to_commit), 'file')}. ", "warning"),
+            "Your team needs the tombstone, and `git commit -a` leaves a new file out:",
+        )
+        say("  ", done.commit_command)

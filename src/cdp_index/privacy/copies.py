@@ -1,0 +1,66 @@
+"""The other atoms that hold a forgotten atom's words. `forget` names them and leaves them."""
+
+from collections.abc import Sequence
+
+import apsw
+
+from cdp_index.index.items import as_json
+from cdp_index.index.writer import Writer
+from cdp_index.memory.events import Annotate, Remember
+from cdp_index.memory.topics import wording
+from cdp_index.privacy.atom_records import Line
+from cdp_index.records.files import replace_file
+from cdp_index.repo.root import private_folder
+
+# In the local folder: for each forgotten atom, the ids of its copies.
+_FOLDER = "forgotten"
+# Unrelated atoms share a shorter phrase, such as the alternative "Redis", by chance.
+_DISTINCTIVE = 20
+
+
+def copying_atoms(writer: Writer, atom_id: str, lines: Sequence[Line]) -> list[str]:
+    """Return the atoms with its wording, reasoning or alternatives, whoever may read them.
+
+    Their ids are noted, since a second `forget` no longer has the words to look for.
+    """
+    note = writer.repo.local_dir / _FOLDER / atom_id
+    found = set(note.read_text().split() if note.exists() else ())
+    found |= _copying(writer.view.db, [line for line in lines if line.subject == atom_id])
+    rows = writer.view.db.execute(
+        "SELECT item_id FROM atoms WHERE item_id IN (SELECT value FROM json_each(:ids))",
+        {"ids": as_json(sorted(found - {line.subject for line in lines}))},
+    )
+    if copies := sorted(each for (each,) in rows):
+        private_folder(writer.repo.local_dir)
+        replace_file(note, "\n".join(copies).encode(), scratch=writer.repo.local_dir)
+    return copies
+
+
+def _copying(db: apsw.Connection, lines: Sequence[Line]) -> set[str]:
+    own = [line for line in lines if line.holds_text]
+    events = [line.event for line in own if isinstance(line.event, Remember | Annotate)]
+    born = [event for event in events if isinstance(event, Remember)]
+    phrases = {phrase for e in events for phrase in (e.reasoning, *e.alternatives) if phrase}
+    rows = db.execute(
+        """
+        WITH family AS (SELECT value FROM json_each(:family))
+        SELECT item.id FROM knowledge_items AS item JOIN atoms ON item_id = item.id
+        WHERE wording IN (SELECT value FROM json_each(:wordings)) OR EXISTS (
+            SELECT 1 FROM json_each(:phrases) AS phrase
+            WHERE instr(lower(concat_ws(' ', title, body, keywords)), lower(phrase.value)) AND (
+                length(phrase.value) >= :distinctive
+                OR (item.id IN family OR EXISTS (
+                    SELECT 1 FROM json_tree(item.payload_json)
+                    WHERE path IN ('$.origins', '$.supersedes') AND atom IN family
+                )) AND instr(char(10) || keywords || char(10), char(10) || phrase.value || char(10))
+            )
+        )
+        """,
+        {
+            "family": as_json([each for e in born for each in (e.id, *e.origins, *e.supersedes)]),
+            "wordings": as_json([wording(own[0].project, e.text) for e in born]),
+            "phrases": as_json([*phrases, *(e.text for e in born if len(e.text) >= _DISTINCTIVE)]),
+            "distinctive": _DISTINCTIVE,
+        },
+    )
+    return {each for (each,) in rows}
