@@ -14,12 +14,13 @@ def record(request, kb):
     if request.param == "atom":
         kb.memory.remember(TEXT)
     elif request.param == "entity":
-        kb.graph.add("Zqxjvorbling", "concept")
+        kb.graph.create_entity("Zqxjvorbling", "concept")
     else:
         request.getfixturevalue("typeform").add(response("r1", text=TEXT))
         kb.ingest.typeform()
     [[record_id, path]] = kb.sql(
-        "SELECT subject, path FROM events UNION ALL SELECT subject, path FROM snapshot_lines"
+        "SELECT subject, path FROM events UNION ALL"
+        " SELECT subject, path FROM snapshot_lines WHERE stream = 'feedback'"
     ).rows
     assert is_found(kb)
     return record_id, path
@@ -106,3 +107,29 @@ def test_an_incomplete_clone_fetches_nothing_and_says_so(repo, kb, tmp_path, opt
     assert (done.commits, done.staged) == (repo.git("rev-parse", "HEAD").split(), [atom.path])
     [warning] = done.warnings
     assert "not searched" in warning
+
+
+def spare_text(repo):
+    return b"".join(file.read_bytes() for file in repo.path.glob(".git/cdp-index/uncommitted/*"))
+
+
+@pytest.mark.parametrize("record", ["atom", "entity"], indirect=True)
+def test_the_spare_copy_goes_even_if_the_file_went_first(repo, kb, record):
+    repo.git("clean", "-fd")
+    assert b"Zqxjvorbling" in spare_text(repo)
+    assert kb.forget(record[0][:10]).complete
+    assert b"Zqxjvorbling" not in spare_text(repo)
+
+
+def test_a_teammates_tombstone_is_kept_and_erases_the_spare_copy(repo, kb, tmp_path):
+    atom = kb.memory.remember(TEXT)
+    repo.commit()
+    clone = repo.clone(tmp_path / "clone")
+    clone.run("forget", atom.id, "--yes")
+    clone.commit()
+    repo.git("pull", str(clone.path), "main")
+    assert b"Zqxjvorbling" in spare_text(repo)
+    assert kb.doctor(fix=True).ok
+    assert b"Zqxjvorbling" not in spare_text(repo)
+    repo.git("switch", "--detach", "HEAD~")
+    assert not is_found(kb)

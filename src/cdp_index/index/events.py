@@ -100,7 +100,7 @@ class EventLoader(RecordLoader, Generic[E]):
             event = self._decoder.decode(line)
             found[subject].setdefault(event.id, Logged(event, *place))
         return {
-            subject: sorted(events.values(), key=lambda each: (each.event.at, each.event.id))
+            subject: sorted(events.values(), key=lambda each: (each.event.order, each.event.id))
             for subject, events in found.items()
         }
 

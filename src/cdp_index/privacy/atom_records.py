@@ -90,7 +90,7 @@ def write_tombstones(writer: Writer, lines: Sequence[Line]) -> None:
                 if old not in ids:
                     ending = Retire(**writer.header(), atom=old, status="superseded")
                     # Dated as the line that it stands in for, so that looking back is unchanged.
-                    events.append(msgspec.structs.replace(ending, at=born.at))
+                    events.append(msgspec.structs.replace(ending, at=born.at, turn=None))
             events.append(Forget(**writer.header(), target=born.id))
     for (slug, is_private), events in homes.items():
         events.sort(key=lambda event: event.at)

@@ -1,14 +1,22 @@
-"""The other atoms that hold a forgotten atom's words. `forget` names them and leaves them."""
+"""Copies of a record: in other atoms, and among the local folder's spare files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import apsw
+import msgspec
 
+from cdp_index.feedback.records import TRIAGE_STREAM, TriageEvent
+from cdp_index.graph.events import STREAM as GRAPH_STREAM
+from cdp_index.graph.events import GraphEvent
+from cdp_index.index.copies import read_copies
 from cdp_index.index.items import as_json
 from cdp_index.index.writer import Writer
-from cdp_index.memory.events import Annotate, Remember
+from cdp_index.memory.events import STREAM, Annotate, MemoryEvent, Remember
 from cdp_index.memory.topics import wording
 from cdp_index.privacy.atom_records import Line
+from cdp_index.records.audiences import readable_by
 from cdp_index.records.files import replace_file
 from cdp_index.repo.root import private_folder
 
@@ -16,6 +24,11 @@ from cdp_index.repo.root import private_folder
 _FOLDER = "forgotten"
 # Unrelated atoms share a shorter phrase, such as the alternative "Redis", by chance.
 _DISTINCTIVE = 20
+_EVENTS: dict[str, Any] = {
+    STREAM: MemoryEvent,
+    GRAPH_STREAM: GraphEvent,
+    TRIAGE_STREAM: TriageEvent,
+}
 
 
 def copying_atoms(writer: Writer, atom_id: str, lines: Sequence[Line]) -> list[str]:
@@ -34,6 +47,19 @@ def copying_atoms(writer: Writer, atom_id: str, lines: Sequence[Line]) -> list[s
         private_folder(writer.repo.local_dir)
         replace_file(note, "\n".join(copies).encode(), scratch=writer.repo.local_dir)
     return copies
+
+
+def spare_records(writer: Writer, prefix: str) -> dict[str, str]:
+    """Return the ids with this start that the spare copies name, each with its stream."""
+    found: dict[str, str] = {}
+    is_readable = "internal" in readable_by(writer.view.audience)
+    for copy in read_copies(writer.repo) if prefix and is_readable else ():
+        stream = copy.origin.path.split("/")[-3]
+        for line in copy.lines if stream in _EVENTS else ():
+            with suppress(msgspec.DecodeError, UnicodeError):
+                subjects = msgspec.json.decode(line, type=_EVENTS[stream]).subjects()
+                found |= {each: stream for each in subjects if each.startswith(prefix)}
+    return found
 
 
 def _copying(db: apsw.Connection, lines: Sequence[Line]) -> set[str]:

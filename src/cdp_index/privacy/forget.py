@@ -15,12 +15,12 @@ from cdp_index.index.kinds import kind_of
 from cdp_index.index.view import View
 from cdp_index.index.writer import Writer
 from cdp_index.privacy import atom_records, graph_records, response_records
-from cdp_index.privacy.copies import copying_atoms
+from cdp_index.privacy.copies import copying_atoms, spare_records
 from cdp_index.privacy.history import History
 from cdp_index.privacy.holders import Holders
 from cdp_index.privacy.resurrected import rewrite, settle, tombstoned
 from cdp_index.privacy.scrub import scrub, still_held
-from cdp_index.privacy.tombstones import commit_command, tombstone_files, uncommitted
+from cdp_index.privacy.tombstones import commit_command, keep_locally, tombstone_files, uncommitted
 from cdp_index.records.text import well_formed
 from cdp_index.repo.git import GitError
 from cdp_index.repo.root import Repository
@@ -67,7 +67,15 @@ def forget(
     """Remove the text of an atom, a response or a graph record from this checkout for good."""
 
     def remove(writer: Writer) -> tuple[Forgotten, Holders]:
-        item_id, kind = _resolve(writer.view, access.folder, reference)
+        try:
+            item_id, kind = _resolve(writer.view, access.folder, reference)
+        except NotFoundError:
+            # Its file has left the working tree, so only this machine needs the tombstone.
+            spare = spare_records(writer, reference.strip().lower())
+            if len(spare) != 1:
+                raise
+            keep_locally(writer, [(stream, each) for each, stream in spare.items()])
+            item_id, kind = _resolve(writer.view, access.folder, min(spare))
         if kind == "feedback":
             return _remove_responses(writer, vectors, [item_id], {}, remove_generated)
         if kind == "graph":

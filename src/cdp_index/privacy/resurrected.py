@@ -7,6 +7,7 @@ from functools import partial
 import apsw
 
 from cdp_index.feedback.records import TRIAGE_STREAM
+from cdp_index.index.copies import erase_copies
 from cdp_index.index.events import forgotten_ids
 from cdp_index.index.loader import Problem
 from cdp_index.index.snapshots import SnapshotLoader
@@ -81,7 +82,8 @@ def repair(writer: Writer) -> list[str]:
 
 
 def settle(writer: Writer, ids: Collection[str]) -> None:
-    """Make the local folder agree with the tombstones of `ids`."""
+    """Erase the spare copies of `ids` from the local folder, and keep their tombstones there."""
+    erase_copies(writer.repo, ids)
     keep_locally(writer, (each for each in unkept(writer.view.db) if each[1] in ids))
 
 
