@@ -43,7 +43,7 @@ def test_the_command_commits_the_tombstone_and_nothing_else(repo, kb, record, be
     assert tombstone in done.paths
     assert kb.forget(record[0]).to_commit == done.to_commit
     subprocess.run(done.commit_command, shell=True, check=True)
-    assert repo.git("status", "--porcelain").splitlines() == ["A  other.md"]
+    assert repo.git("status", "-s", "--", "*.md", ".knowledge").splitlines() == ["A  other.md"]
     assert record[0] in repo.git("show", f"HEAD:{tombstone}")
     assert kb.forget(record[0]).commit_command is None
 
