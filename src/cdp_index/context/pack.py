@@ -73,7 +73,8 @@ def build_pack(
 
 
 def _fitted(view: View, sections: list[Section], files: list[StartingFile], budget: int) -> Pack:
-    preamble = PREAMBLE + _BEHIND * view.stale
+    missing = view.missing and f"{view.missing}\n"
+    preamble = PREAMBLE + _BEHIND * view.stale + missing
     room = budget - count_tokens(preamble)
     # The first constraint comes before any file.
     reserved = sum(count_tokens(_heading(sections[0]) + e.text) for e in sections[0].entries[:1])
@@ -91,7 +92,7 @@ def _fitted(view: View, sections: list[Section], files: list[StartingFile], budg
         items += [entry.hit for entry in entries]
         blocks.append(_heading(section) * bool(entries) + "".join(e.text for e in entries))
     text = "".join([blocks[0], listed, *blocks[1:]])
-    text = text and preamble + text
+    text = preamble + text if text or (missing and room >= 0) else ""
     left_out = _left_out(sections, chosen)
     if count_tokens(closed := text + _closing(sections, left_out)) <= budget:
         text = closed
@@ -101,7 +102,7 @@ def _fitted(view: View, sections: list[Section], files: list[StartingFile], budg
         tokens=count_tokens(text),
         omitted=sum(left_out),
         stale=view.stale,
-        notice=sections[-1].notice,
+        notice=" ".join(filter(None, [sections[-1].notice, view.missing])) or None,
         files=files,
     )
 
