@@ -11,12 +11,13 @@ from pathlib import Path
 import apsw
 
 from cdp_index.errors import RefusedError
-from cdp_index.index.database import Connection, connect, migrate, reset, transaction
+from cdp_index.index.database import Connection, connect, explained, migrate, reset, transaction
+from cdp_index.index.home import settle
 from cdp_index.index.lock import file_lock
 from cdp_index.index.meta import get_meta, set_meta
 from cdp_index.index.timings import LOCK_WAIT, Stopwatch, recent_seconds
 from cdp_index.repo.git import tracks_index_folder
-from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, Repository, private_folder
+from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, Repository, moved_away, private_folder
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _IDLE_CONNECTIONS = 4
@@ -32,12 +33,28 @@ class Store:
         self._guard = threading.Lock()
         self._identity: tuple[int, int] | None = None
         self._size = 0
+        # An export is a file, and a peer's private data is never read.
+        self._is_own = folder is None and repo.root.is_dir()
+        if self._is_own:
+            self._inode = repo.root.stat().st_ino
+            with explained(repo.root):
+                settle(repo)
+
+    def require_present(self) -> None:
+        """Refuse to go on if the checkout is no longer where it was opened."""
+        if not self._is_own:
+            return
+        self._repo.require_present()
+        # Another plain folder at this path has other private data.
+        if not self._repo.git_dir and self._repo.root.stat().st_ino != self._inode:
+            raise moved_away(self._repo.root)
 
     @cached_property
     def folder(self) -> Path:
         """The index folder: in the checkout, or in the user's cache if that is read-only."""
         if self._given_folder:
             return self._given_folder
+        self.require_present()
         folder = self._repo.root / INDEX_FOLDER
         if folder.is_symlink() or folder.is_file() or tracks_index_folder(self._repo):
             raise RefusedError(
@@ -56,6 +73,7 @@ class Store:
     @property
     def cache_folder(self) -> Path:
         """Where caches that outlive the index go: the local folder, if it can be written."""
+        self.require_present()
         local = self._repo.local_dir
         if self._repo.common_dir and not os.access(
             local if local.exists() else local.parent, os.W_OK
@@ -65,7 +83,7 @@ class Store:
 
     def lock(self, seconds: float) -> AbstractContextManager[None]:
         """Hold the catch-up lock, waiting at most `seconds` for it."""
-        self._make_folder()
+        self.make_folder()
         return self._timed_lock(seconds)
 
     def recent_seconds(self, name: str) -> list[float]:
@@ -159,13 +177,18 @@ class Store:
         while self._idle:
             self._idle.pop().close()
 
-    def _make_folder(self) -> None:
+    def make_folder(self) -> None:
+        """Create the index folder, if the checkout is still there."""
+        self.require_present()
         ignore = private_folder(self.folder) / ".gitignore"
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_bytes(b"*\n")
+            if self._is_own and not self._repo.git_dir:
+                # There is now a place for the folder's token.
+                settle(self._repo)
 
     def _create(self) -> None:
-        self._make_folder()
+        self.make_folder()
         with file_lock(self.folder / "create.lock", 30):
             if not self.path.exists():
                 # Left by a deleted index, and perhaps still mapped by a running server.
@@ -174,7 +197,7 @@ class Store:
                 self.path.touch(mode=0o600)
 
     def _open(self, *, verify: bool) -> Connection:
-        self._make_folder()
+        self.make_folder()
         db = connect(self.path)
         try:
             # A VACUUM makes the file smaller too, so that alone proves nothing.
@@ -187,6 +210,12 @@ class Store:
                     set_meta(db, "basis", "")
                     if get_meta(db, "generation") is None:
                         set_meta(db, "generation")
+            # `git init` moves the private records and brings ignore rules, and no stamp shows it.
+            home = "" if self._repo.git_dir else "plain"
+            if self._is_own and (get_meta(db, "home") or "") != home:
+                with transaction(db):
+                    set_meta(db, "home", home)
+                    set_meta(db, "basis", "")
         except BaseException:
             db.close()
             raise

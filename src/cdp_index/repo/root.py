@@ -37,9 +37,7 @@ class Repository(msgspec.Struct, frozen=True):
         """Where this user's own data lives. `private_folder` creates it."""
         if self.common_dir:
             return self.common_dir / APP
-        import platformdirs
-
-        return platformdirs.user_data_path(APP, appauthor=False) / self._key
+        return data_folder() / self._key
 
     @property
     def identity(self) -> str:
@@ -61,6 +59,20 @@ class Repository(msgspec.Struct, frozen=True):
     @property
     def _key(self) -> str:
         return f"{self.root.name[:40]}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:12]}"
+
+    def require_present(self) -> None:
+        """Refuse to go on if the checkout has left, since a write would make a stray folder."""
+        if not os.path.isdir(self.root):
+            raise moved_away(self.root)
+        if self.git_dir:
+            if not (os.path.exists(f"{self.root}/.git") and os.path.exists(f"{self.git_dir}/HEAD")):
+                raise moved_away(self.root)
+        elif os.path.isdir(f"{self.root}/.git/{APP}") and _git_dir(self.root):
+            raise RefusedError(
+                f"{self.root} became a git repository after it was opened, and its private data "
+                "has moved there, so nothing was read or written.",
+                "Start the server again, or open the knowledge base again.",
+            )
 
     def holds(self, path: str | Path) -> bool:
         """Say whether `path`, with links followed, is in the working tree proper."""
@@ -130,12 +142,29 @@ def config_folder() -> Path:
     return platformdirs.user_config_path(APP, appauthor=False)
 
 
+def data_folder() -> Path:
+    """Return this user's data folder, which holds the local folders of plain folders."""
+    import platformdirs
+
+    return platformdirs.user_data_path(APP, appauthor=False)
+
+
 def private_folder(folder: Path) -> Path:
     """Create `folder` for its owner alone, and return it."""
     if folder.is_symlink():
         raise RefusedError(f"{folder} is a symbolic link.", "Delete the link and try again.")
+    if folder.parent.name == ".git" and not folder.parent.is_dir():
+        raise moved_away(folder.parent.parent)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def moved_away(root: Path) -> RefusedError:
+    """Return the refusal for a checkout that is no longer at `root`."""
+    return RefusedError(
+        f"{root} was moved or removed after it was opened, so nothing was read or written.",
+        "Start the server again, or open the knowledge base again, where the checkout is now.",
+    )
 
 
 def _git_dir(folder: Path) -> Path | None:

@@ -18,6 +18,16 @@ class Request(msgspec.Struct, frozen=True):
     description: str
 
 
+def approvals_folder(repo: Repository) -> Path:
+    """Return the folder of this user's approvals for a repository and its worktrees."""
+    return config_folder() / "trust" / repo.identity[:32]
+
+
+def transcripts_consent(repo: Repository) -> Path:
+    """Return the file whose presence says that this user turned transcripts on."""
+    return config_folder() / "transcripts" / repo.identity[:32]
+
+
 class Trust:
     """Approvals, kept in the user's config folder, where no clone can put them."""
 
@@ -55,7 +65,7 @@ class Trust:
 
     @property
     def _folder(self) -> Path:
-        return config_folder() / "trust" / self._repo.identity[:32]
+        return approvals_folder(self._repo)
 
     def _approval(self, request: Request) -> Path:
         digest = hashlib.sha256(msgspec.json.encode((request.kind, request.subject)))

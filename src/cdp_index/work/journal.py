@@ -9,6 +9,7 @@ import msgspec
 
 from cdp_index.errors import StorageError
 from cdp_index.index.database import DAMAGE, connect, explained, migrate, transaction
+from cdp_index.index.home import settle
 from cdp_index.records.times import timestamp
 from cdp_index.repo.git import GitError, run_git
 from cdp_index.repo.projects import root_settings
@@ -33,6 +34,8 @@ def open_journal(repo: Repository) -> Iterator[Journal]:
     path = repo.local_dir / SESSIONS_NAME
     durable = root_settings(repo).durability == "full"
     with explained(path):
+        repo.require_present()
+        settle(repo)
         private_folder(repo.local_dir)
         if not path.exists():
             path.touch(mode=0o600)
@@ -43,11 +46,25 @@ def open_journal(repo: Repository) -> Iterator[Journal]:
                 db.pragma("secure_delete", True)
                 migrate(db, _MIGRATIONS)
                 with transaction(db):
+                    if branch not in ("", _DETACHED):
+                        _adopt_branchless(db, branch)
                     yield Journal(db, branch, timestamp())
         except DAMAGE:
             raise StorageError(
                 f"{path} is damaged.", "Restore a backup, or move it away to start with no tasks."
             ) from None
+
+
+def _adopt_branchless(db: apsw.Connection, branch: str) -> None:
+    """Give the work of a plain folder to the first branch that it is used on after `git init`."""
+    db.execute(
+        """
+        UPDATE tasks SET branch = :branch WHERE branch = '';
+        UPDATE OR IGNORE handoffs SET branch = :branch WHERE branch = '';
+        UPDATE sessions SET branch = :branch WHERE branch = '';
+        """,
+        {"branch": branch},
+    )
 
 
 def current_branch(repo: Repository) -> str:

@@ -9,6 +9,7 @@ import msgspec
 
 from cdp_index.errors import RefusedError
 from cdp_index.index.access import Access
+from cdp_index.index.database import explained
 from cdp_index.work import handoffs, tasks
 from cdp_index.work.candidates import Candidate, find_candidate, settle, waiting_candidates
 from cdp_index.work.handoffs import Handoff
@@ -153,6 +154,10 @@ class Work:
                 "Tasks and handoffs are neither public nor exported.",
                 "Open the repository itself, for the audience `internal`.",
             )
+        if self._access.index.repo.git_dir is None:
+            # A plain folder is known again by its index folder.
+            with explained(self._access.index.repo.root):
+                self._access.index.store.make_folder()
         with open_journal(self._access.index.repo) as journal:
             recover(journal)
             yield journal

@@ -113,10 +113,12 @@ class Invocation:
         if self._kb is None:
             return
         with self._kb as kb:
+            # A warning may quote a file of any visibility.
             problems = [
                 each
                 for each in kb.unstable.new_problems()
-                if not self.told & {each.message, f"{each.path}:{each.line}: {each.message}"}
+                if kb.audience != "public"
+                and not self.told & {each.message, f"{each.path}:{each.line}: {each.message}"}
             ]
             for problem in problems[:PROBLEMS_SHOWN]:
                 terminal.warn(f"{self.place(problem.path, problem.line)}: {problem.message}")

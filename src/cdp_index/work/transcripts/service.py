@@ -13,7 +13,8 @@ from cdp_index.index.access import Access
 from cdp_index.index.database import DAMAGE, connect, explained, migrate
 from cdp_index.index.loader import Problem
 from cdp_index.index.lock import file_lock
-from cdp_index.repo.root import config_folder, private_folder
+from cdp_index.repo.root import private_folder
+from cdp_index.repo.trust import transcripts_consent
 from cdp_index.search.query import parse_query
 from cdp_index.work.transcripts import finding
 from cdp_index.work.transcripts.catch_up import HOSTS, catch_up
@@ -127,7 +128,7 @@ class Transcripts:
     @property
     def _consent(self) -> Path:
         """Beside the approvals of `trust`, where no clone, archive or restore can put it."""
-        return config_folder() / "transcripts" / self._repo.identity[:32]
+        return transcripts_consent(self._repo)
 
     def _require_consent(self) -> None:
         if not self.enabled:
