@@ -200,7 +200,13 @@ class CatchUp:
             return self._changes.projects.at
         roots = record_roots(self._repo, [loader], self._changes.projects)
         roots.sort(key=lambda root: -len(root.prefix))
-        return lambda path: next(root.project for root in roots if path.startswith(root.prefix))
+
+        def owner(path: str) -> Project:
+            owners = (root.project for root in roots if path.startswith(root.prefix))
+            # A stray file belongs to the nearest project.
+            return next(owners, None) or self._changes.projects.at(path)
+
+        return owner
 
     def _read(
         self, batch: _Batch, path: str, project: Project, old: bytes | None, extras: Extras | None

@@ -18,7 +18,7 @@ IGNORED_FOLDER = "ignored folder"
 RECORD_FOLDER = "record folder"
 SETTINGS = "settings"
 RULES = "rules"
-# Ignore rules from outside the working tree.
+# Ignore rules, and the owners of private folders, from outside the working tree.
 GIT_RULES = "git rules"
 GIT_INDEX = "git index"
 # Another repository's `.git`: what is beside it belongs to that repository.

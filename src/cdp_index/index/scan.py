@@ -13,9 +13,11 @@ from cdp_index.index import listing
 from cdp_index.index.companions import dependents
 from cdp_index.index.items import as_json
 from cdp_index.index.listing import FOLDER_ROLES, RECORD_FOLDER, ROOT, Lister, prefix_of
-from cdp_index.index.loader import Loader, Screening
+from cdp_index.index.loader import RECORD_SUFFIX, Loader, Screening
 from cdp_index.index.meta import get_meta
+from cdp_index.index.private_folders import follow_projects, private_folders, ties_file
 from cdp_index.index.stamps import stamp
+from cdp_index.index.strays import Strays
 from cdp_index.repo.git import ignore_rule_files, tracked_though_ignored
 from cdp_index.repo.projects import Project, Projects
 from cdp_index.repo.root import Repository
@@ -63,11 +65,7 @@ def record_roots(
     """Return every folder that can hold records."""
     owners = [(project.data_dir, project) for project in projects.all]
     private = repo.key_of(repo.private_dir)
-    by_slug = {project.slug: project for project in projects.all}
-    # Private records stay in sight on a branch that lacks their project.
-    left = set(os.listdir(repo.private_dir)) if os.path.isdir(repo.private_dir) else set()
-    for slug in sorted(left | by_slug.keys()):
-        owners.append((f"{private}/{slug}", by_slug.get(slug, projects.root)))
+    owners += [(f"{private}/{name}", p) for name, p in private_folders(repo, projects).items()]
     return [
         RecordRoot(f"{folder}/{loader.data_folder}/", loader, project)
         for folder, project in owners
@@ -87,6 +85,10 @@ def _digest(path: Path) -> bytes | None:
         return None
 
 
+def _folders(listed: dict[str, str]) -> list[str]:
+    return [path for path, role in listed.items() if role in FOLDER_ROLES[:2]]
+
+
 def _with_dependents(db: apsw.Connection, changes: Changes) -> Changes:
     if moved := [path for path, role in changes.found.items() if role == listing.COMPANION]:
         for path, role in dependents(db, moved).items():
@@ -101,21 +103,29 @@ class Scanner:
     def __init__(self, repo: Repository, loaders: Sequence[Loader]) -> None:
         self._repo, self._loaders = repo, loaders
         self._by_name = {loader.name: loader for loader in loaders}
+        self._strays = Strays(repo, loaders)
 
     def everything(self, db: apsw.Connection, *, reread: bool = False) -> Changes:
         """List it all. With `reread`, even a file whose stamp stands is read again."""
         started, forced = time.time_ns(), self._forced()
-        lister = Lister(self._repo, self._loaders, forced)
-        listed = {ROOT: listing.FOLDER} | dict(lister.tree(ROOT, listing.FOLDER, deep=True))
+        lister, listed = self._tree(forced)
         settings = [path for path, role in listed.items() if role == listing.SETTINGS]
+        # Read first: a change while the projects are being read then shows next time.
+        digests = {path: _digest(self._repo.root / path) for path in settings}
+        projects = Projects(self._repo, settings)
+        if left := self._left_behind(projects):
+            forced += left
+            lister, again = self._tree(forced)
+            listed |= {path: again[path] for path in _folders(again)}
+        follow_projects(self._repo, projects)
         listed.update(self._steering())
-        digests = {
+        digests |= {
             path: _digest(self._repo.root / path)
             for path, role in listed.items()
-            if role in _STEERING
+            if role in _STEERING and path not in digests
         }
-        projects = Projects(self._repo, settings)
         listed = dict(self._included(listed.items(), projects))
+        listed.update(self._strays.among(_folders(listed), projects))
         for root in record_roots(self._repo, self._loaders, projects):
             listed[f"{root.prefix}./"] = RECORD_FOLDER
             listed.update(self._records(lister, f"{root.prefix}./", root, deep=True))
@@ -126,13 +136,18 @@ class Scanner:
         }
         new_settings = {(path, digests[path]) for path in settings}
         reread = reread or old_settings != new_settings
+        ties = self._repo.key_of(ties_file(self._repo))
+        is_retied = any(path == ties and old != digests[ties] for path, _, _, old in known)
+        retied = (f"{self._repo.key_of(self._repo.private_dir)}/",) if is_retied else ()
         for path, role, old, _ in known:
             if role == listing.COMPANION:
                 if reread or stamp(os.path.join(self._repo.root, path)) != old:
                     listed.setdefault(path, role)
             elif listed.get(path) != role:
                 changes.gone[path] = role
-            elif not reread and stamp(os.path.join(self._repo.root, path)) == old:
+            elif reread or path.startswith(retied):
+                continue
+            elif stamp(os.path.join(self._repo.root, path)) == old:
                 del listed[path]
         return _with_dependents(db, changes)
 
@@ -153,25 +168,51 @@ class Scanner:
                 if _digest(self._repo.root / path) != digest:
                     return self.everything(db)
                 changes.digests[path] = digest
-            if role == listing.GIT_INDEX and self._forced() != forced:
+            if role == listing.GIT_INDEX and self._forced() + self._left_behind(projects) != forced:
                 return self.everything(db)
+        records = [path for path, role, _ in rows if self._is_record(role)]
+        roots = record_roots(self._repo, self._loaders, projects) if records else []
+        prefixes = tuple(root.prefix for root in roots)
+        # Such a path is stray, or its project has gone.
+        if not all(path.startswith(prefixes) for path in records):
+            return self.everything(db)
+        for path, role, _ in rows:
             if path not in changes.gone:
                 changes.found[path] = role
-                if role in FOLDER_ROLES:
-                    self._compare_folder(db, lister, path, role, changes)
+                if role == RECORD_FOLDER:
+                    owners = (root for root in roots if path.startswith(root.prefix))
+                    root = max(owners, key=lambda root: len(root.prefix))
+                    self._compare_folder(db, lister, path, role, root, changes)
+                elif role in FOLDER_ROLES:
+                    self._compare_folder(db, lister, path, role, None, changes)
         known = {path for path, _, _ in rows}
         added = (role for path, role in changes.found.items() if path not in known)
         if any(role in _STRUCTURAL for role in (*added, *changes.gone.values())):
             return self.everything(db)
+        if any(self._strays.among(_folders(changes.found), projects)):
+            return self.everything(db)
         return _with_dependents(db, changes)
 
+    def _tree(self, forced: list[str]) -> tuple[Lister, dict[str, str]]:
+        lister = Lister(self._repo, self._loaders, forced)
+        return lister, {ROOT: listing.FOLDER} | dict(lister.tree(ROOT, listing.FOLDER, deep=True))
+
+    def _is_record(self, role: str) -> bool:
+        loader = self._by_name.get(role)
+        return role == RECORD_FOLDER or bool(loader and loader.data_folder)
+
     def _compare_folder(
-        self, db: apsw.Connection, lister: Lister, folder: str, role: str, changes: Changes
+        self,
+        db: apsw.Connection,
+        lister: Lister,
+        folder: str,
+        role: str,
+        root: RecordRoot | None,
+        changes: Changes,
     ) -> None:
         prefix = prefix_of(folder)
         if role == RECORD_FOLDER and self._has_known_files_only(db, prefix):
             return
-        root = self._record_root(prefix, changes.projects) if role == RECORD_FOLDER else None
 
         def contents(path: str, kind: str, deep: bool) -> Iterator[tuple[str, str]]:
             if root is not None:
@@ -228,13 +269,6 @@ class Scanner:
         )
         return dict(rows)
 
-    def _record_root(self, prefix: str, projects: Projects) -> RecordRoot:
-        roots = record_roots(self._repo, self._loaders, projects)
-        return max(
-            (root for root in roots if prefix.startswith(root.prefix)),
-            key=lambda root: len(root.prefix),
-        )
-
     def _records(
         self, lister: Lister, folder: str, root: RecordRoot, *, deep: bool
     ) -> Iterator[tuple[str, str]]:
@@ -267,7 +301,8 @@ class Scanner:
             yield path, role
 
     def _steering(self) -> Iterator[tuple[str, str]]:
-        """Yield the files outside the working tree that decide what is in it."""
+        """Yield the files outside the working tree that decide what is in it, and whose."""
+        yield self._repo.key_of(ties_file(self._repo)), listing.GIT_RULES
         for file in ignore_rule_files(self._repo):
             yield self._repo.key_of(Path(file)), listing.GIT_RULES
         if self._repo.git_dir is not None:
@@ -276,4 +311,10 @@ class Scanner:
     def _forced(self) -> list[str]:
         claim = Lister(self._repo, self._loaders, ()).claim
         paths = tracked_though_ignored(self._repo)
-        return [path for path in paths if path.isprintable() and claim(path)]
+        paths = [path for path in paths if path.isprintable()]
+        folders = {path.rpartition("/")[0] for path in paths if path.endswith(RECORD_SUFFIX)}
+        of_records = [folder for folder in sorted(folders) if self._strays.split(f"{folder}/")]
+        return [*filter(claim, paths), *of_records]
+
+    def _left_behind(self, projects: Projects) -> list[str]:
+        return sorted(folder[:-1] for folder in self._strays.left_behind(projects))

@@ -58,6 +58,10 @@ class Follower:
         entries = os.fsdecode(self._git("status", *options, "--", *folders)).split("\0")
         return {entry[3:]: entry[:2] for entry in entries if entry}
 
+    def deleted(self) -> list[str]:
+        """Return the tracked files that are gone from the checkout."""
+        return os.fsdecode(self._git("ls-files", "-z", "--deleted")).split("\0")[:-1]
+
     def content(self, commit: str, path: str) -> bytes:
         """Return a committed file as a checkout would hold it."""
         return self._git("cat-file", "--filters", f"{commit}:{path}")

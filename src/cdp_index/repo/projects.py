@@ -115,11 +115,21 @@ def patterns(lines: tuple[str, ...], exclude: tuple[str, ...] = ()) -> "GitIgnor
     return GitIgnoreSpec.from_lines(re.sub(r"^(!?)[.]/", r"\1/", line) for line in every)
 
 
+def default_data_dir(path: str) -> str:
+    """Return the data folder of a project in the folder `path` that sets no `data_dir`."""
+    return f"{path}/data" if path else ".knowledge"
+
+
+def spelled(text: str) -> str:
+    """Spell a folder's name or path as a slug."""
+    return re.sub(r"[^\w.]+", "-", text.lower()).strip("-.") or "project"
+
+
 def _project(repo: Repository, slug: str, path: str, settings: Settings, name: str) -> Project:
     data_dir = posixpath.normpath(
-        posixpath.join(
-            path, (settings.data_dir or ("data" if path else ".knowledge")).replace("\\", "/")
-        )
+        posixpath.join(path, settings.data_dir.replace("\\", "/"))
+        if settings.data_dir
+        else default_data_dir(path)
     )
     if settings.data_dir and (data_dir == "." or not repo.holds(data_dir)):
         raise SettingsError(
@@ -165,16 +175,12 @@ def _check_pattern(line: str, place: str) -> None:
 
 def _slugs(paths: list[str]) -> dict[str, str]:
     """Name each folder by its last part, or by its whole path where that would be shared."""
-
-    def spell(text: str) -> str:
-        return re.sub(r"[^\w.]+", "-", text.lower()).strip("-.") or "project"
-
-    short = {path: spell(posixpath.basename(path)) for path in paths}
+    short = {path: spelled(posixpath.basename(path)) for path in paths}
     uses = Counter([ROOT_SLUG, *short.values()])
     slugs: dict[str, str] = {}
     taken = {ROOT_SLUG}
     for path in paths:
-        slug = short[path] if uses[short[path]] == 1 else spell(path)
+        slug = short[path] if uses[short[path]] == 1 else spelled(path)
         while slug in taken:
             slug += "-project"
         taken.add(slug)

@@ -26,6 +26,7 @@ from cdp_index.records.snapshots import Merged, Record
 from cdp_index.records.times import timestamp
 from cdp_index.repo.following import Follower
 from cdp_index.repo.git import GitError
+from cdp_index.upkeep.stray_folders import stray_files
 
 # How often to try in one round, while others keep pushing first.
 ATTEMPTS = 5
@@ -130,7 +131,14 @@ class Pusher:
 
     def _waiting(self, writer: Writer) -> tuple[list[str], list[str]]:
         """Count the record files to push. Return them, and those that git ignores."""
-        folders = [project.data_dir for project in writer.projects.all]
+        # A write that waited while its project moved is in a stray folder. So may be a file that
+        # `forget` has deleted.
+        deleted = filter(None, map(self._record.fullmatch, self._git.deleted()))
+        folders = sorted(
+            {project.data_dir for project in writer.projects.all}
+            | {file.folder for file in stray_files(self._index, writer.view.db)}
+            | {named[1] for named in deleted}
+        )
         forgotten = {each.encode() for each in tombstoned(writer.view.db)}
         paths, ignored = [], []
         for path, status in self._git.changed(folders).items():

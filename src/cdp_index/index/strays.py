@@ -1,0 +1,90 @@
+"""Record files that lie outside every data folder, after a project moved or `data_dir` changed.
+
+They are told by their folders' names and their first bytes, among folders that are listed anyway.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from cdp_index.index.loader import RECORD_SUFFIX, Loader
+from cdp_index.repo.projects import Projects, default_data_dir, patterns
+from cdp_index.repo.root import Repository
+
+# Records that are kept as test data or as an example are not the team's knowledge.
+_SPECIMENS = re.compile(
+    r"(?:^|/)_*(?:tests?|specs?|e2e|fixtures?|test[_-]?(?:data|fixtures)|golden|snapshots?|mocks?"
+    r"|examples?|samples?|templates?|vendor|third[_-]?party)_*/",
+    re.IGNORECASE,
+)
+_HEAD_BYTES = 4096
+_FIELDS = (
+    rb'"v":\s*\d',
+    rb'"id":\s*"[0-9a-f]{8,64}"',
+    rb'"at":\s*"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{6}Z"',
+    rb'"(?:op|provider)":\s*"',
+)
+
+
+class Strays:
+    """Finds stray record files. Folders are spelled with a last slash."""
+
+    def __init__(self, repo: Repository, loaders: Sequence[Loader]) -> None:
+        self._repo = repo
+        self._loaders = {each.data_folder: each for each in loaders if each.data_folder}
+        self._part = re.compile(rf"(.+)/({'|'.join(self._loaders)})/(?:\d{{4}}-\d\d/)?")
+
+    def split(self, folder: str) -> tuple[str, Loader] | None:
+        """Return the data folder and the loader that a folder's name suggests, if any."""
+        named = self._part.fullmatch(folder)
+        return (named[1], self._loaders[named[2]]) if named and self._loaders else None
+
+    def among(self, folders: Iterable[str], projects: Projects) -> Iterator[tuple[str, str]]:
+        """Yield the (path, role) of each stray file that is directly in one of `folders`."""
+        in_use = tuple(
+            f"{each.data_dir}/{part}/" for each in projects.all for part in self._loaders
+        )
+        for folder in folders:
+            named = self.split(folder)
+            if named and not folder.startswith(in_use) and _is_admitted(named[0], projects):
+                yield from ((path, named[1].name) for path in self._records(folder))
+
+    def left_behind(self, projects: Projects) -> list[str]:
+        """Return the folders of records that `data_dir` has replaced, which git may ignore."""
+        root = self._repo.root
+        folders = [
+            f"{self._repo.key_of(folder)}/"
+            for project in projects.all
+            if (former := default_data_dir(project.path)) != project.data_dir
+            for part in self._loaders
+            for folder in (root / former / part, *(root / former / part).glob("*-*"))
+            if folder.resolve() == folder
+        ]
+        return [folder for folder in folders if any(self.among([folder], projects))]
+
+    def _records(self, folder: str) -> Iterator[str]:
+        with suppress(OSError), os.scandir(self._repo.root / folder) as entries:
+            for entry in entries:
+                is_named = entry.name.lower().endswith(RECORD_SUFFIX) and entry.name.isprintable()
+                if is_named and entry.is_file(follow_symlinks=False) and _is_ours(entry.path):
+                    yield folder + entry.name
+
+
+def _is_admitted(data_dir: str, projects: Projects) -> bool:
+    # A broken project's settings may have been keeping its files out.
+    if (owner := projects.owner(data_dir)) is None:
+        return False
+    if data_dir == default_data_dir(owner.path):
+        return True
+    inside, exclude = f"{data_dir[len(owner.path) :].lstrip('/')}/", owner.settings.exclude
+    return not (_SPECIMENS.search(inside) or (exclude and patterns(exclude).match_file(inside)))
+
+
+def _is_ours(place: str) -> bool:
+    try:
+        with open(place, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+    except OSError:
+        return False
+    return all(re.search(field, head) for field in _FIELDS)
