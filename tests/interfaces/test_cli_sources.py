@@ -43,3 +43,20 @@ def test_show_takes_each_place_that_search_prints_from_elsewhere(repo, zoo, fold
     assert len(hits) == 2
     for hit in hits:
         assert "zebra" in run("show", hit.split()[0]).stdout
+
+
+def test_a_correction_is_told_each_time_and_advice_on_the_model_once(repo):
+    repo.write("a.md", "Register the blueprint.\n")
+    first, second = (repo.run("search", "bluprint").stderr for _ in range(2))
+
+    assert "searched for blueprint" in first and "searched for blueprint" in second
+    assert "cdp-index build" in first and "cdp-index build" not in second
+
+
+@pytest.mark.parametrize(("kind", "word"), [("code", "code"), ("commit", "history")])
+def test_an_export_of_what_is_not_shared_names_the_setting(repo, zoo, kind, word):
+    export = ("export", "--audience", "internal", "--kind", kind, "--force")
+
+    assert f'`share` in knowledge.json lists "{word}"' in repo.run(*export).stderr
+    repo.write("knowledge.json", f'{{"share": ["{word}"]}}')
+    assert "`share`" not in repo.run(*export).stderr

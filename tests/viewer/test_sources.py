@@ -40,3 +40,18 @@ def test_the_overview_counts_commits_and_lists_none(repo, client):
 
     assert "<b>1</b>Commits" in page
     assert "Animals" in page and "Count the zebras" not in page
+
+
+def test_a_file_is_as_recent_as_its_last_commit_until_it_is_edited(repo, client, monkeypatch):
+    for year, name in ((2019, "Okapi"), (2021, "Zebra")):
+        repo.write(f"{name}.md", f"# {name}\n")
+        monkeypatch.setenv("GIT_AUTHOR_DATE", f"{year}-03-04T12:00:00Z")
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-03-04T12:00:00Z")
+        repo.commit()
+    repo.write("Okapi.md", "# Okapi\n")
+    page = client.get("/").text
+    assert page.index("2021-03-04") < page.index("2019-03-04")
+
+    repo.write("Okapi.md", "# Okapi\n\nIt is shy.\n")
+    page = client.get("/").text
+    assert "2019-03-04" not in page and page.index("Okapi") < page.index("Zebra")

@@ -146,7 +146,7 @@ class Coverage:
         return {num: (length, counts) for num, (length, *counts) in numbers.items()}
 
 
-def _count_mentions(row: apsw.FTS5ExtensionApi) -> str:
+def _count_mentions(row: apsw.FTS5ExtensionApi, /, *_: object) -> str:
     """Spell a row's length and its counts by column as text, which is all that SQL can return."""
     phrases = [row.phrase_locations(number) for number in range(row.phrase_count)]
     counts = (sum(map(len, column)) for column in zip(*phrases, strict=True))

@@ -6,7 +6,7 @@ from cdp_index.errors import ModelError, UsageError, require_within
 from cdp_index.index.view import View
 from cdp_index.search.places import Place, places
 from cdp_index.search.query import parse_query
-from cdp_index.search.results import MODEL_FAILED, Filters, Mode, SearchResult
+from cdp_index.search.results import MODEL_FAILED, NO_MODEL, Filters, Mode, SearchResult
 from cdp_index.search.searcher import Searcher
 from cdp_index.search.spelling import respelled
 
@@ -96,7 +96,7 @@ def _fill(view: View, searcher: Searcher, limit: int, as_of: str | None) -> list
 
 def _why_lexical(vectors: "Vectors | None", error: ModelError) -> str:
     failed = vectors and not vectors.unavailable()
-    return f"{MODEL_FAILED} {error}" if failed else str(error)
+    return f"{MODEL_FAILED if failed else NO_MODEL} {error}"
 
 
 def _usable(vectors: "Vectors | None") -> "Vectors":

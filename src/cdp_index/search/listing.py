@@ -1,13 +1,22 @@
 """Items without a query: by time, or by folder."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from cdp_index.errors import UsageError
 from cdp_index.index.items import as_json
+from cdp_index.index.kinds import KINDS
 from cdp_index.index.view import View
 from cdp_index.repo.sections import Visibility
 
 MAX_LIMIT = 1000
+# A checkout gives a file a new mtime, but one that is not edited is no newer than its last commit.
+_CHANGED = """coalesce((
+    SELECT min(at, item.updated_at) FROM path_dates
+    WHERE path = item.path AND item.kind IN (SELECT value FROM json_each(:files))
+      AND path NOT IN (SELECT value FROM json_each(:edited))
+), item.updated_at)"""
 
 
 class Listed(msgspec.Struct, frozen=True):
@@ -35,20 +44,25 @@ class Folder(msgspec.Struct, frozen=True):
 
 
 def recent(
-    view: View, kinds: tuple[str, ...], type: str | None, limit: int, offset: int
+    view: View,
+    kinds: tuple[str, ...],
+    type: str | None,
+    limit: int,
+    offset: int,
+    edited: Sequence[str] = (),
 ) -> list[Listed]:
-    """Return a page of items, the last changed first."""
+    """Return a page of items, the last changed first. `edited` paths differ from their commit."""
     _check_page(limit, offset)
     rows = view.db.execute(
         f"""
         SELECT num FROM knowledge_items AS item
         WHERE kind IN (SELECT value FROM json_each(:kinds)) AND {view.in_scope("item")}
           AND (:type IS NULL OR type = :type)
-        ORDER BY updated_at DESC, id LIMIT :limit OFFSET :offset
+        ORDER BY {_CHANGED} DESC, id LIMIT :limit OFFSET :offset
         """,
-        {"kinds": as_json(kinds), "type": type, "limit": limit, "offset": offset},
+        {"kinds": as_json(kinds), "type": type, "limit": limit, "offset": offset} | _dating(edited),
     )
-    return read_listed(view, [num for (num,) in rows])
+    return read_listed(view, [num for (num,) in rows], edited)
 
 
 def decisions(view: View, since: str, until: str) -> list[Listed]:
@@ -91,20 +105,25 @@ def folder(view: View, path: str, limit: int, offset: int) -> Folder:
     return Folder(path, folders, read_listed(view, [num for (num,) in rows]), total)
 
 
-def read_listed(view: View, nums: list[int]) -> list[Listed]:
+def read_listed(view: View, nums: list[int], edited: Sequence[str] = ()) -> list[Listed]:
     """Return these items, in this order."""
     rows = view.db.execute(
-        """
+        f"""
         SELECT item.id, kind, item.type, project_id,
             coalesce(iif(kind = 'document', title, NULL), nullif(substr(body, 1, 300), ''),
                 title, item.id),
-            item.path, status, visibility, occurred_at, updated_at
+            item.path, status, visibility, occurred_at, {_CHANGED}
         FROM json_each(:nums) AS wanted CROSS JOIN knowledge_items AS item ON num = wanted.value
         ORDER BY wanted.key
         """,
-        {"nums": msgspec.json.encode(nums).decode()},
+        {"nums": msgspec.json.encode(nums).decode()} | _dating(edited),
     )
     return [Listed(*row) for row in rows]
+
+
+def _dating(edited: Sequence[str]) -> dict[str, str]:
+    files = [kind.name for kind in KINDS.values() if kind.is_file]
+    return {"files": as_json(files), "edited": as_json(edited)}
 
 
 def _check_page(limit: int, offset: int) -> None:

@@ -16,12 +16,14 @@ from cdp_index.index.access import Access
 from cdp_index.index.database import explained
 from cdp_index.index.fresh import Index
 from cdp_index.index.items import as_json
+from cdp_index.index.scan import stored_projects
 from cdp_index.index.view import View
 from cdp_index.memory.atoms import Atom, read_atoms
 from cdp_index.memory.freshness import refresh_evidence
+from cdp_index.repo.projects import Projects
 from cdp_index.repo.root import Repository, find_repository, private_folder
 from cdp_index.repo.workspace import peer_cache, read_manifest
-from cdp_index.search import engine
+from cdp_index.search import absence, engine
 from cdp_index.search.query import parse_query
 from cdp_index.search.results import Filters, Hit, Mode, SearchResult
 from cdp_index.search.show import Lines, Shown, show
@@ -107,7 +109,7 @@ class Peers:
             explain=explain or bool(linked),
         )  # fmt: skip
         if not linked and not notices:
-            return ours
+            return self._with_causes(view, filters, ours)
         weights = _weights(view, query)
         theirs: list[Hit] = []
         confident, stale = ours.confident, ours.stale
@@ -121,19 +123,39 @@ class Peers:
             confident, stale = confident or found.confident, stale or found.stale
             notices += [f"Peer {name}: {found.notice}"] if found.notice else []
         hits = _merged(ours.hits, theirs)[:limit]
-        return replace(
+        merged = replace(
             ours,
             hits=hits if explain else [replace(hit, explanation=None) for hit in hits],
             confident=confident,
             stale=stale,
-            notice=" ".join(filter(None, [ours.notice, *notices])) or None,
+            notice=" ".join(filter(None, [*notices, ours.notice])) or None,
         )
+        return self._with_causes(view, filters, merged)
+
+    def _with_causes(self, view: View, filters: Filters, found: SearchResult) -> SearchResult:
+        causes = absence.unknown_kinds(filters)
+        if not found.hits:
+            causes += absence.about_dates(view, filters)
+            if projects := self._projects(view):
+                causes += absence.about_sources(view, projects, filters)
+        return replace(found, notice=" ".join(filter(None, [*causes, found.notice])) or None)
+
+    def _projects(self, view: View) -> Projects | None:
+        """Return the settings, unless this reader is to be told nothing of the checkout."""
+        if self._alone or view.is_outward or view.audience == "public":
+            return None
+        return stored_projects(self._repo, view.db)
 
     def show(self, view: View, reference: str, base: str, lines: Lines | None) -> Shown:
         """Return our item, or else a peer's promoted atom."""
         try:
             return show(view, reference, base=base, lines=lines)
         except NotFoundError as error:
+            projects = self._projects(view)
+            if projects and (
+                why := absence.passed_over(view, self._repo, projects, reference, base)
+            ):
+                raise why from None
             linked, notices = self._linked(view)
             for name, root in linked.items():
                 try:

@@ -9,6 +9,8 @@ from cdp_index.repo.sections import Visibility
 Mode = Literal["auto", "lexical", "semantic"]
 # How a notice says that a model was there, and failed.
 MODEL_FAILED = "This search was lexical."
+# How a notice opens its last part, the advice on getting a model.
+NO_MODEL = "Only words were searched."
 
 
 class Filters(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ from cdp_index.index.access import Access
 from cdp_index.index.loader import Problem
 
 if TYPE_CHECKING:
+    from cdp_index.search.listing import Listed
     from cdp_index.services.browse import Browse
     from cdp_index.services.pushing import Pusher
 
@@ -24,6 +25,19 @@ class Unstable:
         from cdp_index.services.browse import Browse
 
         return Browse(self._access)
+
+    def recently_changed(self, limit: int) -> "list[Listed]":
+        """Return the documents and records that changed last, with edits not yet committed."""
+        from cdp_index.repo.git import GitError, git_paths
+        from cdp_index.search.listing import recent
+
+        try:
+            lines = git_paths(self._index.repo, "status", "--porcelain", "--no-renames", "-uno")
+        except GitError:
+            lines = []
+        edited = [line[3:] for line in lines if line.isprintable()]
+        kinds = ("document", "memory", "feedback")
+        return self._access.read(lambda view: recent(view, kinds, None, limit, 0, edited))
 
     def pusher(self, branch: str, remote: str = "origin") -> "Pusher":
         """Return what commits this checkout's new records, pushes them and follows `branch`."""

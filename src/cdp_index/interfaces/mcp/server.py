@@ -11,7 +11,7 @@ from mcp.server import Server
 from cdp_index import __version__
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import CdpIndexError, RefusedError, UsageError
-from cdp_index.interfaces.encoding import error_object, explain_os_error, to_json
+from cdp_index.interfaces.encoding import error_object, explain_os_error, plain, to_json
 from cdp_index.interfaces.mcp.replies import reply
 from cdp_index.interfaces.mcp.resources import RESOURCES, read_resource
 from cdp_index.interfaces.mcp.tool import Tool
@@ -118,7 +118,10 @@ def describe(tool: Tool) -> types.Tool:
 def _call(kb: KnowledgeBase, tool: Tool, values: dict[str, Any]) -> types.CallToolResult:
     arguments = tool.parse(values)
     scoped = kb.scoped(arguments.project) if arguments.project else kb
-    content, text = reply(tool.run(scoped, arguments), is_terse=tool.terse)
+    result = tool.run(scoped, arguments)
+    content, text = reply(result, is_terse=tool.terse)
+    if tool.abridge:
+        _, text = reply(tool.abridge(plain(result), arguments), is_terse=tool.terse)
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=content)
 
 

@@ -36,6 +36,8 @@ class Tool(msgspec.Struct, frozen=True, kw_only=True):
     open_world: bool
     # True for a tool whose text leaves out the fields that are null, empty or as usual.
     terse: bool
+    # Shortens a reply for its text alone, given the arguments.
+    abridge: Callable[[dict[str, Any], Any], dict[str, Any]] | None = None
 
     def schema(self) -> dict[str, Any]:
         """Return the arguments' JSON Schema, without the parts that tell a model nothing."""
@@ -71,6 +73,7 @@ def tool(
     destructive: bool = False,
     open_world: bool = False,
     terse: bool = False,
+    abridge: Callable[[dict[str, Any], A], dict[str, Any]] | None = None,
 ) -> Callable[[Callable[[KnowledgeBase, A], object]], Tool]:
     """Declare a tool. Its function returns a Struct or a dict, or raises one of our errors."""
 
@@ -84,6 +87,7 @@ def tool(
             destructive=destructive,
             open_world=open_world,
             terse=terse,
+            abridge=abridge,
         )
 
     return declare

@@ -27,7 +27,7 @@ def overview(site: Site, request: Request) -> Response:
         request,
         "overview",
         status=status,
-        recent=kb.unstable.browse.recent(limit=10),
+        recent=kb.unstable.recently_changed(10),
         conflicts=site.linked.memory.conflicts() if status.conflicts else [],
         drift=kb.memory.drift() if status.drift and not site.is_public else [],
         # A problem can name a private file.

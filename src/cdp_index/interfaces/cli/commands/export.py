@@ -11,6 +11,8 @@ from cdp_index.interfaces.cli.terminal import note, say, styled
 if TYPE_CHECKING:
     from cdp_index import Exported
 
+_SHARED_AS = {"code": "code", "commit": "history"}
+
 
 @command(reads=True)
 @click.option("-o", "--output", metavar="FILE", help="By default, knowledge-AUDIENCE.FORMAT.")
@@ -41,7 +43,7 @@ def export(
         raise UsageError("Say who the export is for.", "Pass --audience public or internal.")
     file = run.file(output or f"knowledge-{run.audience}.{format or 'ndjson'}")
     done = run.open().export(file, run.audience, format=format, kind=kind, force=force)
-    run.emit(done, lambda done: _written(run, done))
+    run.emit(done, lambda done: _written(run, done, kind))
 
 
 @command(reads=True)
@@ -63,12 +65,15 @@ def report(
     run.emit(done, lambda done: _written(run, done))
 
 
-def _written(run: Invocation, done: "Exported") -> None:
+def _written(run: Invocation, done: "Exported", kinds: tuple[str, ...] = ()) -> None:
     counts = ", ".join(f"{kind} {number:,}" for kind, number in done.counts.items())
     say(
         "Wrote " if done.changed else "Unchanged: ",
         styled(run.place(str(done.path)), "place"),
         f" for the {done.audience} audience ({counts or 'no records'}).",
     )
+    for kind, word in _SHARED_AS.items():
+        if kind in map(str.lower, kinds) and not done.counts.get(kind):
+            note(f'Items of kind {kind} leave only if `share` in knowledge.json lists "{word}".')
     if not done.counts and done.audience == "public":
         note("Records are internal until they are marked public, or reviewed for the public.")

@@ -49,6 +49,8 @@ def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
 
 
 def _render(run: Invocation, found: "SearchResult", query: str, options: dict[str, Any]) -> None:
+    from cdp_index.search.results import MODEL_FAILED, NO_MODEL
+
     for number, hit in enumerate(found.hits):
         if number:
             say()
@@ -60,13 +62,13 @@ def _render(run: Invocation, found: "SearchResult", query: str, options: dict[st
         note("Nothing matches well; these are the nearest.")
     if found.stale:
         warn("The index is still catching up, so recent changes may be missing.")
-    if found.notice:
-        from cdp_index.search.results import MODEL_FAILED
-
-        # Advice is given once, but a failure is news each time.
-        if MODEL_FAILED in found.notice or run.open().unstable.first_time(found.notice):
-            note(found.notice)
-    elif found.pending and options["mode"] != "lexical":
+    # Advice on the model is given once. The rest is about this search, and is news each time.
+    news, no_model, advice = (found.notice or "").partition(NO_MODEL)
+    if news:
+        note(news.strip())
+    if no_model and run.open().unstable.first_time(advice):
+        note(no_model + advice)
+    if found.pending and options["mode"] != "lexical" and not (no_model or MODEL_FAILED in news):
         note(f"{count(found.pending, 'item')} can match only by words until `cdp-index build`.")
 
 

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.interfaces.encoding import plain
+from cdp_index.interfaces.mcp.abridging import abridged
 from cdp_index.interfaces.mcp.tool import Arguments, keywords, tool
 
 PAGE_BYTES = 16_000
@@ -43,7 +44,7 @@ def why(kb: KnowledgeBase, given: Why) -> object:
     return kb.why(given.reference, given.limit)
 
 
-@tool(Search, terse=True)
+@tool(Search, terse=True, abridge=lambda found, given: abridged(found, given.query))
 def search(kb: KnowledgeBase, given: Search) -> object:
     """Search documents, code, commits and remembered facts. Takes a question or keywords;
     "phrase" requires, -word excludes. confident=false means nothing matched well.
