@@ -65,7 +65,10 @@ def test_dates_come_from_git_and_filter(kb, repo, shop):
         return {hit.path or hit.commit for hit in kb.search("refund click", **dates).hits}
 
     assert found(since="2025-03-01") == {shop, "requirements.txt"}
-    assert found(until="2024-01-10", kind=["document", "code"]) == {"docs/refunds.rst", "src/cart.py"}
+    assert found(until="2024-01-10", kind=["document", "code"]) == {
+        "docs/refunds.rst",
+        "src/cart.py",
+    }
     assert found(since="2024-01-11", until="2025-02-28") == set()
 
 

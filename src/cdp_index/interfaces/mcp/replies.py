@@ -10,12 +10,15 @@ _NOTHING: tuple[object, ...] = (None, [], (), {})
 _USUAL = {"project": "root", "status": "active", "freshness": "fresh", "visibility": "internal"}
 
 
-def reply(result: object, *, is_terse: bool = False) -> tuple[dict[str, Any], str]:
+def reply(
+    result: object, *, is_terse: bool = False, missing: str = ""
+) -> tuple[dict[str, Any], str]:
     """Return `result` as an object and as JSON text. `truncated` says if it was cut to fit.
 
     A terse text leaves out the fields that say nothing, which a model would pay to read.
+    `missing` says which records this checkout lacks.
     """
-    whole = content = {"caution": DATA_MARK} | plain(result)
+    whole = content = {"caution": f"{DATA_MARK} {missing}".rstrip()} | plain(result)
     longest = MAX_REPLY_BYTES
     while len(data := to_json(content)) > MAX_REPLY_BYTES and longest > 100:
         longest = longest * 2 // 3

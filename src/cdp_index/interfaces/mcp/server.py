@@ -118,10 +118,12 @@ def describe(tool: Tool) -> types.Tool:
 def _call(kb: KnowledgeBase, tool: Tool, values: dict[str, Any]) -> types.CallToolResult:
     arguments = tool.parse(values)
     scoped = kb.scoped(arguments.project) if arguments.project else kb
-    result = tool.run(scoped, arguments)
-    content, text = reply(result, is_terse=tool.terse)
+    result, missing = tool.run(scoped, arguments), kb.unstable.missing()
+    content, text = reply(result, is_terse=tool.terse, missing=missing)
     if tool.abridge:
-        _, text = reply(tool.abridge(plain(result), arguments), is_terse=tool.terse)
+        _, text = reply(
+            tool.abridge(plain(result), arguments), is_terse=tool.terse, missing=missing
+        )
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=content)
 
 
