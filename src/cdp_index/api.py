@@ -391,12 +391,12 @@ class KnowledgeBase:
         return report(self._access, file, _names(subjects), audience, since, force=force)
 
     def init(self) -> "Initialized":
-        """Write a `knowledge.json` at the root, or at `projects/SLUG` for a new named project."""
+        """Write a `knowledge.json` at the root, or in the `projects/SLUG` named or open."""
         from cdp_index.repo.init import initialize
 
         projects = self.scoped()._access.projects()
         with explained(self.root):
-            return initialize(self._repo, projects, self._access.project)
+            return initialize(self._repo, projects, self._access.project, self._access.folder)
 
     def build(
         self,
@@ -448,11 +448,19 @@ class KnowledgeBase:
 
         return metrics(self._access, self._vectors())
 
-    def doctor(self, *, fix: bool = False) -> "Diagnosis":
-        """Check the index, the vectors and the set-up; with `fix`, repair them."""
+    def doctor(
+        self, *, fix: bool = False, recover: bool = False, discard: bool = False
+    ) -> "Diagnosis":
+        """Check the index, the vectors and the set-up; with `fix`, repair them.
+
+        `recover` brings back records that git discarded before a commit, and `discard` deletes
+        their spare copies.
+        """
         from cdp_index.upkeep.doctor import doctor
 
-        return doctor(self._index, self._vectors(), self.trust, fix=fix)
+        return doctor(
+            self._index, self._vectors(), self.trust, fix=fix, recover=recover, discard=discard
+        )
 
     def connect(self, host: str, *, remove: bool = False, dry_run: bool = False) -> "Connected":
         """Set up an agent host, or undo that."""

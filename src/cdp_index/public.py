@@ -33,6 +33,7 @@ from cdp_index.errors import (
     SettingsError,
     StorageError,
     TooNewError,
+    UnexpectedError,
     UntrustedError,
     UsageError,
 )
@@ -234,6 +235,7 @@ __all__ = [
     "TranscriptMessages",
     "TranscriptStatus",
     "Trend",
+    "UnexpectedError",
     "UntrustedError",
     "UsageError",
     "VectorHealth",

@@ -10,19 +10,24 @@ from cdp_index.connect.verify import try_hosts
 from cdp_index.errors import CdpIndexError
 from cdp_index.feedback.records import TRIAGE_STREAM
 from cdp_index.index.access import Access
-from cdp_index.index.database import DAMAGE
+from cdp_index.index.database import DAMAGE, is_damage
 from cdp_index.index.events import forgotten_ids
 from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
 from cdp_index.index.items import check_words
 from cdp_index.index.writer import Writer
+from cdp_index.memory.freshness import refresh_evidence
 from cdp_index.privacy.atom_records import embedded_texts, lines_about
 from cdp_index.privacy.response_records import erase_originals
-from cdp_index.privacy.resurrected import conflicted, repair, resurrected, resurrected_lines
+from cdp_index.privacy.resurrected import conflicted, repair, resurrected, resurrected_lines, settle
 from cdp_index.privacy.scrub import scrub, still_held
+from cdp_index.privacy.tombstones import unkept
 from cdp_index.publishing.generated import remove_holding
 from cdp_index.repo.trust import Trust
+from cdp_index.upkeep.lost import check_lost
 from cdp_index.upkeep.passed_over import passed_over
 from cdp_index.upkeep.status import stored_problems
+from cdp_index.upkeep.stray_folders import check_folders
+from cdp_index.upkeep.whereabouts import whereabouts
 from cdp_index.vectors.service import Vectors
 from cdp_index.work.failures import clear_failures, read_failures
 
@@ -46,24 +51,47 @@ class Diagnosis(msgspec.Struct, frozen=True):
     ok: bool
 
 
-def doctor(index: Index, vectors: Vectors, trust: Trust, *, fix: bool) -> Diagnosis:
+def doctor(
+    index: Index, vectors: Vectors, trust: Trust, *, fix: bool, recover: bool, discard: bool
+) -> Diagnosis:
     """Check the knowledge base, and with `fix` repair what can be repaired."""
     findings = [_check_index(index, fix)]
     if findings[0].ok:
+        # These go first: a tombstone that they bring back or move must be seen.
+        findings += [Finding(*each) for each in check_lost(index, recover=recover, discard=discard)]
+        findings += [Finding(*each) for each in check_folders(index, fix)]
         findings.append(_check_records(index, vectors, fix))
         findings += index.use(
             lambda db: [_check_files(index, db), *_check_vectors(db, vectors, fix)]
         )
         findings += [_check_permissions(index, fix), _check_trust(trust)]
+    findings += [Finding(*each) for each in whereabouts(index.repo)]
     findings += [Finding(*trial) for trial in try_hosts(index.repo)]
     findings += _check_hook_log(index, fix)
     index.new_problems()
     return Diagnosis(findings, all(finding.ok for finding in findings))
 
 
+def _crash_in_catching_up(index: Index, db: apsw.Connection) -> str | None:
+    """Catch up, and describe a failure that only a rebuild could cure."""
+    try:
+        index.update(db, WRITE_WAIT_SECONDS)
+        refresh_evidence(index.repo, db, None)
+    except (CdpIndexError, OSError):
+        raise
+    except Exception as error:
+        # `Index.use` mends a damaged file, and explains the failures of the disk and of locks.
+        is_query = isinstance(error, apsw.SQLError | apsw.ConstraintError)
+        if is_damage(error) or (isinstance(error, apsw.Error) and not is_query):
+            raise
+        return f"catching up failed with {type(error).__name__}: {str(error)[:200]}"
+    return None
+
+
 def _check_index(index: Index, fix: bool) -> Finding:
     def damage(db: apsw.Connection) -> str | None:
-        index.update(db, WRITE_WAIT_SECONDS)
+        if crash := _crash_in_catching_up(index, db):
+            return crash
         try:
             if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
                 return str(report)
@@ -104,6 +132,9 @@ def _check_records(index: Index, vectors: Vectors, fix: bool) -> Finding:
     problems = index.use(resurrected)
     if fix and (problems or index.use(conflicted)):
         return Access(index=index, audience="restricted").write(mend)
+    if fix and (pulled := index.use(unkept)):
+        ids = {subject for _, subject in pulled}
+        Access(index=index, audience="restricted").write(lambda writer: settle(writer, ids))
     if not problems:
         return Finding("records", True, "No forgotten text has come back.")
     first = problems[0]
