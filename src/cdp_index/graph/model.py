@@ -139,7 +139,7 @@ def read_entities(view: View, ids: Iterable[int], *, whole: bool = False) -> dic
     rows = view.db.execute(
         f"""
         SELECT id, uuid, name, type, project_id, visibility, properties_json,
-            provenance, item_id, path, line, {_quote("entities")}
+            provenance, item_id, path, line, {_quote(view, "entities")}
         FROM entities
         WHERE id IN (SELECT value FROM json_each(:ids)) AND {view.row_visible("entities")}
         ORDER BY uuid
@@ -155,7 +155,7 @@ def read_entities(view: View, ids: Iterable[int], *, whole: bool = False) -> dic
             visibility=level,
             properties=msgspec.json.decode(properties),
             source=Source(*source),
-            aliases=_aliases(view, num) if whole else (),
+            aliases=_aliases(view, num, source[0]) if whole else (),
             observations=read_observations(view, num, RECENT_OBSERVATIONS) if whole else (),
         )
         for num, uuid, name, kind, project, level, properties, *source in rows
@@ -167,7 +167,7 @@ def read_observations(view: View, entity: int, limit: int = -1) -> tuple[Observa
     rows = view.db.execute(
         f"""
         SELECT uuid, content, category, created_at, visibility, provenance, item_id, path, line,
-            {_quote("observations")}
+            {_quote(view, "observations")}
         FROM observations WHERE entity_id = :entity AND {view.row_visible("observations")}
         ORDER BY created_at DESC, line DESC, uuid LIMIT :limit
         """,
@@ -189,7 +189,7 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
                 json_array(target.uuid, target.name, 'target')
             ),
             edge.project_id, edge.visibility, edge.properties_json,
-            edge.provenance, edge.item_id, edge.path, edge.line, {_quote("edge")}
+            edge.provenance, edge.item_id, edge.path, edge.line, {_quote(view, "edge")}
         FROM edges AS edge
         JOIN entities AS source ON source.id = source_id
         JOIN entities AS target ON target.id = target_id
@@ -202,7 +202,7 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
                 WHERE hyperedge_id = hyperedges.id
             ),
             project_id, visibility, properties_json, provenance, item_id, path, line,
-            {_quote("hyperedges")}
+            {_quote(view, "hyperedges")}
         FROM hyperedges
         WHERE id IN (SELECT -value FROM json_each(:ids)) AND {view.row_visible("hyperedges")}
         ORDER BY 2
@@ -223,11 +223,16 @@ def read_relationships(view: View, ids: Iterable[int]) -> dict[int, Relationship
     }
 
 
-def _quote(table: str) -> str:
+def _quote(view: View, table: str) -> str:
+    if not view.is_team:
+        return "NULL"
     return f"(SELECT quote FROM graph_quotes WHERE graph_quotes.uuid = {table}.uuid)"
 
 
-def _aliases(view: View, entity: int) -> tuple[str, ...]:
+def _aliases(view: View, entity: int, provenance: str) -> tuple[str, ...]:
+    # A document's come from its frontmatter, which is for the team.
+    if provenance == "derived" and not view.is_team:
+        return ()
     rows = view.db.execute(
         "SELECT spelling FROM entity_names WHERE entity_id = :entity AND is_alias ORDER BY folded",
         {"entity": entity},

@@ -30,6 +30,10 @@ class View(msgspec.Struct, frozen=True):
         """Whether this reader may have a public record's other fields, such as its author."""
         return self.audience != "public"
 
+    def reads_tags(self, kind: str) -> bool:
+        """Whether this reader may have the tags of a kind of item. A response's are its triage."""
+        return self.is_team or kind != "feedback"
+
     def visible(self, item: str) -> str:
         """This reader may have the item."""
         level = self.row_visible(item)

@@ -87,16 +87,20 @@ def history(view: View, reference: str) -> History:
         found |= {atom.id: atom for atom in waiting}
         kin = {each for atom in waiting for each in (*atom.supersedes, *atom.superseded_by)}
         waiting = read_atoms(view, sorted(kin - found.keys()))
+    happened = [
+        (logged.event, action, atom_id, detail)
+        for atom_id, log in LOADER.events_of(view.db, list(found)).items()
+        for logged in log
+        for action, detail in _describe(view, atom_id, logged.event)
+    ]
+    happened.sort(key=lambda each: (each[0].order, each[1] == "added", each[2]))
     changes = [
         Change(event.at, event.by if view.is_team else "", action, id, found[id].text, detail)
-        for id, log in LOADER.events_of(view.db, list(found)).items()
-        for event in (logged.event for logged in log)
-        for action, detail in _describe(view, id, event)
+        for event, action, id, detail in happened
     ]
-    return History(
-        sorted(found.values(), key=lambda atom: (atom.at, atom.id)),
-        sorted(changes, key=lambda change: (change.at, change.action == "added", change.atom)),
-    )
+    born = {id: event.order for event, action, id, _ in happened if action == "added"}
+    atoms = sorted(found.values(), key=lambda atom: (born.get(atom.id, atom.at), atom.id))
+    return History(atoms, changes)
 
 
 def _describe(view: View, atom_id: str, event: MemoryEvent) -> Iterator[tuple[str, str | None]]:

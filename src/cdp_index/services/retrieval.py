@@ -3,11 +3,16 @@
 import os
 import threading
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
+from msgspec.structs import replace
+
+from cdp_index.index.access import Access
 from cdp_index.index.database import explained
 from cdp_index.index.fresh import Index
 from cdp_index.index.stamps import UNSETTLED, stamp
+from cdp_index.index.view import View
 from cdp_index.providers.embedders import embedder_requests, make_embedder, own_usage
 from cdp_index.repo.models import EmbeddingSettings
 from cdp_index.repo.projects import root_settings
@@ -19,6 +24,8 @@ from cdp_index.vectors.service import Vectors
 if TYPE_CHECKING:
     from cdp_index.search.peers import Peers
 
+T = TypeVar("T")
+
 
 class Retrieval:
     """The vectors for the model that the settings name now, and the peers, shared by all scopes."""
@@ -29,7 +36,29 @@ class Retrieval:
         # With the stamp of the file that they were read from.
         self._settings: tuple[int, EmbeddingSettings] | None = None
         self._peers: Peers | None = None
+        self._mirror: Index | None = None
         self._guard = threading.Lock()
+
+    def find(
+        self, access: Access, trust: Trust, query: Callable[[View, Vectors], T], mode: str
+    ) -> T:
+        """Run a read that matches a query. The public's words are matched in the projection.
+
+        In the index they would also match the team's fields, and a corrected typo would quote one.
+        """
+        if access.audience != "public" or mode == "semantic" or isinstance(self, WordsOnly):
+            vectors = self.vectors(trust)
+            prepare = None if mode == "lexical" else vectors.top_up
+            return access.read(lambda view: query(view, vectors), prepare)
+        from cdp_index.publishing.mirror import PublicMirror
+
+        with self._guard:
+            mirror = self._mirror = self._mirror or PublicMirror(replace(access, project=None))
+        # A project with nothing public is unknown to the projection.
+        scope = access.read(lambda view: view.projects)
+        absent = WordsOnly(mirror).vectors(trust)
+        public = replace(access, index=mirror, project=None, derive=None)
+        return public.read(lambda view: query(replace(view, projects=scope), absent))
 
     def peers(self, patience: float | None) -> "Peers":
         """Return the linked repositories."""
@@ -56,12 +85,14 @@ class Retrieval:
             return self._current[1]
 
     def close(self) -> None:
-        """Release the files and connections of both."""
+        """Release the files and connections."""
         current, self._current = self._current, None
         if current:
             current[1].close()
         if self._peers:
             self._peers.close()
+        if self._mirror:
+            self._mirror.close()
 
     def _embedding_settings(self) -> EmbeddingSettings:
         repo = self._index.repo

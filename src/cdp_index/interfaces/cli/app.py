@@ -107,7 +107,7 @@ def _dispatch(arguments: list[str]) -> int:
         ) from None
     except BrokenPipeError:
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         raise explain(error) from None
     return status if isinstance(status, int) else 0
 

@@ -53,10 +53,9 @@ class Worker:
             is_last = self._stop.is_set()
             try:
                 return self._work(self._stop)
-            except Exception as error:
-                rest = (
-                    min(2 * rest, LONGEST_REST_SECONDS) if self.is_failing else FIRST_REST_SECONDS
-                )
+            except Exception as error:  # noqa: BLE001
+                longer = min(2 * rest, LONGEST_REST_SECONDS)
+                rest = longer if self.is_failing else FIRST_REST_SECONDS
                 self._note(explain(error), rest)
             if is_last:
                 return None

@@ -38,7 +38,7 @@ def monitoring_routes(
     def health(request: Request) -> Response:
         try:
             found = kb.metrics()
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             cause = error_object(explain(error)) | _threads(background)
             cause = cause if has_token(request.scope) else {}
             return JSONResponse({"status": "failing", **cause}, 503, _UNCACHED)
@@ -61,7 +61,7 @@ def monitoring_routes(
         registry = CollectorRegistry()
         try:
             registry.register(_Gauges(kb.metrics()))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             return JSONResponse(error_object(explain(error)), 503, _UNCACHED)
         if pusher:
             registry.register(_PushGauges(pusher.state))
