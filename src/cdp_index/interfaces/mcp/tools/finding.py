@@ -22,13 +22,13 @@ class Search(Arguments, frozen=True):
     status: str | None = None
     path: Annotated[str | None, Meta(description="Path prefix")] = None
     filter: Annotated[str | tuple[str, ...] | None, Meta(description="e.g. year>=1966")] = None
-    as_of: Annotated[str | None, Meta(description="Date: what was believed then")] = None
+    as_of: Annotated[str | None, Meta(description="Memory as at this date")] = None
     since: Annotated[str | None, Meta(description="Date, or 30d")] = None
     until: str | None = None
 
 
 class Show(Arguments, frozen=True):
-    reference: Annotated[str, Meta(description="A hit's id or path; append :12-40 for lines")]
+    reference: Annotated[str, Meta(description="id, path or path:12-40")]
 
 
 class Why(Arguments, frozen=True):
@@ -46,15 +46,15 @@ def why(kb: KnowledgeBase, given: Why) -> object:
 
 @tool(Search, terse=True, abridge=lambda found, given: abridged(found, given.query))
 def search(kb: KnowledgeBase, given: Search) -> object:
-    """Search documents, code, commits and remembered facts. Takes a question or keywords;
-    "phrase" requires, -word excludes. confident=false means nothing matched well.
+    """Search documents, code, commits and memory by question or keywords;
+    "phrase" requires, -word excludes. confident=false: no good match.
     """
     return kb.search(**keywords(given))
 
 
 @tool(Show, terse=True)
 def show(kb: KnowledgeBase, given: Show) -> object:
-    """Read any hit. If it is long, pass the reply's `next` as the reference to read on."""
+    """Read any hit whole. To read on, pass the reply's `next`."""
     shown = kb.show(given.reference)
     content: dict[str, Any] = plain(shown)
     page = shown.text.encode()[:PAGE_BYTES].decode(errors="ignore")
