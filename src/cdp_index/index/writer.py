@@ -118,12 +118,15 @@ class Writer:
             {"subjects": as_json(list(subjects)), "stream": stream},
         ).get
         for event in events:
-            # An imported event keeps its place in the past.
-            if event.at in self._times and event.at <= latest:
+            if event.at not in self._times:
+                # An imported event keeps its place in the past.
+                yield event
+            elif event.at <= latest:
                 latest = turn_after(latest)
                 yield msgspec.structs.replace(event, turn=latest)
             else:
-                yield event
+                # It may be a copy of an older event, whose turn has passed.
+                yield msgspec.structs.replace(event, turn=None)
 
     def rewrite(
         self,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from cdp_index.errors import UsageError
 from cdp_index.index.access import Access
 from cdp_index.index.copies import MAX_DAYS, Copy, erase_copies, names_in_git, prune, read_copies
 from cdp_index.index.fresh import Index
@@ -47,6 +48,8 @@ def check_lost(
             return [("lost", True, f"Lost records deleted for good: {named}", "", True)]
         return [("lost", True, f"Records lost before they were committed: {named}", _HINT, False)]
 
+    if recover and discard:
+        raise UsageError("Lost records cannot be both recovered and discarded.", "Choose one.")
     if next(read_copies(index.repo), None) is None:
         return []
     try:

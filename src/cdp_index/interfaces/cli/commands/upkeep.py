@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 
 @command()
 @click.option("--fix", is_flag=True, help="Repair what can be repaired.")
-def doctor(run: Invocation, fix: bool) -> int:
+@click.option("--recover", is_flag=True, help="Bring back records lost before a commit.")
+@click.option("--discard", is_flag=True, help="Delete the spare copies of lost records.")
+def doctor(run: Invocation, fix: bool, recover: bool, discard: bool) -> int:
     """Check the index, the embeddings and the settings.
 
     Exits with 1 if a fault remains.
     """
-    diagnosis = run.open().doctor(fix=fix)
+    diagnosis = run.open().doctor(fix=fix, recover=recover, discard=discard)
     run.emit(diagnosis, _render)
     return 0 if diagnosis.ok else 1
 
