@@ -15,6 +15,7 @@ from cdp_index.index.copies import keep_copy
 from cdp_index.index.events import MAX_FILE_BYTES, forgotten_ids
 from cdp_index.index.fresh import Index
 from cdp_index.index.items import as_json
+from cdp_index.index.private_folders import private_home
 from cdp_index.index.snapshots import SnapshotLoader
 from cdp_index.index.view import View
 from cdp_index.records.audiences import is_tracked
@@ -60,7 +61,7 @@ class Writer:
         """Return `part` of the data folder that holds a project's records at this level."""
         if not is_tracked(visibility):
             private_folder(self.repo.local_dir)
-            return self.repo.private_dir / project.slug / part
+            return private_home(self.repo, self.projects, project) / part
         folder = self.repo.root / project.data_dir / part
         if folder.resolve() != folder:
             raise RefusedError(
