@@ -67,7 +67,7 @@ def _lost(writer: Writer) -> list[Copy]:
         prune(repo)
         # A teammate's tombstone arrives by a pull, with no `forget` here.
         erase_copies(repo, tombstoned(db))
-    rows = db.execute("SELECT path FROM files WHERE path LIKE '%.ndjson'")
+    rows = db.execute("SELECT DISTINCT path FROM events")
     here = {path.rpartition("/")[2] for (path,) in rows}
     gone = [
         copy
