@@ -1,8 +1,11 @@
 """A sparse checkout says which records it lacks, and its remedy works."""
 
 import pytest
+from hooked import context
+from talking import call_tools
 
 import cdp_index
+from cdp_index.interfaces.mcp.tools import select_tools
 
 REMEDY = "git sparse-checkout add .knowledge libs/api/data"
 
@@ -45,3 +48,19 @@ def test_the_public_is_not_told_the_folders(sparse):
 def test_doctor_finds_fault(sparse):
     with cdp_index.open(sparse.path) as kb:
         assert [REMEDY in each.hint for each in kb.doctor().findings if not each.ok] == [True]
+
+
+def test_a_pack_says_it_even_when_it_has_nothing_else(sparse):
+    with cdp_index.open(sparse.path) as kb:
+        assert REMEDY in kb.context("log card numbers").text
+
+
+def test_tools_say_it(sparse):
+    with cdp_index.open(sparse.path) as kb:
+        calls = ("search", {"query": "card"}), ("remember", {"text": "Redis.", "key": "queue"})
+        replies = call_tools(kb, select_tools(), *calls)
+    assert [REMEDY in reply.content[0].text for reply in replies] == [True, True]
+
+
+def test_a_session_is_told_at_its_start(sparse):
+    assert REMEDY in context(sparse, "SessionStart")

@@ -76,7 +76,8 @@ def _settle_plain(repo: Repository) -> None:
         aside = Repository(repo.root.with_name(f"{repo.root.name}.{note.token[:8]}"))
         _move(note.repo, aside)
         _write(msgspec.structs.replace(note, root=os.fsencode(aside.root)))
-        note, related = None, [token, note.token]
+        related.append(note.token)
+        note = None
     if note is None and (note := _earlier(repo)):
         _move(note.repo, repo)
     note = note or _Note(b"", 0, 0, os.urandom(_TOKEN_BYTES).hex(), tuple(filter(None, related)))

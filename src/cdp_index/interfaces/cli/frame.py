@@ -279,7 +279,8 @@ def common_options(*, reads: bool) -> list[click.Parameter]:
 
 def _warnings_of(result: object) -> list[str]:
     warnings = getattr(result, "warnings", None)
-    return [str(each) for each in warnings] if isinstance(warnings, list | tuple) else []
+    listed = warnings if isinstance(warnings, list | tuple) else [getattr(result, "notice", "")]
+    return [str(each) for each in listed]
 
 
 def _keep(ctx: click.Context, param: click.Parameter, value: object) -> None:
