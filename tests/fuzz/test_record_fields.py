@@ -22,9 +22,9 @@ from cdp_index.memory.events import MemoryEvent
 SAMPLE = 4 * int(os.environ.get("FUZZ", 1))
 AT = "2026-03-01T00:00:00.000000Z"
 TEXTS = [
-    "", " ", "\0", "a\0b", "a.py#\0", "a\nb", "\x1b[2J", "\ud800", "\uffff", "x" * 5000, "a/" * 3000,
-    "/", ".", "..", "../a.py", "a.py/b", "a.py#", "a.py::[", "a.py:0", "--all", ":(x)", "'\"\\", "*(",
-    "%s{0}", "1e999", "٣", "No/Zone", "99:x", "zz zz",
+    "", " ", "\0", "a\0b", "a.py#\0", "a\nb", "\x1b[2J", "\ud800", "\uffff", "x" * 5000,
+    "a/" * 3000, "/", ".", "..", "../a.py", "a.py/b", "a.py#", "a.py::[", "a.py:0", "--all", ":(x)",
+    "'\"\\", "*(", "%s{0}", "1e999", "٣", "No/Zone", "99:x", "zz zz",
 ]  # fmt: skip
 TIMES = [
     "0000-00-00T00:00:00.000000Z", "0001-01-01T00:00:00.000000Z", "9999-12-31T23:59:59.999999Z",
@@ -135,7 +135,8 @@ STREAMS = {
         GRAPH, GraphEvent, (GRAPH, kinds(GraphEvent)[0]),
         ["graph relationships", *(f"graph export --audience internal -o ../graph.{suffix}"
                                   for suffix in ("json", "graphml", "dot"))],
-        ["graph get {} --history", "graph neighbors {}", "graph observe {} Slow", "graph delete {}"],
+        ["graph get {} --history", "graph neighbors {}", "graph observe {} Slow",
+         "graph delete {}"],
     ),
     "feedback": (RESPONSES, Response, None, FEEDBACK, ONE_RESPONSE),
     "triage": (TRIAGE, TriageEvent, RESPONSE, FEEDBACK, ONE_RESPONSE),

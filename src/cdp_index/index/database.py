@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 
 import apsw
@@ -12,6 +13,7 @@ from cdp_index.errors import BusyError, StorageError, TooNewError
 from cdp_index.index.timings import LOCK_WAIT, TRANSACTION, Stopwatch
 from cdp_index.records.times import timestamp
 
+MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_MS = 5000
 _BULK_PAGES = 16_000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
@@ -111,15 +113,24 @@ def reset(path: Path) -> None:
         db.close()
 
 
-def is_cut_short(error: apsw.Error) -> bool:
+def is_cut_short(error: BaseException) -> bool:
     """Say whether a database or its WAL turned out to have lost its end."""
     return getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHORT_READ
 
 
-def is_damage(error: apsw.Error) -> bool:
+def is_damage(error: BaseException) -> bool:
     """Say whether a rebuild would mend `error`."""
-    lacks_table = isinstance(error, apsw.SQLError) and "no such table" in str(error)
-    return isinstance(error, DAMAGE) or lacks_table or is_cut_short(error)
+    if isinstance(error, apsw.SQLError):
+        _, said, name = str(error).partition("no such table: ")
+        return bool(said) and name.removeprefix("main.") in _index_tables()
+    return isinstance(error, DAMAGE) or is_cut_short(error)
+
+
+@cache
+def _index_tables() -> frozenset[str]:
+    with closing(apsw.Connection(":memory:")) as db:
+        migrate(db, MIGRATIONS)
+        return frozenset(name for (name,) in db.execute("SELECT name FROM sqlite_schema"))
 
 
 @contextmanager
