@@ -289,3 +289,19 @@ def test_ignored_records_are_reported(clone):
 def test_wrong_options_are_refused(repo, remote, options, message):
     done = repo.run("serve", *options.split(), timeout=60)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_write_that_waits_while_its_project_moves_is_pushed(repo, remote, clone):
+    repo.write("apps/web/knowledge.json", "{}")
+    share(repo)
+    server = clone("server")
+    with cdp_index.open(server.path, project="web") as web:
+        atom = web.memory.remember("Checkout retries three times.")
+    repo.git("mv", "apps/web", "apps/site")
+    share(repo)
+
+    settle(server)
+    assert "three times" in pushed(remote)
+    server.kb.forget(atom.id)
+    settle(server)
+    assert "three times" not in pushed(remote)

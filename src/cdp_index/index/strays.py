@@ -40,15 +40,20 @@ class Strays:
         named = self._part.fullmatch(folder)
         return (named[1], self._loaders[named[2]]) if named and self._loaders else None
 
+    def candidates(self, folders: Iterable[str], projects: Projects) -> dict[str, Loader]:
+        """Return those of `folders` that could hold stray files, each with their loader."""
+        in_use = tuple(f"{p.data_dir}/{part}/" for p in projects.all for part in self._loaders)
+        return {
+            folder: named[1]
+            for folder in folders
+            if (named := self.split(folder))
+            if not folder.startswith(in_use) and _is_admitted(named[0], projects)
+        }
+
     def among(self, folders: Iterable[str], projects: Projects) -> Iterator[tuple[str, str]]:
         """Yield the (path, role) of each stray file that is directly in one of `folders`."""
-        in_use = tuple(
-            f"{each.data_dir}/{part}/" for each in projects.all for part in self._loaders
-        )
-        for folder in folders:
-            named = self.split(folder)
-            if named and not folder.startswith(in_use) and _is_admitted(named[0], projects):
-                yield from ((path, named[1].name) for path in self._records(folder))
+        for folder, loader in self.candidates(folders, projects).items():
+            yield from ((path, loader.name) for path in self._records(folder))
 
     def left_behind(self, projects: Projects) -> list[str]:
         """Return the folders of records that `data_dir` has replaced, which git may ignore."""
@@ -61,7 +66,7 @@ class Strays:
             for folder in (root / former / part, *(root / former / part).glob("*-*"))
             if folder.resolve() == folder
         ]
-        return [folder for folder in folders if any(self.among([folder], projects))]
+        return [each for each in self.candidates(folders, projects) if any(self._records(each))]
 
     def _records(self, folder: str) -> Iterator[str]:
         with suppress(OSError), os.scandir(self._repo.root / folder) as entries:
