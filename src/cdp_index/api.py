@@ -302,22 +302,24 @@ class KnowledgeBase:
             since=None if since is None else read_moment(since),
             until=None if until is None else read_moment(until, end_of_day=True),
         )
-        vectors = self._vectors()
-        return self._access.read(
-            lambda view: self._peers().search(
+        return self._retrieval.find(
+            self._access,
+            self.trust,
+            lambda view, vectors: self._peers().search(
                 view, vectors, query, limit=limit, mode=mode, filters=filters, explain=explain
             ),
-            prepare=None if mode == "lexical" else vectors.top_up,
+            mode,
         )
 
     def context(self, task: str | None = None, budget: int = 1500) -> "Pack":
         """Return the constraints and whatever bears on `task`, in at most `budget` tokens."""
         from cdp_index.context.pack import build_pack
 
-        vectors = self._vectors()
-        return self._access.read(
-            lambda view: build_pack(view, vectors, task, budget, self._peers()),
-            prepare=vectors.top_up if task else None,
+        return self._retrieval.find(
+            self._access,
+            self.trust,
+            lambda view, vectors: build_pack(view, vectors, task, budget, self._peers()),
+            "auto" if task else "lexical",
         )
 
     def why(self, reference: str, limit: int = 20) -> "Why":

@@ -55,7 +55,7 @@ STARTS = "sk- sk-ant- sk-proj- sk_live_ ghp_ github_pat_ glpat- xoxb-1 AIza hf_ 
                 "CREATE USER a WITH PASSWORD '{}';",
                 "ALTER USER a IDENTIFIED BY '{}'",
             )
-        ),  # fmt: skip
+        ),
         ("clientSecret = '{}'", BODY),
         ("https://example.com/a?access_token={}&page=2", BODY),
     ],

@@ -7,12 +7,8 @@ import msgspec
 
 from cdp_index.index.fresh import Index
 from cdp_index.index.kinds import CODE
-from cdp_index.index.loader import Problem
-from cdp_index.index.reading import read_or_fault
-from cdp_index.repo.projects import Project
 
 _MAX_SUFFIXES = 10
-_FAULTS = {"too_large": "too large", "not_utf8": "not UTF-8"}
 
 
 class PassedOver(msgspec.Struct, frozen=True):
@@ -25,7 +21,8 @@ class PassedOver(msgspec.Struct, frozen=True):
 
 def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
     """Count the files that git would track and the index left out, other than `problems`."""
-    from cdp_index.code.names import may_be_code, suffix_of
+    from cdp_index.code.names import suffix_of
+    from cdp_index.code.reasons import why_passed_over
     from cdp_index.code.screen import Screen
     from cdp_index.code.sources import list_own_files
 
@@ -40,11 +37,7 @@ def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
     )
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for path in set(list_own_files(index.repo)).difference(path for (path,) in rows):
-        owner = projects.owner(path)
-        reason = "excluded" if owner is None or not owner.includes(path) else screen(path)
-        if owner and not reason:
-            reason = _fault(index, path, owner) if may_be_code(path) else "other format"
-        if reason:
+        if reason := why_passed_over(index.repo, screen, projects.owner(path), path):
             suffix = suffix_of(path)
             found[reason][f".{suffix[:20]}" if suffix else ""] += 1
     groups = [
@@ -56,16 +49,3 @@ def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
 
 def _most(counted: tuple[str, int]) -> tuple[int, str]:
     return -counted[1], counted[0]
-
-
-def _fault(index: Index, path: str, project: Project) -> str | None:
-    """Say why code gave no item. None means that it will, once the index has caught up."""
-    from cdp_index.code.item import unfit
-    from cdp_index.code.loader import CodeLoader
-
-    if not project.settings.index.code:
-        return "code is off"
-    found = read_or_fault(index.repo, path, project, CodeLoader())
-    if isinstance(found, Problem):
-        return _FAULTS.get(found.code, found.code)
-    return unfit(path, found.text) if found else None
