@@ -19,6 +19,7 @@ from cdp_index.index.stamps import moved
 from cdp_index.index.store import Store
 from cdp_index.index.view import View
 from cdp_index.repo.root import Repository
+from cdp_index.repo.sparse import sparse_notice
 from cdp_index.repo.settings import SETTINGS_NAME
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class Shortcut:
                 if derive:
                     fresh &= derive(self._repo, db, _DERIVE_SECONDS)
                 with transaction(db, write=False):
-                    yield View(db, "internal", self._scope(db), stale=not fresh)
+                    missing = sparse_notice(self._repo)
+                    yield View(db, "internal", self._scope(db), stale=not fresh, missing=missing)
 
     def outdated(self, db: apsw.Connection, paths: Sequence[str]) -> list[str]:
         """Return those of `paths` that changed since they were indexed."""

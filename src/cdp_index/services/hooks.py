@@ -71,7 +71,7 @@ class Session:
             if index.may_show_too_much(view):
                 return
             pack = build_pack(view, None, None, half, tour=False)
-        if pack.items:
+        if pack.items or view.missing:
             yield pack.text + work
             with self._journal() as journal:
                 self._note(journal, _GIVEN, [hit.id for hit in pack.items])
