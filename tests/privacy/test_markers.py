@@ -1,8 +1,11 @@
 """No private marker leaves by any way out. A new way out adds one entry to WAYS_OUT."""
 
 import asyncio
+import io
 import json
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from itertools import product
 
 import pytest
 from hooked import send
@@ -27,6 +30,7 @@ from viewing import crawl, viewing
 
 import cdp_index
 from cdp_index.connect.profiles import PROFILES
+from cdp_index.interfaces.cli.app import run
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
@@ -187,6 +191,42 @@ def viewed(planted, audience, folder):
     ).encode()
 
 
+def commanded(planted, audience, folder):
+    """Run every reading command, as text and as JSON. Python's results are what JSON shows."""
+    atom = planted.ids["public atom"]
+    entity = planted.kb.graph.create_entity("van", visibility="public").id
+    planted.kb.memory.remember(
+        "Parcels weigh 30 grams.", visibility="public", evidence=f"{INTERNAL['evidence']}.py"
+    )
+    rival = planted.kb.memory.remember(
+        f"The parcel carrier is {audience}.", "Carrier", type="decision", visibility="public"
+    )
+    planted.kb.memory.retire(rival.id, INTERNAL["reasoning"])
+    # Each command is then the first to come upon a faulty private file.
+    faulty = f"---\nvisibility: private\ndate: {PRIVATE['private document']}\n---\n"
+    lines = [
+        "status", "memory list --status all", "memory export", "memory conflicts", "memory drift",
+        "memory diff HEAD~1", f"memory history {atom}", f"memory history {rival.id}", "context",
+        f"search {QUERY} --limit 50", f"context {QUERY}", "why .", f"why {PRIVATE_DOCUMENT}",
+        "feedback list", f"feedback search {QUERY}", "feedback themes", "graph find",
+        f"feedback show {planted.ids['public response']}", "graph relationships",
+        f"graph get {atom}", f"graph get {entity} --history", "analytics list --since 2026-01-01",
+        *(f"show {planted.ids[place]}" for place in PUBLIC if place in planted.ids),
+    ]  # fmt: skip
+    said = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    with redirect_stdout(said), redirect_stderr(said):
+        for number, (line, form) in enumerate(product(lines, ([], ["--json"]))):
+            if audience == "public":
+                planted.repo.write("faulty.md", f"{faulty}{number}")
+            else:
+                planted.repo.write("faulty.md", faulty)
+                planted.kb.status()
+            print(f"$ {line}")
+            common = ["-C", str(planted.repo.path), "--audience", audience]
+            assert run([*common, *line.split(), *form]) in (0, 1), line
+    return said.buffer.getvalue()
+
+
 # Each takes the planted repository, an audience and a scratch folder, and returns what left.
 WAYS_OUT = {
     "ndjson": partial(exported, suffix="ndjson"),
@@ -194,6 +234,7 @@ WAYS_OUT = {
     "sqlite": partial(exported, suffix="sqlite"),
     "report": reported,
     "viewer": viewed,
+    "command line": commanded,
     "published sqlite": published,
     "http on a published copy": served_copy,
     "published to d1": published_to_d1,
@@ -206,9 +247,9 @@ WAYS_OUT = {
     "http on an export": partial(on_a_network, transport=over_http, export=True),
     "websocket": partial(on_a_network, transport=over_websocket),
 }
-# A repository's own public reader filters rows, not fields: only a projection does both.
-ROWS_ONLY = {"mcp", "mcp with collections"}
-ON_THIS_MACHINE = {*ROWS_ONLY, "viewer", "mcp on the projection"}
+# These read the repository's own index, and the others a projection of it.
+UNPROJECTED = {"mcp", "mcp with collections", "command line"}
+ON_THIS_MACHINE = {*UNPROJECTED, "viewer", "mcp on the projection"}
 RECORDS = {"internal atom", "internal document", "internal response", "internal metric"}
 
 
@@ -218,12 +259,32 @@ def test_each_audience_gets_its_own_markers_and_no_others(planted, tmp_path, way
     anyone = WAYS_OUT[way](planted, "public", tmp_path)
 
     assert found_in(team + anyone, planted.private) == set()
-    leaked = found_in(anyone, planted.internal)
-    assert (leaked & RECORDS if way in ROWS_ONLY else leaked) == set()
+    # The tools for collections work on files, and show a public one whole.
+    whole_file = {"frontmatter"} if way == "mcp with collections" else set()
+    assert found_in(anyone, planted.internal) == whole_file
     assert found_in(anyone, PUBLIC) == found_in(team, PUBLIC) == set(PUBLIC)
     assert found_in(team, INTERNAL) >= RECORDS
     assert found_in(team, UNSHARED) == (set(UNSHARED) if way in ON_THIS_MACHINE else set())
-    assert way in ROWS_ONLY or found_in(anyone, UNSHARED) == set()
+    assert way in UNPROJECTED or found_in(anyone, UNSHARED) == set()
+
+
+def test_the_public_cannot_search_or_spell_out_the_teams_words(repo, kb):
+    kb.memory.remember("We use Postgres.", visibility="public", reasoning="Kingfisher pays for it.")
+    assert "kingfisher" in kb.search("kingfsher").notice.lower()
+    repo.write("projects/web/knowledge.json", "{}")
+
+    with cdp_index.open(repo.path, "web", audience="public") as public:
+        assert len(public.search("postgres").hits) == 1
+        assert public.search("kingfisher").hits == []
+        assert "kingfisher" not in repr([public.search("kingfsher"), public.context("kingfsher")])
+
+
+def test_a_revision_at_the_public_audience_keeps_the_teams_fields(repo, kb):
+    old = kb.memory.remember("We use Postgres.", visibility="public", reasoning="It is cheap.")
+    with cdp_index.open(repo.path, audience="public") as public:
+        new = public.memory.revise(old.id, tags="storage")
+        assert public.memory.get(new.id).reasoning is None
+    assert kb.memory.get(new.id).reasoning == "It is cheap."
 
 
 def share(planted, *names, **more):

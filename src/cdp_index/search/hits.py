@@ -55,7 +55,7 @@ def read_hit(
         freshness=atom.freshness if atom else "fresh",
         drift=atom.drift if atom else (),
         visibility=visibility,
-        tags=tuple(sorted(msgspec.json.decode(tags))[:MAX_TAGS]),
+        tags=tuple(sorted(msgspec.json.decode(tags))[:MAX_TAGS]) if view.reads_tags(kind) else (),
         conflicts=tuple(
             Conflict(side.id, _cut(side.text, longest))
             for side in sorted(place.rivals.values(), reverse=True)

@@ -10,7 +10,7 @@ from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
 from cdp_index.index.items import stable_id
 from cdp_index.index.kinds import KINDS
 from cdp_index.index.view import View
-from cdp_index.memory.atoms import read_atoms
+from cdp_index.memory.atoms import Atom, read_atoms
 from cdp_index.records.text import well_formed
 from cdp_index.repo.sections import Visibility
 from cdp_index.search.scope import ITEM_DATE
@@ -56,7 +56,7 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
         f"""
         SELECT item.id, kind, type, project_id AS project, title, path, status, visibility,
             {ITEM_DATE} AS occurred_at, updated_at,
-            coalesce(header, '') || coalesce(body, '') AS text,
+            coalesce(header, '') AS header, coalesce(body, '') AS text,
             payload_json, frontmatter_json, superseded_by,
             (SELECT fields_json FROM sidecar_fields WHERE item_id = item.id) AS sidecars
         FROM knowledge_items AS item LEFT JOIN documents ON documents.item_id = item.id
@@ -72,12 +72,18 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
         details |= {"frontmatter": msgspec.json.decode(frontmatter), "superseded_by": successor}
     if (sidecars := row.pop("sidecars")) is not None:
         details["sidecars"] = msgspec.json.decode(sidecars)
-    every = row.pop("text").removesuffix("\n").split("\n")
+    header = row.pop("header")
+    if not view.is_team:
+        # Frontmatter names authors and owners. Blank lines keep the line numbers true.
+        header = "\n" * header.count("\n")
+    every = (header + row.pop("text")).removesuffix("\n").split("\n")
     first, last = _within(lines or named_lines or (1, None), len(every), row["path"] or row["id"])
     tags = view.db.execute(
         "SELECT tag FROM item_tags WHERE item_num = :num ORDER BY tag", {"num": num}
     )
     atoms = read_atoms(view, [row["id"]])
+    if not view.is_team:
+        details = _for_public(details, atoms)
     return Shown(
         **row,
         freshness=atoms[0].freshness if atoms else "fresh",
@@ -86,10 +92,20 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
         line=first,
         end_line=last,
         total_lines=len(every),
-        tags=[tag for (tag,) in tags],
+        tags=[tag for (tag,) in tags] if view.reads_tags(row["kind"]) else [],
         details=details,
         stale=view.stale,
     )
+
+
+def _for_public(details: dict[str, Any], atoms: list[Atom]) -> dict[str, Any]:
+    """Keep the details that a public export has, and name only atoms that the public may read."""
+    if "frontmatter" in details:
+        return {"frontmatter": {}, "superseded_by": None}
+    listed = ("confirmed_at", "supersedes", "superseded_by", "origins", "sources")
+    found = {name: value for atom in atoms for name in listed if (value := getattr(atom, name))}
+    kept: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(found))
+    return kept
 
 
 def _locate(view: View, reference: str, base: str) -> tuple[int, Lines | None]:

@@ -11,7 +11,8 @@ from mcp.server import Server
 from cdp_index import __version__
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import CdpIndexError, RefusedError, UsageError
-from cdp_index.interfaces.encoding import error_object, explain_os_error, plain, to_json
+from cdp_index.interfaces.encoding import error_object, plain, to_json
+from cdp_index.interfaces.failures import explain
 from cdp_index.interfaces.mcp.replies import reply
 from cdp_index.interfaces.mcp.resources import RESOURCES, read_resource
 from cdp_index.interfaces.mcp.tool import Tool
@@ -51,17 +52,18 @@ def create_server(
             return await asyncio.wrap_future(
                 threads.submit(_call, kb, tool, params.arguments or {})
             )
-        except CdpIndexError as error:
-            return _failure(error)
-        except OSError as error:
-            return _failure(explain_os_error(error))
+        except Exception as error:  # noqa: BLE001
+            return _failure(explain(error, quote=kb.audience != "public"))
 
     async def read(
         _context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         try:
             return await asyncio.wrap_future(threads.submit(read_resource, kb, params.uri))
-        except CdpIndexError as error:
+        except MCPError:
+            raise
+        except Exception as cause:  # noqa: BLE001
+            error = explain(cause, quote=kb.audience != "public")
             raise MCPError(types.INTERNAL_ERROR, str(error), error_object(error)) from None
 
     return Server(
