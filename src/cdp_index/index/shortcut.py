@@ -19,8 +19,8 @@ from cdp_index.index.stamps import moved
 from cdp_index.index.store import Store
 from cdp_index.index.view import View
 from cdp_index.repo.root import Repository
-from cdp_index.repo.sparse import sparse_notice
 from cdp_index.repo.settings import SETTINGS_NAME
+from cdp_index.repo.sparse import sparse_notice
 
 if TYPE_CHECKING:
     from cdp_index.index.loader import Loader, Source

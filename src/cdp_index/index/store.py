@@ -11,6 +11,7 @@ from pathlib import Path
 import apsw
 
 from cdp_index.errors import RefusedError
+from cdp_index.index.database import MIGRATIONS as MIGRATIONS
 from cdp_index.index.database import Connection, connect, explained, migrate, reset, transaction
 from cdp_index.index.home import settle
 from cdp_index.index.lock import file_lock
@@ -19,7 +20,6 @@ from cdp_index.index.timings import LOCK_WAIT, Stopwatch, recent_seconds
 from cdp_index.repo.git import tracks_index_folder
 from cdp_index.repo.root import INDEX_FOLDER, INDEX_NAME, Repository, moved_away, private_folder
 
-MIGRATIONS = Path(__file__).parent / "migrations"
 _IDLE_CONNECTIONS = 4
 _PAGE_BYTES = 4096
 
