@@ -77,7 +77,8 @@ def values(kind):
         case inspect.LiteralType():
             return st.sampled_from(kind.values)
         case inspect.StrType(pattern=str(pattern)):
-            choices = [*IDS, *TIMES * 3, *ODD_TIMES, "a" * 64, "", "3:abc"]
+            turns = [f"{at}000000001" for at in TIMES]
+            choices = [*IDS, *TIMES * 3, *turns, *ODD_TIMES, "a" * 64, "", "3:abc"]
             return st.sampled_from([each for each in choices if re.search(pattern, each)])
     return {
         inspect.StrType: TEXT,

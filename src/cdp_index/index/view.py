@@ -24,11 +24,13 @@ class View(msgspec.Struct, frozen=True):
     is_outward: bool = False
     # Which tracked records this checkout lacks, and how to get them.
     missing: str = ""
+    # True for a write that copies or checks a record, and must not lose a field of it.
+    is_editing: bool = False
 
     @property
     def is_team(self) -> bool:
         """Whether this reader may have a public record's other fields, such as its author."""
-        return self.audience != "public"
+        return self.audience != "public" or self.is_editing
 
     def reads_tags(self, kind: str) -> bool:
         """Whether this reader may have the tags of a kind of item. A response's are its triage."""

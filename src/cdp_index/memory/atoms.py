@@ -113,13 +113,6 @@ def find_atom(view: View, reference: str) -> Atom:
     return read_atoms(view, ids[:1])[0]
 
 
-def whole_atom(view: View, atom: Atom) -> Atom:
-    """Return `atom` with the team's fields too, for a write that must not lose them."""
-    if view.is_team:
-        return atom
-    return read_atoms(msgspec.structs.replace(view, audience="internal"), [atom.id])[0]
-
-
 def count_drifted(view: View) -> int:
     """Return how many atoms need review because of what they cite."""
     count: int = view.db.execute(

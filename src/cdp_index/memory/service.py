@@ -4,7 +4,10 @@ import builtins
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from cdp_index.index.access import Access
+from cdp_index.index.writer import Writer
 from cdp_index.memory import acts
 from cdp_index.memory.atoms import Atom, find_atom
 from cdp_index.memory.disputes import open_disputes
@@ -88,7 +91,9 @@ class Memory:
             "provenance": provenance, "evidence": evidence, "visibility": visibility,
         }  # fmt: skip
         return access.write(
-            lambda writer: acts.revise(writer, access, id, changes, allow_sensitive=allow_sensitive)
+            lambda writer: acts.revise(
+                _editing(writer), access, id, changes, allow_sensitive=allow_sensitive
+            )
         )
 
     def retire(self, id: str, reason: str | None = None) -> Atom:
@@ -97,7 +102,12 @@ class Memory:
 
     def confirm(self, id: str) -> Atom:
         """Record that an atom still holds, which clears its drift and makes a guess a statement."""
-        return self._access.write(lambda writer: acts.confirm(writer, id))
+
+        def act(writer: Writer) -> Atom:
+            view = writer.view
+            return find_atom(view, acts.confirm(_editing(writer), id).id)
+
+        return self._access.write(act)
 
     def resolve(self, id: str, others: Texts = None, verdict: str = "replace") -> acts.Resolved:
         """Rule that an atom replaces `others` (by default, its rivals), or that `both-hold`."""
@@ -186,3 +196,8 @@ class Memory:
         if apply:
             return Collected(self._access.write(lambda writer: archive_stale(writer, days)), True)
         return Collected(self._access.read(lambda view: stale_state(view, days)), False)
+
+
+def _editing(writer: Writer) -> Writer:
+    writer.view = replace(writer.view, is_editing=True)
+    return writer
