@@ -60,7 +60,9 @@ class Memory:
         })  # fmt: skip
         access = self._access
         return access.write(
-            lambda writer: remember(writer, access, draft, allow_sensitive=allow_sensitive)
+            lambda writer: remember(
+                _editing(writer), access, draft, allow_sensitive=allow_sensitive
+            )
         )
 
     def get(self, id: str) -> Atom:
@@ -174,7 +176,9 @@ class Memory:
 
         access, lines = self._access, read_batch(source)
         return access.write(
-            lambda writer: import_batch(writer, access, lines, allow_sensitive=allow_sensitive)
+            lambda writer: import_batch(
+                _editing(writer), access, lines, allow_sensitive=allow_sensitive
+            )
         )
 
     def export(self, audience: str = "internal") -> Iterator[str]:
@@ -199,5 +203,6 @@ class Memory:
 
 
 def _editing(writer: Writer) -> Writer:
+    """Let a write compare and copy whole atoms, even where it looks only at public ones."""
     writer.view = replace(writer.view, is_editing=True)
     return writer
