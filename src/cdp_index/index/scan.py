@@ -189,26 +189,9 @@ class Scanner:
         added = (role for path, role in changes.found.items() if path not in known)
         if any(role in _STRUCTURAL for role in (*added, *changes.gone.values())):
             return self.everything(db)
-        if self._has_strays(db, _folders(changes.found | changes.gone), projects):
+        if any(self._strays.among(_folders(changes.found), projects)):
             return self.everything(db)
         return _with_dependents(db, changes)
-
-    def _has_strays(self, db: apsw.Connection, folders: list[str], projects: Projects) -> bool:
-        """Say whether stray files are in one of `folders`, or were when it was last listed."""
-        if not (folders := list(self._strays.candidates(folders, projects))):
-            return False
-        known = db.execute(
-            """
-            SELECT 1 FROM json_each(:folders) CROSS JOIN files
-            WHERE files.path > value AND files.path < value || char(1114111)
-              AND role IN (SELECT value FROM json_each(:roles)) LIMIT 1
-            """,
-            {
-                "folders": as_json(folders),
-                "roles": as_json([each.name for each in self._loaders if each.data_folder]),
-            },
-        ).get
-        return bool(known) or any(self._strays.among(folders, projects))
 
     def _tree(self, forced: list[str]) -> tuple[Lister, dict[str, str]]:
         lister = Lister(self._repo, self._loaders, forced)

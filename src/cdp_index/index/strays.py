@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from cdp_index.index.listing import RECORD_FOLDER
 from cdp_index.index.loader import RECORD_SUFFIX, Loader
 from cdp_index.repo.projects import Projects, default_data_dir, patterns
 from cdp_index.repo.root import Repository
@@ -40,7 +41,7 @@ class Strays:
         named = self._part.fullmatch(folder)
         return (named[1], self._loaders[named[2]]) if named and self._loaders else None
 
-    def candidates(self, folders: Iterable[str], projects: Projects) -> dict[str, Loader]:
+    def _candidates(self, folders: Iterable[str], projects: Projects) -> dict[str, Loader]:
         """Return those of `folders` that could hold stray files, each with their loader."""
         in_use = tuple(f"{p.data_dir}/{part}/" for p in projects.all for part in self._loaders)
         return {
@@ -51,9 +52,15 @@ class Strays:
         }
 
     def among(self, folders: Iterable[str], projects: Projects) -> Iterator[tuple[str, str]]:
-        """Yield the (path, role) of each stray file that is directly in one of `folders`."""
-        for folder, loader in self.candidates(folders, projects).items():
-            yield from ((path, loader.name) for path in self._records(folder))
+        """Yield the (path, role) of each stray file directly in one of `folders`.
+
+        Its folders come too, so that even a look at record folders alone sees a change there.
+        """
+        for folder, loader in self._candidates(folders, projects).items():
+            if paths := list(self._records(folder)):
+                yield from ((path, loader.name) for path in paths)
+                yield f"{folder}./", RECORD_FOLDER
+                yield re.sub(r"\d{4}-\d\d/$", "", folder) + "./", RECORD_FOLDER
 
     def left_behind(self, projects: Projects) -> list[str]:
         """Return the folders of records that `data_dir` has replaced, which git may ignore."""
@@ -66,7 +73,7 @@ class Strays:
             for folder in (root / former / part, *(root / former / part).glob("*-*"))
             if folder.resolve() == folder
         ]
-        return [each for each in self.candidates(folders, projects) if any(self._records(each))]
+        return [each for each in self._candidates(folders, projects) if any(self._records(each))]
 
     def _records(self, folder: str) -> Iterator[str]:
         with suppress(OSError), os.scandir(self._repo.root / folder) as entries:
