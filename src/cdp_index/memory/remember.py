@@ -8,7 +8,7 @@ import msgspec
 from cdp_index.errors import RefusedError
 from cdp_index.index.access import Access
 from cdp_index.index.writer import Writer
-from cdp_index.memory.atoms import NEVER, Atom, find_atom, read_atoms
+from cdp_index.memory.atoms import NEVER, Atom, find_atom, read_atoms, whole_atom
 from cdp_index.memory.disputes import same_wording, sides
 from cdp_index.memory.drafts import Draft
 from cdp_index.memory.events import (
@@ -21,6 +21,7 @@ from cdp_index.memory.events import (
     Replace,
 )
 from cdp_index.memory.evidence import read_evidence, with_sightings
+from cdp_index.memory.fold import rivals_ahead
 from cdp_index.memory.topics import as_meant, key_topic, wording
 from cdp_index.records.audiences import is_tracked, strictest
 from cdp_index.records.checks import check_record
@@ -101,7 +102,8 @@ def store(
     homes: tuple[Visibility, ...] = ("internal", "private")
     for home in homes:
         if batch := [event for level, event in events if is_tracked(level) == is_tracked(home)]:
-            writer.append(STREAM, project, home, batch)
+            seen = rivals_ahead(writer.view.db, project.slug, batch)
+            writer.append(STREAM, project, home, batch, seen=seen)
 
 
 def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive: bool) -> Plan:
@@ -168,7 +170,7 @@ def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive:
 
 def current_atom(writer: Writer, reference: str) -> Atom:
     """Return the atom that `reference` names, which must still be active."""
-    atom = find_atom(writer.view, reference)
+    atom = whole_atom(writer.view, find_atom(writer.view, reference))
     if atom.status != "active":
         hint = (
             f"Use its successor, {atom.superseded_by[-1]}."
