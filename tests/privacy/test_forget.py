@@ -53,7 +53,11 @@ def test_no_byte_is_left(repo, model, monkeypatch, visibility):
 
         done = kb.forget(atom.id[:8])
 
-        assert (done.id, done.complete, len(done.paths)) == (atom.id, True, 3 + (visibility == "internal"))
+        assert (done.id, done.complete, len(done.paths)) == (
+            atom.id,
+            True,
+            3 + (visibility == "internal"),
+        )
         assert [holding(repo, needle) for needle in needles] == [[], [], []]
         assert not list(repo.path.glob(".cdp-index/*.faiss"))
         assert atom.id not in [hit.id for hit in other.search("vault phrase").hits]
