@@ -8,7 +8,7 @@ import msgspec
 from cdp_index.errors import RefusedError
 from cdp_index.index.access import Access
 from cdp_index.index.writer import Writer
-from cdp_index.memory.atoms import NEVER, Atom, find_atom, read_atoms, whole_atom
+from cdp_index.memory.atoms import NEVER, Atom, find_atom, read_atoms
 from cdp_index.memory.disputes import same_wording, sides
 from cdp_index.memory.drafts import Draft
 from cdp_index.memory.events import (
@@ -170,7 +170,7 @@ def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive:
 
 def current_atom(writer: Writer, reference: str) -> Atom:
     """Return the atom that `reference` names, which must still be active."""
-    atom = whole_atom(writer.view, find_atom(writer.view, reference))
+    atom = find_atom(writer.view, reference)
     if atom.status != "active":
         hint = (
             f"Use its successor, {atom.superseded_by[-1]}."
