@@ -252,7 +252,7 @@ def _duplicate(
     writer: Writer, project: Project, draft: Draft, level: Visibility, replaced: Sequence[Atom]
 ) -> Atom | None:
     """Return the active atom that the draft merely repeats, if there is one."""
-    view = msgspec.structs.replace(writer.view, audience=level)
+    view = msgspec.structs.replace(writer.view, audience=level, is_editing=True)
     own = wording(project.slug, draft.text)
     twins = read_atoms(view, [side.id for side in same_wording(view, own)])
     same = next((twin for twin in twins if twin.visibility == level), None)
