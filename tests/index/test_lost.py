@@ -133,3 +133,18 @@ def test_a_damaged_copy_stops_nothing_and_no_backup_holds_copies(repo, kb, tmp_p
     repo.git("clean", "-fd")
     assert lost(kb, recover=True)
     assert texts(kb) == [TEXT]
+
+
+def test_a_record_follows_its_project_to_where_that_has_moved(repo, kb):
+    repo.write("projects/a/knowledge.json", "{}")
+    kb.scoped("a").memory.remember("Alpha uses Go.")
+    repo.commit()
+    lost = kb.scoped("a").memory.remember("Alpha listens on port 81.")
+    repo.git("mv", "projects/a", "b")
+    repo.git("commit", "--message", "Move")
+    repo.git("clean", "-fd")
+
+    (found,) = [each for each in kb.doctor(recover=True).findings if each.check == "lost"]
+    atom = kb.memory.get(lost.id)
+    assert atom.project == "b"
+    assert atom.path in found.message

@@ -10,6 +10,8 @@ CORRECTIONS = [
     ("Die Maße sind wichtig.", "Die Masse sind wichtig."),
     ("Run: docker build -t app", "Run: docker build -t app ."),
     ("Install with pip install -e .", "Install with pip install -e .."),
+    ("Set the variable DEBUG", "Set the variable debug"),
+    ("The table is named Users", "The table is named users"),
     ("Set the flag to `True`.", "Set the flag to `true`."),
     ("Settings are in Config/app.toml", "Settings are in config/app.toml"),
 ]
@@ -22,9 +24,10 @@ def test_a_correction_is_kept(kb, old, new, key):
     done = kb.memory.remember(new, key=key)
     assert done.outcome in (["superseded"] if key else ["added", "disputed"])
     assert kb.memory.get(done.id).text == new
+    assert new in [hit.text for hit in kb.search(new, mode="lexical").hits]
 
 
-@pytest.mark.parametrize("again", ["CI runs on Linux", "ci runs on  linux.", "CI RUNS ON LINUX!"])
+@pytest.mark.parametrize("again", ["CI runs on Linux", "ci runs on  linux."])
 def test_capitals_spacing_and_a_stop_in_prose_change_nothing(kb, again):
     first = kb.memory.remember("CI runs on Linux.")
     done = kb.memory.remember(again)

@@ -257,8 +257,11 @@ def _duplicate(
     twins = read_atoms(view, [side.id for side in same_wording(view, own)])
     same = next((twin for twin in twins if twin.visibility == level), None)
     # Naming an atom and repeating its text is a revision of its other fields.
-    is_replaced = same is not None and any(old.id == same.id for old in replaced)
-    if same is None or (is_replaced and (draft.supersedes or _is_recased(draft, same))):
+    if same is None or (draft.supersedes and any(old.id == same.id for old in replaced)):
+        return None
+    # Other capitals are a correction, unless the whole text was typed without any.
+    is_typed_plain = draft.text.islower() and same.text[0].isupper() and not draft.key
+    if _is_recased(draft, same) and not is_typed_plain:
         return None
     ended = {old.id for old in replaced if old.id != same.id}
     leader = next(

@@ -13,6 +13,7 @@ from cdp_index.index.writer import Writer
 from cdp_index.privacy.resurrected import tombstoned
 from cdp_index.repo.git import GitError
 from cdp_index.repo.root import Repository
+from cdp_index.upkeep.stray_folders import heir_of
 
 _NAMED = 10
 _HINT = (
@@ -37,10 +38,9 @@ def check_lost(
     def check(writer: Writer) -> list[tuple[str, bool, str, str, bool]]:
         if not (lost := _lost(writer)):
             return []
-        named = _named(lost)
+        named = _named(lost, [copy.origin.path for copy in lost])
         if recover:
-            for copy in lost:
-                _put_back(writer, copy)
+            named = _named(lost, [_put_back(writer, copy) for copy in lost])
             return [("lost", True, f"Records brought back: {named}", "Commit them.", True)]
         if discard:
             for copy in lost:
@@ -89,24 +89,24 @@ def _is_in_place(repo: Repository, copy: Copy) -> bool:
     return any((root / copy.origin.path).exists() for root in roots)
 
 
-def _put_back(writer: Writer, copy: Copy) -> None:
-    """Write the file into its project, or if that has gone into the one around its old place."""
+def _put_back(writer: Writer, copy: Copy) -> str:
+    """Write the file into its project, or into what that has become, and return its path."""
     origin = copy.origin
     own = (project for project in writer.projects.all if project.slug == origin.project)
-    project = next(own, None) or writer.projects.at(origin.path)
+    project = next(own, None) or heir_of(writer, origin.path)
     content = b"".join(line + b"\n" for line in copy.lines)
-    writer.put(origin.path.split("/")[-3], project, "internal", content, copy.file.name)
+    return writer.put(origin.path.split("/")[-3], project, "internal", content, copy.file.name)
 
 
-def _named(lost: list[Copy]) -> str:
+def _named(lost: list[Copy], paths: list[str]) -> str:
     """Count the events, and name the first few. No text is shown: the reader may be anyone."""
     names = []
-    for copy in lost:
+    for copy, path in zip(lost, paths, strict=True):
         for text in copy.lines:
             line = _Line()
             with suppress(msgspec.DecodeError, UnicodeError):
                 line = msgspec.json.decode(text, type=_Line)
             subject = line.atom or line.item or line.target or line.id
-            names.append(f"{line.op} {subject} in {copy.origin.path}")
+            names.append(f"{line.op} {subject} in {path}")
     more = f"; and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return f"{len(names):,} ({'; '.join(names[:_NAMED])}{more})."

@@ -71,7 +71,7 @@ def check_folders(index: Index, fix: bool) -> list[Result]:
 
 
 def _check(writer: Writer, folder: str, files: list[StrayFile], fix: bool) -> Result:
-    project = _heir(writer, folder)
+    project = heir_of(writer, folder)
     target = f"{project.data_dir}/"
     found = f"{folder}/ holds records, but is no project's data folder. They are still read."
     if not fix:
@@ -85,7 +85,7 @@ def _check(writer: Writer, folder: str, files: list[StrayFile], fix: bool) -> Re
     return "folders", True, f"Moved the records of {folder}/ to {target}.", "Commit both.", True
 
 
-def _heir(writer: Writer, folder: str) -> Project:
+def heir_of(writer: Writer, folder: str) -> Project:
     """Return what the folder's project has become, if git knows, else the nearest project."""
     projects = writer.projects
     nearest, places = projects.at(folder), [project.path for project in projects.all]
