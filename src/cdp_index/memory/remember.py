@@ -259,9 +259,9 @@ def _duplicate(
     # Naming an atom and repeating its text is a revision of its other fields.
     if same is None or (draft.supersedes and any(old.id == same.id for old in replaced)):
         return None
-    # Other capitals are a correction, unless the whole text was typed without any.
-    is_typed_plain = draft.text.islower() and same.text[0].isupper() and not draft.key
-    if _is_recased(draft, same) and not is_typed_plain:
+    # Other capitals are a correction, unless the text was typed carelessly from its first word.
+    is_retyped = draft.text.split()[0] != same.text.split()[0] and not draft.key
+    if _is_recased(draft, same) and not is_retyped:
         return None
     ended = {old.id for old in replaced if old.id != same.id}
     leader = next(
