@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import combinations, takewhile
 from pathlib import Path
 
-from cdp_index.memory.claims import claims
+from cdp_index.knowledge.memory.claims import claims
 
 
 def read(path: Path) -> list[dict[str, str]]:

@@ -11,18 +11,18 @@ import time
 from contextlib import suppress
 from itertools import product
 
-from cdp_index.collections.codecs.frontmatter import decode, split
-from cdp_index.collections.filters import parse_filter
-from cdp_index.documents.changelogs import with_releases
-from cdp_index.documents.outline import pipe_tables
-from cdp_index.documents.readers import asciidoc, rst
-from cdp_index.documents.readers import text as plain_text
+from cdp_index.agents.work.commands import check_name
+from cdp_index.answers.search.query import MAX_QUERY_CHARS, parse_query
 from cdp_index.errors import CdpIndexError
 from cdp_index.interfaces.hooks.payloads import Payload
-from cdp_index.records.json_lines import read_objects
-from cdp_index.records.moments import read_moment
-from cdp_index.search.query import MAX_QUERY_CHARS, parse_query
-from cdp_index.work.commands import check_name
+from cdp_index.knowledge.collections.filters import parse_filter
+from cdp_index.knowledge.documents.changelogs import with_releases
+from cdp_index.knowledge.documents.codecs.frontmatter import decode, split
+from cdp_index.knowledge.documents.outline import pipe_tables
+from cdp_index.knowledge.documents.readers import asciidoc, rst
+from cdp_index.knowledge.documents.readers import text as plain_text
+from cdp_index.store.records.json_lines import read_objects
+from cdp_index.store.records.moments import read_moment
 
 GROWTH = 8
 # Linear time grows 8 times and quadratic 64. Under the floor, a ratio is noise.

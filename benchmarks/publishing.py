@@ -14,7 +14,7 @@ from pathlib import Path
 from harness import unpack
 
 import cdp_index
-from cdp_index.publishing.tables import TABLES
+from cdp_index.sharing.tables import TABLES
 
 # Long enough for Litestream to ship a publish.
 SETTLE_SECONDS = 4

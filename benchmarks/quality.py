@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import cdp_index
-from cdp_index.search.results import Mode
+from cdp_index.answers.search.results import Mode
 
 
 def read_records(path: Path) -> list[dict[str, str]]:

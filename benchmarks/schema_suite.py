@@ -12,10 +12,10 @@ from pathlib import Path
 import jsonschema_rs
 from harness import new_repository
 
-from cdp_index.checks.schemas import Schema
-from cdp_index.collections.items import Item, Origin
 from cdp_index.errors import SettingsError
-from cdp_index.repo.root import find_repository
+from cdp_index.knowledge.collections.checks.schemas import Schema
+from cdp_index.knowledge.collections.items import Item, Origin
+from cdp_index.store.repo.root import find_repository
 
 ITEM = Item(collection="suite", id="case", metadata={}, body="", origin=Origin("case.md"))
 # Where the suite expects its remotes/ folder to be served.

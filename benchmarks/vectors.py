@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cdp_index.index import database
-from cdp_index.index.items import Item, put_items
 from cdp_index.providers.onnx import MAX_TOKENS, OnnxEmbedder
-from cdp_index.repo.models import EmbeddingSettings
-from cdp_index.vectors.service import Vectors
+from cdp_index.store.index import database
+from cdp_index.store.index.items import Item, put_items
+from cdp_index.store.repo.models import EmbeddingSettings
+from cdp_index.store.vectors.facade import Vectors
 
 MODEL = EmbeddingSettings().model
 FILTERS = {"all": "TRUE", "10%": "item.id LIKE '%7'", "1%": "item.id LIKE '%77'"}

@@ -14,12 +14,12 @@ from typing import Any, Literal, get_args, get_origin
 import click
 import msgspec
 
-from cdp_index.checks.registry import KINDS
 from cdp_index.interfaces.cli.app import PROGRAM, root
 from cdp_index.interfaces.cli.commands import SECTIONS
 from cdp_index.interfaces.cli.frame import common_options
 from cdp_index.interfaces.mcp.tools import TOOL_SETS
-from cdp_index.repo.settings import settings_schema
+from cdp_index.knowledge.collections.checks.registry import KINDS
+from cdp_index.store.repo.settings import settings_schema
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = ("checks.md", "cli.md", "mcp.md", "settings.md")

@@ -10,7 +10,7 @@ from loopback.typeform import FIELDS, FORM_ID, response
 from mcp import Client
 from serving import TOKEN
 
-from cdp_index.interfaces.mcp.hosted import worker_protocol
+from cdp_index.interfaces.http.hosted import worker_protocol
 
 SECRET = "a-secret-for-the-webhook"
 SECRETS = {"CDP_INDEX_TOKEN": TOKEN, "TYPEFORM_WEBHOOK_SECRET": SECRET}

@@ -2,13 +2,13 @@
 
 import json
 
-from cdp_index.checks.rules import Rules
-from cdp_index.collections.catalog import declared
-from cdp_index.collections.files import list_files
-from cdp_index.collections.items import Item
-from cdp_index.collections.storage import Collection
-from cdp_index.repo.projects import Projects
-from cdp_index.repo.root import find_repository
+from cdp_index.knowledge.collections.catalog import declared
+from cdp_index.knowledge.collections.checks.rules import Rules
+from cdp_index.knowledge.collections.files import list_files
+from cdp_index.knowledge.collections.items import Item
+from cdp_index.knowledge.collections.storage import Collection
+from cdp_index.store.repo.projects import Projects
+from cdp_index.store.repo.root import find_repository
 
 
 def note(body="", **fields):

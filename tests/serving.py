@@ -12,8 +12,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from websockets.asyncio.client import connect
 
-from cdp_index.interfaces.mcp.http import create_http_server
-from cdp_index.interfaces.mcp.listening import host_names, listen, url_of
+from cdp_index.interfaces.http.app import create_http_server
+from cdp_index.interfaces.http.listening import host_names, listen, url_of
 from cdp_index.interfaces.mcp.tools import select_tools
 
 TOKEN = "a-token-for-the-tests"

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import apsw
 
-from cdp_index.collections.catalog import declared
-from cdp_index.collections.items import Diagnostic, Item
-from cdp_index.collections.storage import Collection
-from cdp_index.repo.projects import Projects
-from cdp_index.repo.root import find_repository
+from cdp_index.knowledge.collections.catalog import declared
+from cdp_index.knowledge.collections.items import Diagnostic, Item
+from cdp_index.knowledge.collections.storage import Collection
+from cdp_index.store.repo.projects import Projects
+from cdp_index.store.repo.root import find_repository
 
 META = {"type": "json", "merge": "top-level"}
 STATS = {"type": "sqlite", "path": "stats.sqlite", "table": "stats", "key": "slug"}

@@ -13,9 +13,9 @@ import xlsxwriter
 from cdp_index.errors import InputError, LimitError
 from cdp_index.interfaces.cli.app import run
 from cdp_index.providers.d1.client import BURST, INTERVAL
-from cdp_index.records.checks import _SHORT
-from cdp_index.records.sheets import read_sheet
-from cdp_index.repo.sources import TypeformSettings
+from cdp_index.store.records.checks import _SHORT
+from cdp_index.store.records.sheets import read_sheet
+from cdp_index.store.repo.sources import TypeformSettings
 
 UNITS = {"MB": 10**6, "MiB": 2**20}
 # The start of each row, and the figures that it must give, in order.
@@ -115,7 +115,7 @@ def test_the_page_agrees_with_the_constants():
 
 @pytest.mark.parametrize(("limit", "junk"), [("MAX_LINES", "\n"), ("MAX_BROKEN_LINES", "x\n")])
 def test_a_record_file_of_junk_is_read_only_so_far(repo, kb, monkeypatch, limit, junk):
-    monkeypatch.setattr(f"cdp_index.index.events.{limit}", 5)
+    monkeypatch.setattr(f"cdp_index.store.index.events.{limit}", 5)
     file = repo.path / kb.memory.remember("Deploys run on Fridays.").path
     file.write_text(file.read_text() + junk * 50)
     status = kb.status()
@@ -125,7 +125,7 @@ def test_a_record_file_of_junk_is_read_only_so_far(repo, kb, monkeypatch, limit,
 
 
 def test_an_import_of_too_many_values_is_refused(repo, kb, monkeypatch):
-    monkeypatch.setattr("cdp_index.records.json_lines.MAX_JSON_VALUES", 50)
+    monkeypatch.setattr("cdp_index.store.records.json_lines.MAX_JSON_VALUES", 50)
     file = repo.write("wide.json", json.dumps({"items": [{}] * 30}))
     for read in (kb.memory.import_, kb.graph.import_, lambda f: kb.ingest.typeform(file=f)):
         with pytest.raises(LimitError, match="over 50 values"):
@@ -178,7 +178,7 @@ def test_a_huge_body_on_standard_input_is_refused(repo):
 
 
 def test_running_out_of_memory_is_an_error_and_no_traceback(repo, monkeypatch, capsys):
-    monkeypatch.setattr("cdp_index.memory.transfer.read_objects", lambda *_: bytes(2**62))
+    monkeypatch.setattr("cdp_index.knowledge.memory.transfer.read_objects", lambda *_: bytes(2**62))
     assert run(["-C", str(repo.path), "memory", "import", "a"]) == 1
     assert capsys.readouterr().err.startswith("error: Memory ran out.")
 

@@ -7,7 +7,7 @@ from html import unescape
 
 import httpx2
 
-from cdp_index.interfaces.mcp.listening import listen
+from cdp_index.interfaces.http.listening import listen
 from cdp_index.interfaces.viewer.app import HOST, create_server
 
 

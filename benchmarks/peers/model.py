@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from cdp_index.providers.onnx import OnnxEmbedder
-from cdp_index.repo.models import DEFAULT_MODEL
+from cdp_index.store.repo.models import DEFAULT_MODEL
 
 DIMENSIONS = 384
 

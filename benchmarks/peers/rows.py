@@ -17,7 +17,7 @@ from pathlib import Path
 from memory_speed import statements
 from quality import read_questions, write_corpus
 
-from cdp_index.search.query import STOP_WORDS
+from cdp_index.answers.search.query import STOP_WORDS
 from peers.install import megabytes
 from peers.model import serve_model
 from peers.programs import BasicMemory, CdpIndex, Qmd, ServerMemory

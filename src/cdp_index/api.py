@@ -9,55 +9,55 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
+from cdp_index.answers.search.results import Filters, Mode, SearchResult
 from cdp_index.errors import CdpIndexError, RefusedError, UsageError
-from cdp_index.graph.derived.freshness import for_any_read, with_code, with_graph
-from cdp_index.index.access import Access
-from cdp_index.index.catch_up import Progress
-from cdp_index.index.database import explained
-from cdp_index.index.fresh import Index
-from cdp_index.records.audiences import parse_level
-from cdp_index.records.moments import Moment, read_moment
-from cdp_index.repo.root import Repository, find_repository
-from cdp_index.repo.trust import Request, Trust
-from cdp_index.search.results import Filters, Mode, SearchResult
-from cdp_index.services.arguments import output_path, several
-from cdp_index.services.loaders import LOADERS, SOURCES
-from cdp_index.services.retrieval import Retrieval, WordsOnly
-from cdp_index.services.unstable import Unstable
-from cdp_index.vectors.embedder import Embedder
-from cdp_index.vectors.service import Vectors
+from cdp_index.knowledge.graph.derived.freshness import for_any_read, with_code, with_graph
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.catch_up import Progress
+from cdp_index.store.index.database import translating_errors
+from cdp_index.store.index.fresh import Index
+from cdp_index.store.records.arguments import output_path, several
+from cdp_index.store.records.audiences import parse_level
+from cdp_index.store.records.moments import Moment, read_moment
+from cdp_index.store.repo.root import Repository, find_repository
+from cdp_index.store.repo.trust import Request, Trust
+from cdp_index.store.vectors.embedder import Embedder
+from cdp_index.store.vectors.facade import Vectors
+from cdp_index.wiring.loaders import LOADERS, SOURCES
+from cdp_index.wiring.retrieval import Retrieval, WordsOnly
+from cdp_index.wiring.unstable import Unstable
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from cdp_index.analytics.service import Analytics
-    from cdp_index.code.service import Code
-    from cdp_index.connect.setup import Connected
-    from cdp_index.context.pack import Pack
-    from cdp_index.context.why import Why
-    from cdp_index.index.backup import Backup, Restored
-    from cdp_index.index.sql import Table
-    from cdp_index.memory.service import Memory
-    from cdp_index.privacy.forget import Forgotten
-    from cdp_index.publishing.export import Exported
-    from cdp_index.repo.init import Initialized
-    from cdp_index.search.peers import Peers
-    from cdp_index.search.show import Shown
-    from cdp_index.services.ai import Ai
-    from cdp_index.services.collections import Collections
-    from cdp_index.services.feedback import Feedback
-    from cdp_index.services.graph import Graph
-    from cdp_index.services.ingest import Ingest
-    from cdp_index.services.publish import Publish
-    from cdp_index.services.workspace import Workspace
+    from cdp_index.agents.hosts.setup import Connected
+    from cdp_index.agents.skills.facade import Skills
+    from cdp_index.agents.transcripts.facade import Transcripts
+    from cdp_index.agents.work.facade import Work
+    from cdp_index.answers.ai.facade import Ai
+    from cdp_index.answers.context.pack import Pack
+    from cdp_index.answers.search.show import Shown
+    from cdp_index.answers.why.gather import Why
+    from cdp_index.answers.workspace.facade import Workspace
+    from cdp_index.answers.workspace.peers import Peers
+    from cdp_index.knowledge.analytics.facade import Analytics
+    from cdp_index.knowledge.code.facade import Code
+    from cdp_index.knowledge.collections.facade import Collections
+    from cdp_index.knowledge.feedback.facade import Feedback
+    from cdp_index.knowledge.graph.facade import Graph
+    from cdp_index.knowledge.memory.facade import Memory
+    from cdp_index.providers.facade import Ingest
+    from cdp_index.sharing.export import Exported
+    from cdp_index.sharing.facade import Publish
+    from cdp_index.store.index.backup import Backup, Restored
+    from cdp_index.store.index.sql import Table
+    from cdp_index.store.repo.init import Initialized
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
+    from cdp_index.upkeep.forget.forgetting import Forgotten
     from cdp_index.upkeep.metrics import Metrics
     from cdp_index.upkeep.status import Status
-    from cdp_index.work.service import Work
-    from cdp_index.work.skills import Skills
-    from cdp_index.work.transcripts.service import Transcripts
 
 Names = str | Sequence[str] | None
 
@@ -78,7 +78,7 @@ def open(
     a read spends about that many seconds catching up, and then answers with `stale` set.
     """
     start = Path(path).expanduser()
-    with explained(start):
+    with translating_errors(start):
         repo = find_repository(start)
     access = Access(
         index=Index(repo, LOADERS, SOURCES),
@@ -96,7 +96,7 @@ def open_database(
     path: str | os.PathLike[str], project: str | None = None, *, audience: str = "internal"
 ) -> "KnowledgeBase":
     """Open a SQLite export for reading. It needs no repository, git or model."""
-    from cdp_index.index.exported import ExportedIndex
+    from cdp_index.store.index.exported import ExportedIndex
 
     index = ExportedIndex(Path(path).expanduser().absolute())
     access = Access(index=index, audience=parse_level(audience), project=project)
@@ -150,84 +150,84 @@ class KnowledgeBase:
     @cached_property
     def memory(self) -> "Memory":
         """Facts and decisions."""
-        from cdp_index.memory.service import Memory
+        from cdp_index.knowledge.memory.facade import Memory
 
         return Memory(self._access, self._vectors)
 
     @cached_property
     def analytics(self) -> "Analytics":
         """Metrics and their trends."""
-        from cdp_index.analytics.service import Analytics
+        from cdp_index.knowledge.analytics.facade import Analytics
 
         return Analytics(self._access)
 
     @cached_property
     def feedback(self) -> "Feedback":
         """What users said."""
-        from cdp_index.services.feedback import Feedback
+        from cdp_index.knowledge.feedback.facade import Feedback
 
         return Feedback(self._access, self._vectors, self.trust)
 
     @cached_property
     def ingest(self) -> "Ingest":
         """Feedback and metrics from outside services."""
-        from cdp_index.services.ingest import Ingest
+        from cdp_index.providers.facade import Ingest
 
         return Ingest(self._access, self.trust)
 
     @cached_property
     def collections(self) -> "Collections":
         """Checked sets of Markdown files or table rows."""
-        from cdp_index.services.collections import Collections
+        from cdp_index.knowledge.collections.facade import Collections
 
         return Collections(self._access)
 
     @cached_property
     def publish(self) -> "Publish":
         """Hosted copies."""
-        from cdp_index.services.publish import Publish
+        from cdp_index.sharing.facade import Publish
 
         return Publish(self._access, self.trust)
 
     @cached_property
     def workspace(self) -> "Workspace":
         """Linked repositories, and the atoms offered to them."""
-        from cdp_index.services.workspace import Workspace
+        from cdp_index.answers.workspace.facade import Workspace
 
         return Workspace(self._access, self._peers())
 
     @cached_property
     def code(self) -> "Code":
         """Source files and their definitions."""
-        from cdp_index.code.service import Code
+        from cdp_index.knowledge.code.facade import Code
 
         return Code(self._access)
 
     @cached_property
     def transcripts(self) -> "Transcripts":
         """What was said in this user's agent sessions, once they have turned it on."""
-        from cdp_index.work.transcripts.service import Transcripts
+        from cdp_index.agents.transcripts.facade import Transcripts
 
         return Transcripts(self._access)
 
     @cached_property
     def skills(self) -> "Skills":
         """Procedures for agents, and their scripts."""
-        from cdp_index.work.skills import Skills
+        from cdp_index.agents.skills.facade import Skills
 
         return Skills(self._access, self.trust)
 
     @cached_property
     def work(self) -> "Work":
         """Tasks, handoffs and candidates for memory."""
-        from cdp_index.work.service import Work
+        from cdp_index.agents.work.facade import Work
 
         return Work(self._access, self.memory)
 
     @cached_property
     def graph(self) -> "Graph":
         """Entities and relationships, recorded and derived."""
-        from cdp_index.services.graph import Graph
+        from cdp_index.knowledge.graph.facade import Graph
 
         if isinstance(self._retrieval, WordsOnly):
             raise RefusedError(
@@ -240,7 +240,7 @@ class KnowledgeBase:
     @cached_property
     def ai(self) -> "Ai":
         """Answers, extraction and proposals from a language model, once one is configured."""
-        from cdp_index.services.ai import Ai
+        from cdp_index.answers.ai.facade import Ai
 
         def search(access: Access, query: str) -> SearchResult:
             return KnowledgeBase(access, self._retrieval).search(query)
@@ -254,7 +254,7 @@ class KnowledgeBase:
 
     def projected(self) -> "KnowledgeBase":
         """Return what a public export would hold, read-only and kept up to date. Close both."""
-        from cdp_index.publishing.mirror import PublicMirror
+        from cdp_index.sharing.mirror import PublicMirror
 
         if isinstance(self._index, PublicMirror):
             return self
@@ -313,7 +313,7 @@ class KnowledgeBase:
 
     def context(self, task: str | None = None, budget: int = 1500) -> "Pack":
         """Return the constraints and whatever bears on `task`, in at most `budget` tokens."""
-        from cdp_index.context.pack import build_pack
+        from cdp_index.answers.context.pack import build_pack
 
         return self._retrieval.find(
             self._access,
@@ -324,10 +324,10 @@ class KnowledgeBase:
 
     def why(self, reference: str, limit: int = 20) -> "Why":
         """Return what bears on a path, `path#symbol`, `path:line` or a symbol, with its history."""
-        from cdp_index.context.subjects import read_subjects
-        from cdp_index.context.why import why
+        from cdp_index.answers.why.gather import why
+        from cdp_index.answers.why.subjects import read_subjects
 
-        with explained(self.root):
+        with translating_errors(self.root):
             subjects = read_subjects(self._access, reference)
         access = self._access.deriving(with_graph)
         return access.read(lambda view: why(view, subjects, limit))
@@ -341,7 +341,7 @@ class KnowledgeBase:
 
     def sql(self, statement: str, params: Sequence[object] = (), timeout: float = 10) -> "Table":
         """Run one read-only SQL statement over the whole index, whatever the audience."""
-        from cdp_index.index.sql import run_sql
+        from cdp_index.store.index.sql import run_sql
 
         path = self._index.store.path
         access = self._access.deriving(with_graph)
@@ -349,15 +349,15 @@ class KnowledgeBase:
 
     def forget(self, id: str) -> "Forgotten":
         """Remove a record's text for good, and say who still holds it."""
-        from cdp_index.privacy.forget import forget
-        from cdp_index.publishing.generated import remove_holding
+        from cdp_index.sharing.generated import remove_holding
+        from cdp_index.upkeep.forget.forgetting import forget
 
         done = forget(self._access, self._vectors(), id, remove_holding)
         return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
 
     def forget_email(self, email: str) -> "Forgotten":
         """Forget every response that gave this address, which is itself stored nowhere."""
-        from cdp_index.services.originals import forget_email
+        from cdp_index.providers.typeform.originals import forget_email
 
         done = forget_email(self._access, self._vectors(), self.trust, email)
         return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
@@ -372,7 +372,7 @@ class KnowledgeBase:
         force: bool = False,
     ) -> "Exported":
         """Write what `public` or `internal` may read as ndjson, csv or sqlite, by the suffix."""
-        from cdp_index.publishing.export import export
+        from cdp_index.sharing.export import export
 
         file = output_path(path)
         return export(self._access, file, audience, format, _names(kind), force=force)
@@ -387,17 +387,17 @@ class KnowledgeBase:
         force: bool = False,
     ) -> "Exported":
         """Write Markdown about feedback, analytics or decisions: by default, all three."""
-        from cdp_index.publishing.report import report
+        from cdp_index.sharing.report import report
 
         file = output_path(path)
         return report(self._access, file, _names(subjects), audience, since, force=force)
 
     def init(self) -> "Initialized":
         """Write a `knowledge.json` at the root, or in the `projects/SLUG` named or open."""
-        from cdp_index.repo.init import initialize
+        from cdp_index.store.repo.init import initialize
 
         projects = self.scoped()._access.projects()
-        with explained(self.root):
+        with translating_errors(self.root):
             return initialize(self._repo, projects, self._access.project, self._access.folder)
 
     def build(
@@ -466,7 +466,7 @@ class KnowledgeBase:
 
     def connect(self, host: str, *, remove: bool = False, dry_run: bool = False) -> "Connected":
         """Set up an agent host, or undo that."""
-        from cdp_index.connect.setup import connect
+        from cdp_index.agents.hosts.setup import connect
 
         return connect(self._repo, self.skills, host, remove=remove, dry_run=dry_run)
 
@@ -490,7 +490,7 @@ class KnowledgeBase:
         return self._retrieval.vectors(self.trust)
 
     def _requests(self) -> list[Request]:
-        from cdp_index.services.approvals import trust_requests
+        from cdp_index.wiring.approvals import trust_requests
 
         return trust_requests(self._access, self.skills)
 

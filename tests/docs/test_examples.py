@@ -17,8 +17,8 @@ from docs.scenes import BETWEEN, SCENES, Shop
 import cdp_index
 from cdp_index.interfaces.cli.app import root, run
 from cdp_index.interfaces.cli.frame import Invocation
-from cdp_index.memory.events import MemoryEvent
-from cdp_index.repo.settings import read_settings
+from cdp_index.knowledge.memory.events import MemoryEvent
+from cdp_index.store.repo.settings import read_settings
 
 # These are parsed, and not run.
 NOT_RUN = {

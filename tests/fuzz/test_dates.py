@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cdp_index.errors import UsageError
-from cdp_index.records.dates import read_date
-from cdp_index.records.moments import read_moment
+from cdp_index.store.records.dates import read_date
+from cdp_index.store.records.moments import read_moment
 
 ZONES = st.integers(-48, 56).map(lambda quarters: timezone(timedelta(minutes=15 * quarters)))
 MOMENTS = st.datetimes(datetime(1000, 1, 2), datetime(9999, 12, 30), timezones=ZONES)

@@ -5,8 +5,8 @@ from fuzzing import fuzzed, json_values, made_of
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cdp_index.collections.filters import parse_filter, parse_scalar
 from cdp_index.errors import UsageError
+from cdp_index.knowledge.collections.filters import parse_filter, parse_scalar
 
 TEXT = made_of(
     *"\"',\\ =!<>~a1.\n", "true", "null", others=st.characters(codec="utf-8"), max_size=6

@@ -7,7 +7,7 @@ from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 from ruamel.yaml import YAML, YAMLError
 
-from cdp_index.collections.codecs.frontmatter import FrontmatterError, decode, split
+from cdp_index.knowledge.documents.codecs.frontmatter import FrontmatterError, decode, split
 
 # A file's text has been decoded, and its line ends made LF, before it is split.
 CHARACTER = st.characters(codec="utf-8", exclude_characters="\r\0")

@@ -6,7 +6,7 @@ from fuzzing import fuzzed, json_values, made_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdp_index.connect.profiles import PROFILES
+from cdp_index.agents.hosts.profiles import PROFILES
 from cdp_index.errors import InputError
 from cdp_index.interfaces.hooks.main import HookRun
 from cdp_index.interfaces.hooks.payloads import Payload, read_payload

@@ -13,11 +13,11 @@ from itertools import count
 import pytest
 from msgspec import inspect
 
-from cdp_index.analytics.observations import Observation
-from cdp_index.feedback.records import Response, TriageEvent
-from cdp_index.graph.events import GraphEvent
 from cdp_index.interfaces.cli.app import run
-from cdp_index.memory.events import MemoryEvent
+from cdp_index.knowledge.analytics.observations import Observation
+from cdp_index.knowledge.feedback.records import Response, TriageEvent
+from cdp_index.knowledge.graph.events import GraphEvent
+from cdp_index.knowledge.memory.events import MemoryEvent
 
 SAMPLE = 4 * int(os.environ.get("FUZZ", 1))
 AT = "2026-03-01T00:00:00.000000Z"

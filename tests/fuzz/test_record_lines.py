@@ -18,12 +18,12 @@ from hypothesis import strategies as st
 from msgspec import inspect
 
 import cdp_index
-from cdp_index.analytics.observations import Observation
 from cdp_index.errors import CdpIndexError
-from cdp_index.feedback.records import Response, TriageEvent
-from cdp_index.graph.events import GraphEvent
-from cdp_index.memory.events import MemoryEvent
-from cdp_index.records.snapshots import Merged
+from cdp_index.knowledge.analytics.observations import Observation
+from cdp_index.knowledge.feedback.records import Response, TriageEvent
+from cdp_index.knowledge.graph.events import GraphEvent
+from cdp_index.knowledge.memory.events import MemoryEvent
+from cdp_index.store.records.snapshots import Merged
 
 # Few, so that records collide and refer to one another.
 IDS = ["aaaaaaaa", "bbbbbbbb", "cccccccc"]

@@ -11,11 +11,11 @@ from mcp import Client
 from serving import BEARER, serving
 
 import cdp_index
-from cdp_index.index.catch_up import CatchUp
+from cdp_index.interfaces import background
 from cdp_index.interfaces.cli.app import run
-from cdp_index.interfaces.mcp import background
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools
+from cdp_index.store.index.catch_up import CatchUp
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ from serving import BEARER, over_http, over_websocket, serving
 from viewing import crawl, viewing
 
 import cdp_index
-from cdp_index.connect.profiles import PROFILES
+from cdp_index.agents.hosts.profiles import PROFILES
 from cdp_index.interfaces.cli.app import run
 from cdp_index.interfaces.mcp.server import create_server
 from cdp_index.interfaces.mcp.tools import reading_tools, select_tools

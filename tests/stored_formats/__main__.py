@@ -21,8 +21,8 @@ from loopback.typeform import FIELDS, FORM_ID, TOKEN, Typeform, response
 from stored_formats.archive import pack
 
 import cdp_index
-from cdp_index.repo.root import find_repository
-from cdp_index.work.failures import log_failure
+from cdp_index.agents.work.failures import log_failure
+from cdp_index.store.repo.root import find_repository
 
 FILES = {
     "docs/queue.md": "---\nvisibility: public\n---\n# The queue\n\nCheckout calls Postgres.\n",

@@ -13,11 +13,11 @@ import pytest
 from stored_formats.archive import ARCHIVES, unpack
 
 import cdp_index
-from cdp_index.feedback.raw import raw_store
-from cdp_index.repo.root import config_folder, find_repository
-from cdp_index.repo.settings import Settings
-from cdp_index.services.loaders import LOADERS
-from cdp_index.work.failures import read_failures
+from cdp_index.agents.work.failures import read_failures
+from cdp_index.knowledge.feedback.raw import raw_store
+from cdp_index.store.repo.root import config_folder, find_repository
+from cdp_index.store.repo.settings import Settings
+from cdp_index.wiring.loaders import LOADERS
 
 # The record types of each stream, by its folder.
 STREAMS = {each.data_folder: each._decoder.type for each in LOADERS if each.data_folder}

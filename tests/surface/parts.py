@@ -15,17 +15,17 @@ from surface.compare import REQUIRED
 from surface.outputs import FAILURE, OUTPUTS
 
 import cdp_index
-from cdp_index.checks.registry import KINDS
-from cdp_index.connect.hosts import HOSTS
-from cdp_index.connect.profiles import PROFILES
+from cdp_index.agents.hosts.catalog import HOSTS
+from cdp_index.agents.hosts.profiles import PROFILES
 from cdp_index.interfaces.cli.app import PROGRAM, root
-from cdp_index.interfaces.mcp import monitoring
-from cdp_index.interfaces.mcp.http import create_http_server
+from cdp_index.interfaces.http import monitoring
+from cdp_index.interfaces.http.app import create_http_server
 from cdp_index.interfaces.mcp.resources import RESOURCES
 from cdp_index.interfaces.mcp.tools import TOOL_SETS
 from cdp_index.interfaces.viewer.app import create_server
-from cdp_index.repo.settings import settings_schema
-from cdp_index.services.pushing import PushState
+from cdp_index.knowledge.collections.checks.registry import KINDS
+from cdp_index.sharing.pushing import PushState
+from cdp_index.store.repo.settings import settings_schema
 
 SQL_PAGE = Path(__file__).parents[2] / "docs" / "index.md"
 

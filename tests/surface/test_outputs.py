@@ -15,11 +15,11 @@ from loopback.typeform import response
 from surface.outputs import FAILURE, OUTPUTS
 from surface.parts import every_command
 
+from cdp_index.agents.work.candidates import propose
+from cdp_index.agents.work.journal import open_journal
 from cdp_index.interfaces.cli.app import run
 from cdp_index.interfaces.encoding import to_json
-from cdp_index.repo.root import find_repository
-from cdp_index.work.candidates import propose
-from cdp_index.work.journal import open_journal
+from cdp_index.store.repo.root import find_repository
 
 SERVERS = [row for row in OUTPUTS if row[0] in ("serve --http", "view")]
 HOSTED = [row for row in OUTPUTS if row[0].startswith("publish d1")]

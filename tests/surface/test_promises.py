@@ -8,9 +8,9 @@ from surface import compare, parts, python
 
 import cdp_index
 from cdp_index import public
+from cdp_index.answers.workspace.facade import Workspace
 from cdp_index.interfaces.cli.commands.search import search
 from cdp_index.interfaces.mcp.tools import TOOL_SETS, finding
-from cdp_index.services.workspace import Workspace
 
 current = cache(parts.current)
 

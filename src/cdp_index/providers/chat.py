@@ -5,11 +5,11 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from cdp_index.assist.chat import ChatModel
+from cdp_index.answers.ai.chat import ChatModel
 from cdp_index.errors import ModelError, ModelOutageError, ServiceError
 from cdp_index.providers.endpoint import BLAMES_TEXT, Endpoint
-from cdp_index.repo.models import AiSettings
-from cdp_index.repo.trust import Request, Trust
+from cdp_index.store.repo.models import AiSettings
+from cdp_index.store.repo.trust import Request, Trust
 
 T = TypeVar("T")
 

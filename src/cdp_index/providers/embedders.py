@@ -10,11 +10,11 @@ import msgspec
 
 from cdp_index.errors import ModelError
 from cdp_index.providers.onnx import OnnxEmbedder
-from cdp_index.records.audiences import parse_level
-from cdp_index.repo.models import EmbeddingSettings
-from cdp_index.repo.root import Repository
-from cdp_index.repo.trust import Request
-from cdp_index.vectors.embedder import Embedder, Usage
+from cdp_index.store.records.audiences import parse_level
+from cdp_index.store.repo.models import EmbeddingSettings
+from cdp_index.store.repo.root import Repository
+from cdp_index.store.repo.trust import Request
+from cdp_index.store.vectors.embedder import Embedder, Usage
 
 if TYPE_CHECKING:
     import numpy as np

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from cdp_index.errors import ServiceError
-from cdp_index.repo.trust import Request
+from cdp_index.store.repo.trust import Request
 
 if TYPE_CHECKING:
     from cdp_index.providers.http import Reply

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from cdp_index.errors import ModelError
-from cdp_index.records.text import well_formed
+from cdp_index.store.records.text import well_formed
 
 if TYPE_CHECKING:
     import numpy as np

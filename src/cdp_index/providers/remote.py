@@ -12,7 +12,7 @@ from cdp_index.errors import CdpIndexError, ModelError, ModelOutageError, Servic
 from cdp_index.providers import ollama, openai
 from cdp_index.providers.breaker import Breaker
 from cdp_index.providers.endpoint import BLAMES_TEXT, Endpoint
-from cdp_index.repo.models import EmbeddingSettings
+from cdp_index.store.repo.models import EmbeddingSettings
 
 if TYPE_CHECKING:
     import numpy as np

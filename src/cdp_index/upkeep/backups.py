@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from cdp_index.index import backup
-from cdp_index.index.access import Access
-from cdp_index.index.database import explained
-from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.store.index import backup
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.database import translating_errors
+from cdp_index.store.index.fresh import WRITE_WAIT_SECONDS, Index
 
 
 def back_up(access: Access, destination: Path | None) -> backup.Backup:
@@ -17,7 +17,7 @@ def back_up(access: Access, destination: Path | None) -> backup.Backup:
 
 def restore(index: Index, source: Path) -> backup.Restored:
     """Put a backup in place while no other process writes, and catch up from it."""
-    with explained(index.repo.root), index.store.lock(WRITE_WAIT_SECONDS):
+    with translating_errors(index.repo.root), index.store.lock(WRITE_WAIT_SECONDS):
         restored = backup.restore(index.store.path, index.repo.local_dir, source)
     index.use(lambda db: index.update(db, WRITE_WAIT_SECONDS))
     return restored

@@ -9,12 +9,12 @@ import apsw
 import msgspec
 
 from cdp_index.errors import BusyError, CdpIndexError, ModelError
-from cdp_index.graph.derived.freshness import refresh_graph
-from cdp_index.index.catch_up import Progress
-from cdp_index.index.fresh import Index
-from cdp_index.index.loader import Problem
+from cdp_index.knowledge.graph.derived.freshness import refresh_graph
+from cdp_index.store.index.catch_up import Progress
+from cdp_index.store.index.fresh import Index
+from cdp_index.store.index.loader import Problem
+from cdp_index.store.vectors.facade import Vectors
 from cdp_index.upkeep.status import stored_problems
-from cdp_index.vectors.service import Vectors
 
 _BUILD_WAIT_SECONDS = 600
 _REST_SECONDS = 2.0

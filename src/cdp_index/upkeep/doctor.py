@@ -6,30 +6,36 @@ from collections.abc import Iterator
 import apsw
 import msgspec
 
-from cdp_index.connect.verify import try_hosts
+from cdp_index.agents.hosts.verify import try_hosts
+from cdp_index.agents.work.failures import clear_failures, read_failures
 from cdp_index.errors import CdpIndexError
-from cdp_index.feedback.records import TRIAGE_STREAM
-from cdp_index.index.access import Access
-from cdp_index.index.database import DAMAGE, is_damage
-from cdp_index.index.events import forgotten_ids
-from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
-from cdp_index.index.items import check_words
-from cdp_index.index.writer import Writer
-from cdp_index.memory.freshness import refresh_evidence
-from cdp_index.privacy.atom_records import embedded_texts, lines_about
-from cdp_index.privacy.response_records import erase_originals
-from cdp_index.privacy.resurrected import conflicted, repair, resurrected, resurrected_lines, settle
-from cdp_index.privacy.scrub import scrub, still_held
-from cdp_index.privacy.tombstones import unkept
-from cdp_index.publishing.generated import remove_holding
-from cdp_index.repo.trust import Trust
+from cdp_index.knowledge.feedback.records import TRIAGE_STREAM
+from cdp_index.knowledge.memory.freshness import refresh_evidence
+from cdp_index.sharing.generated import remove_holding
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.database import DAMAGE, is_damage
+from cdp_index.store.index.events import forgotten_ids
+from cdp_index.store.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.store.index.items import check_words
+from cdp_index.store.index.writer import Writer
+from cdp_index.store.repo.trust import Trust
+from cdp_index.store.vectors.facade import Vectors
+from cdp_index.upkeep.forget.atom_records import embedded_texts, lines_about
+from cdp_index.upkeep.forget.response_records import erase_originals
+from cdp_index.upkeep.forget.resurrected import (
+    conflicted,
+    repair,
+    resurrected,
+    resurrected_lines,
+    settle,
+)
+from cdp_index.upkeep.forget.scrub import scrub, still_held
+from cdp_index.upkeep.forget.tombstones import unkept
 from cdp_index.upkeep.lost import check_lost
 from cdp_index.upkeep.passed_over import passed_over
 from cdp_index.upkeep.status import stored_problems
 from cdp_index.upkeep.stray_folders import check_folders
 from cdp_index.upkeep.whereabouts import whereabouts
-from cdp_index.vectors.service import Vectors
-from cdp_index.work.failures import clear_failures, read_failures
 
 _FIX = "Run `cdp-index doctor --fix`."
 

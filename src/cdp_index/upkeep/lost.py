@@ -6,13 +6,20 @@ from pathlib import Path
 import msgspec
 
 from cdp_index.errors import UsageError
-from cdp_index.index.access import Access
-from cdp_index.index.copies import MAX_DAYS, Copy, erase_copies, names_in_git, prune, read_copies
-from cdp_index.index.fresh import Index
-from cdp_index.index.writer import Writer
-from cdp_index.privacy.resurrected import tombstoned
-from cdp_index.repo.git import GitError
-from cdp_index.repo.root import Repository
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.copies import (
+    MAX_DAYS,
+    Copy,
+    erase_copies,
+    names_in_git,
+    prune,
+    read_copies,
+)
+from cdp_index.store.index.fresh import Index
+from cdp_index.store.index.writer import Writer
+from cdp_index.store.repo.git import GitError
+from cdp_index.store.repo.root import Repository
+from cdp_index.upkeep.forget.resurrected import tombstoned
 from cdp_index.upkeep.stray_folders import heir_of
 
 _NAMED = 10

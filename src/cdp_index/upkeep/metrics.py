@@ -4,11 +4,11 @@ import math
 
 import msgspec
 
-from cdp_index.index.access import Access
-from cdp_index.index.store import Store
-from cdp_index.index.timings import LOCK_WAIT, TRANSACTION
-from cdp_index.index.view import View
-from cdp_index.vectors.service import VectorHealth, Vectors
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.store import Store
+from cdp_index.store.index.timings import LOCK_WAIT, TRANSACTION
+from cdp_index.store.index.view import View
+from cdp_index.store.vectors.facade import VectorHealth, Vectors
 
 
 class Timing(msgspec.Struct, frozen=True):

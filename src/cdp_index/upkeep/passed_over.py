@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import apsw
 import msgspec
 
-from cdp_index.index.fresh import Index
-from cdp_index.index.kinds import CODE
+from cdp_index.store.index.fresh import Index
+from cdp_index.store.index.kinds import CODE
 
 _MAX_SUFFIXES = 10
 
@@ -21,10 +21,10 @@ class PassedOver(msgspec.Struct, frozen=True):
 
 def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
     """Count the files that git would track and the index left out, other than `problems`."""
-    from cdp_index.code.names import suffix_of
-    from cdp_index.code.reasons import why_passed_over
-    from cdp_index.code.screen import Screen
-    from cdp_index.code.sources import list_own_files
+    from cdp_index.knowledge.code.names import suffix_of
+    from cdp_index.knowledge.code.reasons import why_passed_over
+    from cdp_index.knowledge.code.screen import Screen
+    from cdp_index.knowledge.code.sources import list_own_files
 
     projects = index.projects(db)
     screen = Screen(index.repo, projects)

@@ -5,19 +5,19 @@ from collections import Counter
 import apsw
 import msgspec
 
-from cdp_index.index.access import Access
-from cdp_index.index.loader import Problem
-from cdp_index.index.runs import SourceStatus, source_states
-from cdp_index.index.view import View
-from cdp_index.memory.atoms import count_drifted
-from cdp_index.memory.branch import uncommitted
-from cdp_index.memory.disputes import open_disputes
-from cdp_index.records.audiences import readable_by
-from cdp_index.repo.root import Repository
-from cdp_index.repo.trust import Request, Trust
+from cdp_index.knowledge.memory.atoms import count_drifted
+from cdp_index.knowledge.memory.branch import uncommitted
+from cdp_index.knowledge.memory.disputes import open_disputes
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.loader import Problem
+from cdp_index.store.index.runs import SourceStatus, source_states
+from cdp_index.store.index.view import View
+from cdp_index.store.records.audiences import readable_by
+from cdp_index.store.repo.root import Repository
+from cdp_index.store.repo.trust import Request, Trust
+from cdp_index.store.vectors.facade import VectorHealth, Vectors
 from cdp_index.upkeep.metrics import Timing, timings
 from cdp_index.upkeep.passed_over import PassedOver, passed_over
-from cdp_index.vectors.service import VectorHealth, Vectors
 
 
 class ProjectStatus(msgspec.Struct, frozen=True):

@@ -11,21 +11,21 @@ import apsw
 import msgspec
 
 from cdp_index.errors import LimitError, RefusedError
-from cdp_index.index.access import Access
-from cdp_index.index.events import forgotten_ids
-from cdp_index.index.fresh import WRITE_WAIT_SECONDS, Index
-from cdp_index.index.items import as_json
-from cdp_index.index.loader import Loader
-from cdp_index.index.scan import record_roots
-from cdp_index.index.snapshots import SnapshotLoader
-from cdp_index.index.strays import Strays
-from cdp_index.index.writer import Writer
-from cdp_index.records.events import new_id
-from cdp_index.records.files import replace_file
-from cdp_index.records.snapshots import Merged
-from cdp_index.repo.git import is_ignored
-from cdp_index.repo.moves import moved_to
-from cdp_index.repo.projects import Project
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.events import forgotten_ids
+from cdp_index.store.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.store.index.items import as_json
+from cdp_index.store.index.loader import Loader
+from cdp_index.store.index.scan import record_roots
+from cdp_index.store.index.snapshots import SnapshotLoader
+from cdp_index.store.index.strays import Strays
+from cdp_index.store.index.writer import Writer
+from cdp_index.store.records.events import new_id
+from cdp_index.store.records.files import replace_file
+from cdp_index.store.records.snapshots import Merged
+from cdp_index.store.repo.git import is_ignored
+from cdp_index.store.repo.moves import moved_to
+from cdp_index.store.repo.projects import Project
 
 # The fields of a `Finding`.
 Result = tuple[str, bool, str, str, bool]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cdp_index.index.home import left_behind
-from cdp_index.repo.root import Repository
-from cdp_index.repo.sparse import sparse_notice
+from cdp_index.store.index.home import left_behind
+from cdp_index.store.repo.root import Repository
+from cdp_index.store.repo.sparse import sparse_notice
 
 
 def whereabouts(repo: Repository) -> Iterator[tuple[str, bool, str, str]]:

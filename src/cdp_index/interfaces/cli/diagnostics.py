@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from cdp_index import __version__
-from cdp_index.records.inert import clean
+from cdp_index.store.records.inert import clean
 
 if TYPE_CHECKING:
-    from cdp_index.collections.items import Diagnostic
+    from cdp_index.knowledge.collections.items import Diagnostic
 
 
 def annotation(found: "Diagnostic") -> str:

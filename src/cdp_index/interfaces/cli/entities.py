@@ -11,7 +11,7 @@ from cdp_index.interfaces.encoding import to_json
 
 if TYPE_CHECKING:
     from cdp_index import Entity, Relationship
-    from cdp_index.services.graph import Graph
+    from cdp_index.knowledge.graph.facade import Graph
 
 _RELATIONSHIPS_SHOWN = 20
 
@@ -46,7 +46,7 @@ def say_relationship(run: Invocation, link: "Relationship") -> None:
 
 def sentence(link: "Relationship") -> str:
     """Return a relationship on one line."""
-    from cdp_index.graph.formats import is_edge
+    from cdp_index.knowledge.graph.formats import is_edge
 
     names = [member.name or member.entity for member in link.members]
     if is_edge(link):

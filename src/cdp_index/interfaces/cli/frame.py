@@ -20,8 +20,8 @@ import click
 
 from cdp_index.errors import CdpIndexError, RefusedError, UsageError
 from cdp_index.interfaces.cli import terminal
-from cdp_index.records.audiences import LEVELS
-from cdp_index.repo.sections import Visibility
+from cdp_index.store.records.audiences import LEVELS
+from cdp_index.store.repo.sections import Visibility
 
 if TYPE_CHECKING:
     from cdp_index.api import KnowledgeBase

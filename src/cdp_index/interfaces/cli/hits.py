@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cdp_index.index.kinds import kind_of
 from cdp_index.interfaces.cli.frame import Invocation
 from cdp_index.interfaces.cli.terminal import Part, Style, one_line, say, styled
+from cdp_index.store.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Hit
@@ -59,7 +59,7 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
 
 def _say_atom(hit: "Hit", query: str) -> None:
     """Print the whole statement, as a part of one could mislead."""
-    from cdp_index.search.highlight import excerpt
+    from cdp_index.answers.search.highlight import excerpt
 
     title = styled(f"  {hit.title}" if hit.title else "", "strong")
     labels = badges(hit.status, hit.freshness, hit.visibility)
@@ -72,7 +72,7 @@ def _say_atom(hit: "Hit", query: str) -> None:
 
 def _say_commit(hit: "Hit", query: str) -> None:
     """Print a commit's hash, day and subject, and the lines of its body that best match."""
-    from cdp_index.search.highlight import excerpt
+    from cdp_index.answers.search.highlight import excerpt
 
     subject = styled(f"  {hit.title}" if hit.title else "", "strong")
     about = styled(f"  commit {(hit.at or '')[:10]}".rstrip(), "faint")
@@ -84,7 +84,7 @@ def _say_commit(hit: "Hit", query: str) -> None:
 
 def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
     """Print where a hit is, its title, and the lines of it that best match `query`."""
-    from cdp_index.search.highlight import excerpt
+    from cdp_index.answers.search.highlight import excerpt
 
     lines = excerpt(hit.text, query, EXCERPT_LINES)
     first = hit.line or 1
@@ -100,7 +100,7 @@ def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
 
 def _name(hit: "Hit") -> str:
     """Return a document's title, with the page of a PDF, or the symbol in a source file."""
-    from cdp_index.documents.formats import format_of
+    from cdp_index.knowledge.documents.formats import format_of
 
     match format_of(hit.path or ""):
         case None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cdp_index.interfaces.cli.atoms import moment
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.terminal import Part, count, one_line, say, styled
-from cdp_index.records.text import shortened
+from cdp_index.store.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import FeedbackAnswer, FeedbackAttachment, FeedbackDetail, FeedbackItem, Themes

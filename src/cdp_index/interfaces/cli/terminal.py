@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TextIO
 import click
 
 from cdp_index.interfaces.encoding import to_json
-from cdp_index.records.inert import clean as clean
+from cdp_index.store.records.inert import clean as clean
 
 Style = Literal["plain", "strong", "faint", "place", "match", "good", "warning", "bad"]
 

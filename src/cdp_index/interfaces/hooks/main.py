@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from cdp_index.connect.profiles import PROFILES, Hook, Profile
+from cdp_index.agents.hosts.profiles import PROFILES, Hook, Profile
 from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.interfaces.hooks.payloads import Payload, read_payload
 
@@ -55,8 +55,8 @@ class HookRun:
         """Leave the failures where `doctor` finds them."""
         if not self.failures:
             return
-        from cdp_index.services.hooks import hook_repository
-        from cdp_index.work.failures import log_failure
+        from cdp_index.agents.hooks.events import hook_repository
+        from cdp_index.agents.work.failures import log_failure
 
         if repo := hook_repository(Path(self._folder)):
             for message in dict.fromkeys(self.failures):
@@ -99,14 +99,14 @@ def _act(
     profile: Profile, hook: Hook, payload: Payload, failures: list[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield context for the agent and a message for the person. The last in time is sent."""
-    from cdp_index.work.commands import check_name
+    from cdp_index.agents.work.commands import check_name
 
     paths = payload.paths if hook.event == "tool" and not hook.failed else []
     is_command = payload.text("tool_name") == profile.shell and not payload.interrupted
     check = check_name(payload.command) if is_command else None
     if hook.event == "tool" and not (paths or check):
         return
-    from cdp_index.services.hooks import Session, hook_repository
+    from cdp_index.agents.hooks.events import Session, hook_repository
 
     folder = Path(payload.folder)
     if (repo := hook_repository(folder)) is None:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from cdp_index.errors import InputError, LimitError
-from cdp_index.records.text import well_formed
+from cdp_index.store.records.text import well_formed
 
 MAX_INPUT_BYTES = 20_000_000
 _MOST_PATHS = 20

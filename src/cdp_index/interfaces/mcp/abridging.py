@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cdp_index.index.kinds import kind_of
+from cdp_index.store.index.kinds import kind_of
 
 LINES = 3
 LINE_CHARS = 160
@@ -30,7 +30,7 @@ def _brief(hit: dict[str, Any], query: str) -> dict[str, Any]:
 
 
 def _best_lines(text: str, query: str, line: int | None) -> dict[str, Any]:
-    from cdp_index.search.highlight import excerpt
+    from cdp_index.answers.search.highlight import excerpt
 
     best = excerpt(text, query, LINES)
     if not best:

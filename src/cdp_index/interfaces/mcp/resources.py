@@ -6,7 +6,7 @@ from mcp import MCPError, types
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.interfaces.mcp.replies import reply
-from cdp_index.memory.events import AtomType
+from cdp_index.knowledge.memory.events import AtomType
 
 MAX_ATOMS = 50
 _MIME_TYPE = "application/json"

@@ -11,7 +11,7 @@ import anyio
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from cdp_index.interfaces.mcp.background import Background
+from cdp_index.interfaces.background import Background
 
 MAX_LINE_CHARACTERS = 20_000_000
 

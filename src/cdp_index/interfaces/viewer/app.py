@@ -17,8 +17,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import AmbiguousError, CdpIndexError, NotFoundError, RefusedError, UsageError
-from cdp_index.interfaces.mcp.gate import Gate
-from cdp_index.interfaces.mcp.listening import host_names
+from cdp_index.interfaces.http.gate import Gate
+from cdp_index.interfaces.http.listening import host_names
 from cdp_index.interfaces.viewer import graph, metrics, pages
 from cdp_index.interfaces.viewer.site import Site
 

@@ -10,13 +10,13 @@ import nh3
 import pyromark
 from markupsafe import Markup, escape
 
-from cdp_index.checks.anchors import slug
-from cdp_index.documents.targets import MARKDOWN
-from cdp_index.index.kinds import kind_of
-from cdp_index.memory.remember import settle_command
-from cdp_index.search.highlight import excerpt
-from cdp_index.search.results import Hit
-from cdp_index.search.show import Shown
+from cdp_index.answers.search.highlight import excerpt
+from cdp_index.answers.search.results import Hit
+from cdp_index.answers.search.show import Shown
+from cdp_index.knowledge.collections.checks.anchors import slug
+from cdp_index.knowledge.documents.targets import MARKDOWN
+from cdp_index.knowledge.memory.remember import settle_command
+from cdp_index.store.index.kinds import kind_of
 
 # A document's own ids get this prefix, so that none can stand in for one of the page's.
 ID_PREFIX = "doc-"

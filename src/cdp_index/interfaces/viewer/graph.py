@@ -13,9 +13,9 @@ from starlette.responses import Response
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import NotFoundError, UsageError
-from cdp_index.graph.traversal import Neighborhood
 from cdp_index.interfaces.viewer.filters import address
 from cdp_index.interfaces.viewer.site import Site, number, text
+from cdp_index.knowledge.graph.traversal import Neighborhood
 
 NEIGHBORS, MOST_OPEN = 20, 12
 

@@ -13,9 +13,9 @@ import nh3
 import pyromark
 from markupsafe import Markup
 
-from cdp_index.checks.anchors import Anchors, slug
-from cdp_index.graph.derived.links import Followed
 from cdp_index.interfaces.viewer.filters import ID_PREFIX, address, anchor, item_address
+from cdp_index.knowledge.collections.checks.anchors import Anchors, slug
+from cdp_index.knowledge.graph.derived.links import Followed
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES

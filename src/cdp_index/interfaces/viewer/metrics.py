@@ -11,10 +11,10 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import Response
 
-from cdp_index.analytics.trends import Trend
+from cdp_index.answers.browse.listing import Listed
 from cdp_index.interfaces.viewer.filters import figure
 from cdp_index.interfaces.viewer.site import Site, text
-from cdp_index.search.listing import Listed
+from cdp_index.knowledge.analytics.trends import Trend
 
 SPANS = {"30d": "30 days", "90d": "90 days", "365d": "Year", "1970-01-01": "All time"}
 # The page has a chart of each size, and the style sheet shows the one that fits.

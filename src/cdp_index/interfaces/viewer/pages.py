@@ -5,14 +5,14 @@ from typing import cast, get_args
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
+from cdp_index.answers.search.results import Mode
+from cdp_index.answers.search.show import Shown
 from cdp_index.errors import NotFoundError, UsageError
-from cdp_index.index.kinds import kind_of
 from cdp_index.interfaces.viewer import markdown
 from cdp_index.interfaces.viewer.filters import is_markdown
 from cdp_index.interfaces.viewer.site import Site, number, text
-from cdp_index.memory.events import AtomType
-from cdp_index.search.results import Mode
-from cdp_index.search.show import Shown
+from cdp_index.knowledge.memory.events import AtomType
+from cdp_index.store.index.kinds import kind_of
 
 HITS, ROWS, RESPONSES = 10, 50, 25
 # Search and feedback have no offset: a page reads all those before it.

@@ -11,8 +11,8 @@ from starlette.responses import HTMLResponse
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import UsageError
-from cdp_index.index.kinds import KINDS
 from cdp_index.interfaces.viewer.filters import FILTERS, address
+from cdp_index.store.index.kinds import KINDS
 
 
 class Site:

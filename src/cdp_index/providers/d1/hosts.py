@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from cdp_index.errors import SettingsError
-from cdp_index.repo.hosting import D1Settings
-from cdp_index.repo.trust import Request, Trust
+from cdp_index.store.repo.hosting import D1Settings
+from cdp_index.store.repo.trust import Request, Trust
 
 if TYPE_CHECKING:
     from cdp_index.providers.d1.client import Client

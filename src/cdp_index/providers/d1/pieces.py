@@ -6,12 +6,12 @@ from typing import TypeVar
 import apsw
 import msgspec
 
-from cdp_index.index.database import transaction
 from cdp_index.providers.d1.schema import columns
-from cdp_index.publishing.database import projected, put_units
-from cdp_index.publishing.projection import BATCH, Unit
-from cdp_index.publishing.tables import TABLES
-from cdp_index.records.batching import batched
+from cdp_index.sharing.database import projected, put_units
+from cdp_index.sharing.projection import BATCH, Unit
+from cdp_index.sharing.tables import TABLES
+from cdp_index.store.index.database import transaction
+from cdp_index.store.records.batching import batched
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from cdp_index.errors import RefusedError, ServiceError, TooNewError
-from cdp_index.index.access import Access
-from cdp_index.index.exported import AUDIENCE_KEY
 from cdp_index.providers.d1 import schema
 from cdp_index.providers.d1.client import Client, Statement
 from cdp_index.providers.d1.pieces import MAX_ROW_BYTES, REQUEST_BYTES, packed, pieces, staged
-from cdp_index.publishing.projection import Unit
-from cdp_index.publishing.publish import Key, Published, publish
+from cdp_index.sharing.projection import Unit
+from cdp_index.sharing.publish import Key, Published, publish
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.exported import AUDIENCE_KEY
 
 DIGESTS_PER_PAGE = 20_000
 # A unit counts as at least this much of a request. Deleting one costs as its text does, which is

@@ -1,7 +1,7 @@
 """Where the key is sent, and when that needs consent."""
 
-from cdp_index.repo.sources import PosthogSettings
-from cdp_index.repo.trust import Request
+from cdp_index.store.repo.sources import PosthogSettings
+from cdp_index.store.repo.trust import Request
 
 KEY_VARIABLE = "POSTHOG_PERSONAL_API_KEY"
 _REGIONS = {"us": "https://us.posthog.com", "eu": "https://eu.posthog.com"}

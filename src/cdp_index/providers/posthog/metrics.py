@@ -4,10 +4,10 @@ import re
 
 import msgspec
 
-from cdp_index.analytics.people import names_a_person
 from cdp_index.errors import SettingsError
-from cdp_index.index.items import as_json, stable_id
-from cdp_index.repo.sources import CustomMetric, PosthogSettings
+from cdp_index.knowledge.analytics.people import names_a_person
+from cdp_index.store.index.items import as_json, stable_id
+from cdp_index.store.repo.sources import CustomMetric, PosthogSettings
 
 _DAY = "toDate(timestamp) AS day"
 _WINDOW = "timestamp >= toDateTime({start}) AND timestamp < toDateTime({end})"

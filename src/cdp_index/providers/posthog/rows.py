@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from cdp_index.analytics.intake import Reading
-from cdp_index.analytics.observations import MAX_VALUE, canonical
-from cdp_index.analytics.people import is_an_id
 from cdp_index.errors import RefusedError, ServiceError, SettingsError
+from cdp_index.knowledge.analytics.intake import Reading
+from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical
+from cdp_index.knowledge.analytics.people import is_an_id
 from cdp_index.providers.posthog.client import Answer
 from cdp_index.providers.posthog.metrics import Metric, identifying_column
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
-from cdp_index.analytics.intake import Intake
 from cdp_index.errors import CdpIndexError, ServiceError, SettingsError
-from cdp_index.index.access import Access
-from cdp_index.index.runs import Synced, recorded
+from cdp_index.knowledge.analytics.intake import Intake
 from cdp_index.providers.http import credential
 from cdp_index.providers.posthog.client import Client
 from cdp_index.providers.posthog.hosts import KEY_VARIABLE, origin, posthog_requests
 from cdp_index.providers.posthog.metrics import Metric, check_query, metrics_of
 from cdp_index.providers.posthog.rows import readings, time_zone
-from cdp_index.repo.projects import Project
-from cdp_index.repo.sources import PosthogSettings
-from cdp_index.repo.trust import Trust
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.runs import Synced, recorded
+from cdp_index.store.repo.projects import Project
+from cdp_index.store.repo.sources import PosthogSettings
+from cdp_index.store.repo.trust import Trust
 
 # Every later query would be refused in the same way.
 _FINAL = (401, 403, 404, 429)

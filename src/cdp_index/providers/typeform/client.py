@@ -12,9 +12,9 @@ from cdp_index.errors import LimitError, ServiceError, SettingsError
 from cdp_index.providers.http import PASSING, Reply, Service, credential
 from cdp_index.providers.typeform.hosts import REGIONS, base_url, typeform_requests
 from cdp_index.providers.typeform.payloads import Definition, mended
-from cdp_index.records.batching import batched
-from cdp_index.repo.sources import TypeformSettings
-from cdp_index.repo.trust import Trust
+from cdp_index.store.records.batching import batched
+from cdp_index.store.repo.sources import TypeformSettings
+from cdp_index.store.repo.trust import Trust
 
 T = TypeVar("T")
 

@@ -11,13 +11,13 @@ import msgspec
 from msgspec.structs import replace
 
 from cdp_index.errors import InputError
-from cdp_index.feedback.mapping import OPTION_SEPARATOR, asks_for, is_named, words
-from cdp_index.feedback.submissions import Form, Question, Reply, Submission
+from cdp_index.knowledge.feedback.mapping import OPTION_SEPARATOR, asks_for, is_named, words
+from cdp_index.knowledge.feedback.submissions import Form, Question, Reply, Submission
 from cdp_index.providers.typeform import guesses
 from cdp_index.providers.typeform.payloads import PROVIDER, plain_title
-from cdp_index.records.redaction import redact
-from cdp_index.records.sheets import Sheet, read_sheet
-from cdp_index.repo.sources import FieldMapping
+from cdp_index.store.records.redaction import redact
+from cdp_index.store.records.sheets import Sheet, read_sheet
+from cdp_index.store.repo.sources import FieldMapping
 
 _OWN_COLUMNS = {
     "id": r"#|response id|token",

@@ -8,19 +8,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cdp_index.errors import UsageError
-from cdp_index.feedback.intake import UNKNOWN_FORM, Intake
-from cdp_index.feedback.mapping import is_named, roles
-from cdp_index.feedback.raw import raw_store
-from cdp_index.feedback.submissions import Form, Submission
-from cdp_index.index.access import Access
-from cdp_index.index.runs import Synced, recorded
+from cdp_index.knowledge.feedback.intake import UNKNOWN_FORM, Intake
+from cdp_index.knowledge.feedback.mapping import is_named, roles
+from cdp_index.knowledge.feedback.raw import raw_store
+from cdp_index.knowledge.feedback.submissions import Form, Submission
 from cdp_index.providers.typeform.downloads import read_download
 from cdp_index.providers.typeform.payloads import PROVIDER
 from cdp_index.providers.typeform.saved import read_saved
-from cdp_index.records.batching import batched
-from cdp_index.records.sheets import read_bytes
-from cdp_index.repo.projects import Project
-from cdp_index.repo.sources import FieldMapping
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.runs import Synced, recorded
+from cdp_index.store.records.batching import batched
+from cdp_index.store.records.sheets import read_bytes
+from cdp_index.store.repo.projects import Project
+from cdp_index.store.repo.sources import FieldMapping
 
 _PAGE = 1000
 _MAX_WARNINGS = 50

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from cdp_index.feedback.mapping import LABEL_WORDS, is_named, words
-from cdp_index.feedback.submissions import Question
-from cdp_index.repo.sources import FieldMapping
+from cdp_index.knowledge.feedback.mapping import LABEL_WORDS, is_named, words
+from cdp_index.knowledge.feedback.submissions import Question
+from cdp_index.store.repo.sources import FieldMapping
 
 RATING_WORDS = (
     r"\b(rate|rating|stars?|satisf\w+|recommend|likely|nps|csat|scale|happy|experience|overall"

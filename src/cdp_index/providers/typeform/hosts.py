@@ -1,7 +1,7 @@
 """Where Typeform is, and the consent that any other host needs."""
 
-from cdp_index.repo.sources import TypeformSettings
-from cdp_index.repo.trust import Request
+from cdp_index.store.repo.sources import TypeformSettings
+from cdp_index.store.repo.trust import Request
 
 REGIONS = {
     "us": "https://api.typeform.com",

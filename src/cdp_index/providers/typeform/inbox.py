@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cdp_index.errors import CdpIndexError
-from cdp_index.feedback.records import TRIAGE_STREAM
-from cdp_index.index.access import Access
-from cdp_index.index.events import forgotten_ids
-from cdp_index.index.items import as_json
-from cdp_index.index.runs import Synced
+from cdp_index.knowledge.feedback.records import TRIAGE_STREAM
 from cdp_index.providers.d1.client import Client, Statement
 from cdp_index.providers.d1.hosts import connect
 from cdp_index.providers.typeform.payloads import PROVIDER
 from cdp_index.providers.typeform.webhooks import ingest_deliveries
-from cdp_index.publishing.worker.constants import INBOX_SCHEMA
-from cdp_index.repo.hosting import D1Settings
-from cdp_index.repo.projects import Project
-from cdp_index.repo.trust import Trust
+from cdp_index.sharing.worker.constants import INBOX_SCHEMA
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.events import forgotten_ids
+from cdp_index.store.index.items import as_json
+from cdp_index.store.index.runs import Synced
+from cdp_index.store.repo.hosting import D1Settings
+from cdp_index.store.repo.projects import Project
+from cdp_index.store.repo.trust import Trust
 
 PAGE = 100
 _RECEIPTS_PER_REQUEST = 10_000

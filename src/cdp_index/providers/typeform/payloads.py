@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from cdp_index.feedback.records import Origin
-from cdp_index.feedback.submissions import Form, Question, Reply, Submission
-from cdp_index.records.dates import read_date
+from cdp_index.knowledge.feedback.records import Origin
+from cdp_index.knowledge.feedback.submissions import Form, Question, Reply, Submission
+from cdp_index.store.records.dates import read_date
 
 PROVIDER = "typeform"
 _CONTACT_BLOCKS = ("contact_info", "address")

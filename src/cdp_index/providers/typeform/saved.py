@@ -11,13 +11,13 @@ import msgspec
 from msgspec.structs import replace
 
 from cdp_index.errors import InputError
-from cdp_index.feedback.mapping import words
-from cdp_index.feedback.submissions import Form, Question, Reply, Submission
+from cdp_index.knowledge.feedback.mapping import words
+from cdp_index.knowledge.feedback.submissions import Form, Question, Reply, Submission
 from cdp_index.providers.typeform import guesses
 from cdp_index.providers.typeform.payloads import PROVIDER, Definition, mended, read_submission
-from cdp_index.records.json_lines import check_values
-from cdp_index.records.sheets import decoded, read_bytes
-from cdp_index.repo.sources import FieldMapping
+from cdp_index.store.records.json_lines import check_values
+from cdp_index.store.records.sheets import decoded, read_bytes
+from cdp_index.store.repo.sources import FieldMapping
 
 Warn = Callable[[str], None]
 _VALUE = re.compile(r"[^\s\ufeff]")

@@ -11,19 +11,19 @@ import apsw
 from msgspec.structs import replace
 
 from cdp_index.errors import CdpIndexError, InputError, LimitError, ServiceError, SettingsError
-from cdp_index.feedback.intake import Intake
-from cdp_index.feedback.mapping import roles
-from cdp_index.feedback.raw import raw_store
-from cdp_index.feedback.submissions import Reply, Submission
-from cdp_index.index.access import Access
-from cdp_index.index.runs import Synced, recorded
-from cdp_index.index.snapshots import source_id, sync_cursor
+from cdp_index.knowledge.feedback.intake import Intake
+from cdp_index.knowledge.feedback.mapping import roles
+from cdp_index.knowledge.feedback.raw import raw_store
+from cdp_index.knowledge.feedback.submissions import Reply, Submission
 from cdp_index.providers.typeform.client import Page, Typeform, names_of
 from cdp_index.providers.typeform.payloads import PROVIDER, read_submission
-from cdp_index.records.times import timestamp
-from cdp_index.repo.projects import Project
-from cdp_index.repo.sources import FieldMapping, TypeformSettings
-from cdp_index.repo.trust import Trust
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.runs import Synced, recorded
+from cdp_index.store.index.snapshots import source_id, sync_cursor
+from cdp_index.store.records.times import timestamp
+from cdp_index.store.repo.projects import Project
+from cdp_index.store.repo.sources import FieldMapping, TypeformSettings
+from cdp_index.store.repo.trust import Trust
 
 # Typeform may leave the last half hour out of a listing.
 LAG = timedelta(minutes=30)

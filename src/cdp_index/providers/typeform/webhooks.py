@@ -11,13 +11,13 @@ from functools import partial
 import msgspec
 
 from cdp_index.errors import CdpIndexError, InputError, LimitError, RefusedError, UntrustedError
-from cdp_index.feedback.submissions import Form, Submission
-from cdp_index.index.access import Access
-from cdp_index.index.runs import Synced, recorded
+from cdp_index.knowledge.feedback.submissions import Form, Submission
 from cdp_index.providers.typeform.files import store_responses
 from cdp_index.providers.typeform.payloads import PROVIDER
 from cdp_index.providers.typeform.saved import read_items
-from cdp_index.repo.projects import Project
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.runs import Synced, recorded
+from cdp_index.store.repo.projects import Project
 
 MAX_DELIVERY_BYTES = 1 << 20
 _HINT = "Give the body of a Typeform webhook request, unchanged."

@@ -12,7 +12,7 @@ from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import count, styled
 
 if TYPE_CHECKING:
-    from cdp_index.services.checking import Checked
+    from cdp_index.knowledge.collections.checking import Checked
 
 
 @command(reads=True)

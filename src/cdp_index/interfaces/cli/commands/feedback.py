@@ -17,7 +17,7 @@ from cdp_index.interfaces.cli.terminal import count, note, say, say_table, style
 
 if TYPE_CHECKING:
     from cdp_index import FeedbackList, Preview, Waiting
-    from cdp_index.privacy.review import Approved
+    from cdp_index.knowledge.feedback.review import Approved
 
 _STATUSES = "new, triaged, planned, done or dismissed"
 _filters = together(

@@ -18,12 +18,12 @@ from cdp_index.interfaces.cli.frame import (
 )
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, say_text, styled
 from cdp_index.interfaces.encoding import to_json
-from cdp_index.records.text import shortened
+from cdp_index.store.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import GraphPaths, Neighborhood, Subgraph
-    from cdp_index.graph.formats import Drawable
-    from cdp_index.graph.model import Entity, Relationship
+    from cdp_index.knowledge.graph.formats import Drawable
+    from cdp_index.knowledge.graph.model import Entity, Relationship
 
 R = TypeVar("R", bound="Drawable")
 
@@ -249,7 +249,7 @@ def _name(entity: "Entity") -> str:
 
 
 def _arrow(link: "Relationship", origin: str) -> str:
-    from cdp_index.graph.formats import is_edge
+    from cdp_index.knowledge.graph.formats import is_edge
 
     if not is_edge(link):
         return f"-{{{link.type}}}-"

@@ -92,7 +92,7 @@ def relate(
 @click.option("--history", is_flag=True, help="Show every observation, not the newest five.")
 def get(run: Invocation, reference: str, history: bool) -> None:
     """Show an entity or a relationship."""
-    from cdp_index.graph.model import Entity
+    from cdp_index.knowledge.graph.model import Entity
 
     found = _find(run, reference, history)
     if isinstance(found, Entity):
@@ -114,7 +114,7 @@ def update(
     run: Invocation, reference: str, values: Sequence[str], unset: Sequence[str], **fields: Any
 ) -> None:
     """Change an entity or a relationship, keeping what is not named."""
-    from cdp_index.graph.model import Entity
+    from cdp_index.knowledge.graph.model import Entity
 
     found, graph = _find(run, reference), run.open().graph
     fields["properties"] = dict.fromkeys(unset) | _properties(values)
@@ -140,7 +140,7 @@ def delete(run: Invocation, reference: str, cascade: bool, yes: bool) -> None:
 
     Its lines stay in the event files. `cdp-index forget ID` removes them.
     """
-    from cdp_index.graph.model import Entity
+    from cdp_index.knowledge.graph.model import Entity
 
     found, graph = _find(run, reference), run.open().graph
     if isinstance(found, Entity):
@@ -223,7 +223,7 @@ def batch(run: Invocation, file: str, allow_sensitive: bool) -> None:
        "relationships": [{"source": "Billing", "type": "calls", "target": "Mailer"}],
        "observations": [{"entity": "Mailer", "content": "Sends receipts."}]}
     """
-    from cdp_index.graph.batch_file import read_batch
+    from cdp_index.knowledge.graph.batch_file import read_batch
 
     lists = read_batch(sys.stdin.buffer if file == "-" else run.file(file))
     done = open_graph(run).batch(**lists, allow_sensitive=allow_sensitive)
@@ -260,7 +260,7 @@ def _find(run: Invocation, reference: str, history: bool = False) -> "Entity | R
 
 
 def _properties(values: Sequence[str]) -> dict[str, Any]:
-    from cdp_index.collections.changes import Spelled, parse_change
+    from cdp_index.knowledge.collections.changes import Spelled, parse_change
 
     properties = {}
     for key, sign, value in map(parse_change, values):

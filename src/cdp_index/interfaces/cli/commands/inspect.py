@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cdp_index.checks.inspectors.counts import NAMES
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import (
@@ -20,14 +19,15 @@ from cdp_index.interfaces.cli.terminal import (
     styled,
     warn,
 )
-from cdp_index.records.text import shortened
+from cdp_index.knowledge.collections.checks.inspectors.counts import NAMES
+from cdp_index.store.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import Draft, Inspection
-    from cdp_index.checks.inspectors.bodies import BodyProfile
-    from cdp_index.checks.inspectors.fields import FieldProfile
-    from cdp_index.checks.inspectors.shapes import ContentProfile
-    from cdp_index.collections.items import Diagnostic
+    from cdp_index.knowledge.collections.checks.inspectors.bodies import BodyProfile
+    from cdp_index.knowledge.collections.checks.inspectors.fields import FieldProfile
+    from cdp_index.knowledge.collections.checks.inspectors.shapes import ContentProfile
+    from cdp_index.knowledge.collections.items import Diagnostic
 
 
 @command(reads=True)

@@ -169,7 +169,7 @@ def tell_problems(run: Invocation, problems: Iterable["Diagnostic"]) -> None:
 def _given(
     run: Invocation, body: str | None, schema: str | None, no_validate: bool, **rest: Any
 ) -> dict[str, Any]:
-    from cdp_index.collections.files import MAX_FILE_BYTES
+    from cdp_index.knowledge.collections.files import MAX_FILE_BYTES
 
     text = read_stdin(MAX_FILE_BYTES) if body == "-" else body
     file = run.file(schema) if schema else None
@@ -227,7 +227,7 @@ def _say_item(found: "CollectionItem") -> None:
 
 
 def _say_fields(found: "CollectionItem") -> None:
-    from cdp_index.collections.codecs.editing_yaml import spell
+    from cdp_index.knowledge.collections.editing.in_yaml import spell
 
     for key, value in found.attributes.items():
         owner = f"  # from sidecar {found.sidecars[key]}" if key in found.sidecars else ""

@@ -22,7 +22,7 @@ from cdp_index.interfaces.cli.terminal import (
     styled,
     warn,
 )
-from cdp_index.records.files import replace_file
+from cdp_index.store.records.files import replace_file
 
 if TYPE_CHECKING:
     from cdp_index import Atom, Collected, Drift, History, Imported, Resolved, Suggestion

@@ -84,7 +84,7 @@ def d1(run: Invocation, dry_run: bool, init: bool, folder: str | None) -> None:
 
 
 def _write_worker(run: Invocation, folder: str) -> None:
-    from cdp_index.interfaces.mcp.hosted import worker_protocol
+    from cdp_index.interfaces.http.hosted import worker_protocol
 
     done = run.open().publish.init_d1(run.file(folder), worker_protocol())
     run.emit(done, _render_worker)

@@ -49,7 +49,7 @@ def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
 
 
 def _render(run: Invocation, found: "SearchResult", query: str, options: dict[str, Any]) -> None:
-    from cdp_index.search.results import MODEL_FAILED, NO_MODEL
+    from cdp_index.answers.search.results import MODEL_FAILED, NO_MODEL
 
     for number, hit in enumerate(found.hits):
         if number:

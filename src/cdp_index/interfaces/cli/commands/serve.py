@@ -12,9 +12,9 @@ from cdp_index.interfaces.cli.terminal import note, say, warn
 
 if TYPE_CHECKING:
     from cdp_index.api import KnowledgeBase
-    from cdp_index.interfaces.mcp.background import Background
+    from cdp_index.interfaces.background import Background
     from cdp_index.interfaces.mcp.tool import Tool
-    from cdp_index.services.pushing import Pusher
+    from cdp_index.sharing.pushing import Pusher
 
 # How long a call may spend catching up before it answers with `stale: true`.
 PATIENCE_SECONDS = 5.0
@@ -97,7 +97,7 @@ def _open(
     run: Invocation, sets: list[str], database: str | None
 ) -> tuple["KnowledgeBase", list["Tool"], "Background"]:
     from cdp_index.api import open_database
-    from cdp_index.interfaces.mcp.background import Background
+    from cdp_index.interfaces.background import Background
     from cdp_index.interfaces.mcp.tools import reading_tools, select_tools
 
     if database is None:
@@ -124,11 +124,11 @@ def _serve_http(
     pusher: "Pusher | None",
     seconds: int,
 ) -> None:
-    from cdp_index.interfaces.mcp import listening
+    from cdp_index.interfaces.http import listening
 
     token, hosts = listening.read_token(), listening.host_names(address[0], allowed)
     with listening.listen(*address) as listener:
-        from cdp_index.interfaces.mcp.http import create_http_server, serve_http
+        from cdp_index.interfaces.http.app import create_http_server, serve_http
 
         server = create_http_server(kb, tools, hosts, token, pusher, background)
         if not token:

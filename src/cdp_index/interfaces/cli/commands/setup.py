@@ -8,7 +8,7 @@ import msgspec
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import COMPLETE_VARIABLE, Invocation, command, yes_option
 from cdp_index.interfaces.cli.terminal import count, note, say, say_text, styled, tell, warn
-from cdp_index.repo.settings import settings_schema
+from cdp_index.store.repo.settings import settings_schema
 
 if TYPE_CHECKING:
     from cdp_index import Converted

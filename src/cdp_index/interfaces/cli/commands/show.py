@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cdp_index.index.kinds import kind_of
 from cdp_index.interfaces.cli.atoms import say_atom
 from cdp_index.interfaces.cli.entities import say_entity, say_relationship
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.responses import say_response
 from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
+from cdp_index.store.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Shown

@@ -97,7 +97,7 @@ def run_script(
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 def install(run: Invocation, hosts: tuple[str, ...], remove: bool, dry_run: bool) -> None:
     """Put a pointer to each skill where HOSTS look; by default, every host."""
-    from cdp_index.connect.hosts import host_named
+    from cdp_index.agents.hosts.catalog import host_named
 
     names = [host_named(host) for host in hosts]
     changes = run.open().skills.install(names, remove=remove, dry_run=dry_run)

@@ -10,8 +10,8 @@ import click
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import Part, count, say_table, styled, tell
-from cdp_index.records.inert import csv_cell
-from cdp_index.records.text import shortened
+from cdp_index.store.records.inert import csv_cell
+from cdp_index.store.records.text import shortened
 
 if TYPE_CHECKING:
     from cdp_index import Table

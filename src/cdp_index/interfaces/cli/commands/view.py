@@ -34,9 +34,9 @@ def view(run: Invocation, port: int, no_browser: bool) -> None:
     import threading
     import webbrowser
 
-    from cdp_index.interfaces.mcp.background import Background
-    from cdp_index.interfaces.mcp.http import serve_http
-    from cdp_index.interfaces.mcp.listening import listen
+    from cdp_index.interfaces.background import Background
+    from cdp_index.interfaces.http.app import serve_http
+    from cdp_index.interfaces.http.listening import listen
     from cdp_index.interfaces.viewer.app import HOST, create_server
 
     kb = run.open(patience=PATIENCE_SECONDS)

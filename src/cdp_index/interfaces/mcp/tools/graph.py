@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Meta
 
 from cdp_index.api import KnowledgeBase
-from cdp_index.graph.drafts import NewMember
 from cdp_index.interfaces.mcp.tool import Arguments, Tool, keywords, tool
 from cdp_index.interfaces.mcp.tools.memory import require_writable
+from cdp_index.knowledge.graph.drafts import NewMember
 
 Named = Annotated[str, Meta(description="An entity's id, name, alias or TYPE:NAME")]
 Texts = tuple[str, ...]

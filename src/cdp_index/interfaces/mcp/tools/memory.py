@@ -9,9 +9,9 @@ from cdp_index.api import KnowledgeBase
 from cdp_index.errors import RefusedError, UsageError
 from cdp_index.interfaces.encoding import plain, to_json
 from cdp_index.interfaces.mcp.tool import Arguments, keywords, tool
-from cdp_index.memory.events import AtomType, Provenance
-from cdp_index.memory.remember import Remembered
-from cdp_index.records.audiences import parse_level, readable_by
+from cdp_index.knowledge.memory.events import AtomType, Provenance
+from cdp_index.knowledge.memory.remember import Remembered
+from cdp_index.store.records.audiences import parse_level, readable_by
 
 _TAKES = {
     "edit": ("text",),

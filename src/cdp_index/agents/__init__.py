@@ -1,0 +1,1 @@
+"""Working with coding agents: their hosts, hooks, tasks, skills and transcripts."""

@@ -1,0 +1,1 @@
+"""What an agent is told at each event of its session."""

@@ -1,0 +1,1 @@
+"""Procedures for agents, and their scripts."""

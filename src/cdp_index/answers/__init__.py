@@ -1,0 +1,1 @@
+"""Answering questions: search, context packs, `why`, browsing and optional AI."""

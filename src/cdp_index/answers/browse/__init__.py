@@ -1,0 +1,1 @@
+"""Reading by time, folder and link, with no query."""

@@ -1,0 +1,99 @@
+"""`kb.unstable.browse`: reading by time, folder and link, as a person does who has no query."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from cdp_index.answers.browse import listing
+from cdp_index.answers.search.show import find_item
+from cdp_index.errors import NotFoundError
+from cdp_index.knowledge.collections.reach import Reach
+from cdp_index.knowledge.feedback.ratings import count_ratings
+from cdp_index.knowledge.feedback.reading import select
+from cdp_index.knowledge.graph.derived import links
+from cdp_index.knowledge.graph.derived.freshness import with_graph
+from cdp_index.knowledge.memory.atoms import Atom, find_atom, read_atoms
+from cdp_index.knowledge.memory.disputes import rivals
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.view import View
+from cdp_index.store.records.moments import Moment, read_moment
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
+
+
+class Browse:
+    """Lists and links. A `reference` is an id, the start of one, or a path from the root."""
+
+    def __init__(self, access: Access) -> None:
+        self._access, self._linked = access, access.deriving(with_graph)
+
+    def recent(
+        self,
+        kinds: Sequence[str] = ("document", "memory", "feedback"),
+        type: str | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> list[listing.Listed]:
+        """Return a page of items, the last changed first."""
+        return self._access.read(
+            lambda view: listing.recent(view, tuple(kinds), type, limit, offset)
+        )
+
+    def folder(self, path: str = "", limit: int = 100, offset: int = 0) -> listing.Folder:
+        """Return the folders in a folder, and a page of its documents."""
+        return self._access.read(lambda view: listing.folder(view, path, limit, offset))
+
+    def decisions(self, since: Moment, until: Moment) -> list[listing.Listed]:
+        """Return the documents and atoms that record a decision of that time, oldest first."""
+        first, last = read_moment(since), read_moment(until)
+        # A bare day sorts before each of its times, however finely they are written.
+        return self._access.read(lambda view: listing.decisions(view, first[:10], last[:10]))
+
+    def document(self, reference: str) -> links.Linked:
+        """Return a document's body and links, each with the document that it leads to."""
+        return self._linked.read(lambda view: links.follow_links(view, find_item(view, reference)))
+
+    def backlinks(self, reference: str, limit: int = 50) -> links.Backlinks:
+        """Return the items that refer to one."""
+        return self._linked.read(
+            lambda view: links.backlinks(view, find_item(view, reference), limit)
+        )
+
+    def hubs(self, limit: int = 20) -> list[links.Hub]:
+        """Return the entities that most relationships lead to."""
+        return self._linked.read(lambda view: links.hubs(view, limit))
+
+    def rivals(self, id: str) -> list[Atom]:
+        """Return the atoms that dispute one."""
+
+        def read(view: View) -> list[Atom]:
+            atom = find_atom(view, id)
+            sides = rivals(view, atom.id) if atom.status == "active" else []
+            return read_atoms(view, [side.id for side in sides])
+
+        return self._access.read(read)
+
+    def ratings(self, since: Moment | None = None, area: str | None = None) -> dict[int, int]:
+        """Return how many responses gave each rating, the highest first."""
+        selection = select(since, None, None, area, None, None)
+        return self._access.read(lambda view: count_ratings(view, selection))
+
+    def image(self, reference: str, target: str) -> Path:
+        """Return the image in the repository that a document shows, by its target as written."""
+        repo, reach = self._access.index.repo, Reach(self._access, self._access.projects())
+        shown = (each for each in self.document(reference).links if each.link.target == target)
+        for path in (path for each in shown for path in each.files if "\0" not in path):
+            file = repo.root / path
+            if (
+                path.lower().endswith(IMAGE_SUFFIXES)
+                and os.path.isfile(file)
+                and repo.holds(file)
+                # A link could give any file an image's name.
+                and file.resolve() == file
+                and reach.admits_file(path)
+            ):
+                return file
+        raise NotFoundError(
+            f"That document shows no image {target[:200]!r} from this repository.",
+            "Links to files elsewhere are not followed.",
+        )

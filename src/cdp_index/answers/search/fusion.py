@@ -1,0 +1,148 @@
+"""One score for each item, from its words, its vectors and its status."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from cdp_index.answers.search.lexical import WordMatch
+from cdp_index.store.index.kinds import Kind
+
+RETIRED = frozenset({"superseded", "deprecated", "rejected"})
+RETIRED_FACTOR = 0.7
+JUST_BELOW = 0.99
+# The vectors' share of the score. A short record is often asked for in other words; a document
+# is long enough to hold the very words.
+_DOCUMENT_VECTORS = 0.4
+_RECORD_VECTORS = 0.7
+# Similarities are read against the best one, but a best one under this is no match at all.
+_FAIR_SIMILARITY = 0.4
+# An item that shares no word with the query is noise below this.
+_LEAST_DOCUMENT_SIMILARITY = 0.2
+_LEAST_RECORD_SIMILARITY = 0.1
+# For a record that holds the identifiers in a longer question, which a model cannot tell apart.
+LITERAL_BONUS = 0.15
+# The share of a query that a hit must hold, where no vector vouches for it.
+CONFIDENT_RECORD = 0.18
+CONFIDENT_DOCUMENT = 0.33
+# Among thousands of passages and commits, some hold a few of any question's words.
+_CONFIDENT_AMONG_MANY = 0.72
+_CONFIDENT_SIMILARITY = 0.55
+
+
+class Candidate(msgspec.Struct, frozen=True, kw_only=True):
+    """What is known of an item that might be a hit."""
+
+    num: int
+    id: str
+    kind: Kind
+    type: str | None
+    path: str | None
+    status: str
+    has_passages: bool
+    is_pending: bool
+    # The num of the item that replaces it.
+    successor: int | None
+    words: WordMatch | None
+    # The cosine of each embedded passage, by ordinal.
+    similarities: Mapping[int, float]
+    # From 0, for none of the query's literals, to 1.
+    verbatim: float
+
+    @property
+    def is_retired(self) -> bool:
+        # An atom that has ended is a candidate only for those who asked for such atoms.
+        return self.status in RETIRED and not self.kind.is_statement
+
+    @property
+    def lexical(self) -> float:
+        return self.words.score if self.words else 0.0
+
+    @property
+    def similarity(self) -> float:
+        return max(self.similarities.values(), default=0.0)
+
+    def passage_scores(self) -> dict[int, float]:
+        """Score the passages that match at all, by ordinal."""
+        if not (self.words and self.words.passages):
+            return dict(self.similarities)
+        top = max(self.words.passages.values())
+        return {
+            ordinal: score / top + (0 if self.is_pending else self.similarities.get(ordinal, 0))
+            for ordinal, score in self.words.passages.items()
+        }
+
+    def best_passage(self) -> int | None:
+        """Return the ordinal of the passage that matches best, or None for an item without any."""
+        if not self.has_passages:
+            return None
+        scores = self.passage_scores()
+        return min(scores, key=lambda ordinal: (-scores[ordinal], ordinal), default=0)
+
+
+def fuse(candidates: Sequence[Candidate], strength: float) -> dict[int, float]:
+    """Blend words and vectors. `strength`, up to 1, is how good the best word match is."""
+    top = max([_FAIR_SIMILARITY, *(each.similarity for each in candidates)])
+    # Vectors get their say only as far as the documents in the running are embedded.
+    matched = [each for each in candidates if each.has_passages and each.words]
+    waiting = sum(each.lexical for each in matched if each.is_pending)
+    ready = 1 - waiting / (sum(each.lexical for each in matched) or 1)
+    scores = {}
+    for each in candidates:
+        least = _LEAST_DOCUMENT_SIMILARITY if each.has_passages else _LEAST_RECORD_SIMILARITY
+        if not each.words and each.similarity < least:
+            continue
+        lexical, semantic = each.lexical * strength, max(each.similarity, 0) / top
+        if each.is_pending:
+            # Its best passage may be one that is not embedded yet.
+            semantic = max(semantic, lexical)
+        elif not each.has_passages:
+            # In a few words, a chance match of one of them says even less.
+            lexical *= strength
+        share = _DOCUMENT_VECTORS * max(ready, 0.25) if each.has_passages else _RECORD_VECTORS
+        scores[each.num] = share * semantic + (1 - share) * lexical
+    return scores
+
+
+def rank(
+    candidates: Sequence[Candidate], base: Mapping[int, float], *, is_literal: bool
+) -> list[tuple[Candidate, float]]:
+    """Order the candidates that have a `base` score: verbatim ones up, retired ones down."""
+    kept = sorted((each for each in candidates if each.num in base), key=lambda each: each.id)
+    # When the query is one literal, each step of `verbatim` outweighs any base score.
+    bonus = (2.0 if is_literal else LITERAL_BONUS) * any(each.verbatim for each in kept)
+    scores = {each.num: (base[each.num] + bonus * each.verbatim) / (1 + bonus) for each in kept}
+    retired = [each for each in kept if each.is_retired]
+    current = [each for each in kept if not each.is_retired and each.words]
+    for each in retired:
+        # Few records name their successor, so none may lead a current item that matches too.
+        rivals = [scores[rival.num] for rival in current if rival.verbatim >= each.verbatim]
+        lowered = scores[each.num] - (1 - RETIRED_FACTOR) * base[each.num] / (1 + bonus)
+        scores[each.num] = min(lowered, max(rivals, default=1.0) * (JUST_BELOW + lowered / 200))
+    successors = {each.num: each.successor for each in retired if each.successor in scores}
+    for first in successors:
+        num, seen = first, {first}
+        while (successor := successors.get(num)) is not None and successor not in seen:
+            scores[successor] = max(scores[successor], scores[num])
+            scores[num] = min(scores[num], scores[successor] * JUST_BELOW)
+            seen.add(num := successor)
+    return sorted(((each, scores[each.num]) for each in kept), key=lambda pair: -pair[1])
+
+
+def is_confident(covered: float, similarity: float | None, *, is_short: bool = False) -> bool:
+    """Say if a hit really matches, from its share of the query's words and its cosine, if any.
+
+    A short record has few words to match by chance, so less is asked of it.
+    """
+    if similarity is None:
+        return covered >= (CONFIDENT_RECORD if is_short else CONFIDENT_DOCUMENT)
+    return covered >= 0.9 or similarity + covered / 2 >= (0.3 if is_short else 0.37)
+
+
+def answers(covered: float, known: float, words: int, similarity: float | None) -> bool:
+    """Say if a hit in a whole repository really matches. Any item holds `known` of the query.
+
+    The more words a question has, the smaller the share of them that its answer repeats.
+    """
+    if known and similarity is not None and similarity >= _CONFIDENT_SIMILARITY:
+        return True
+    return bool(covered * known * words**0.3 >= _CONFIDENT_AMONG_MANY)

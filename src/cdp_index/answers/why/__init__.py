@@ -1,0 +1,1 @@
+"""`why`: what bears on a path, a line or a symbol."""

@@ -1,0 +1,167 @@
+"""What the code says of a place. It is read from the index, where secrets are masked."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from cdp_index.answers.why.results import Subject, WhyItem
+from cdp_index.answers.why.source_comments import Comment, comments_in
+from cdp_index.store.index.items import as_json, stable_id
+from cdp_index.store.index.kinds import CODE
+from cdp_index.store.index.view import View
+from cdp_index.store.records.text import shortened
+
+_COMMENT_CHARS = 1200
+_NEARBY_LINES = 12
+_MOST_INSIDE = 2
+_INSIDE_WORDS = 8
+_LABEL_WORDS = 2
+# The files that speak for their folder.
+_FRONT_FILES = ("__init__.py", "doc.go", "mod.rs", "lib.rs", "package-info.java", "index.ts")
+_DECORATION = re.compile(r"\s*(?:@|#\[|\[|template\b|(?:static|export|private|public)\b[\w *]*$)")
+_PREAMBLE = re.compile(r"""\s*(?:$|#!|<\?|---|["']use |#\s*(?:ifndef|define \w+$|pragma))""")
+_DEFINES = r"\b(?:class|module|struct|interface|trait|enum|type|function|def|fn|func|const)\s+"
+
+
+def comments_at(view: View, subject: Subject) -> Iterator[WhyItem]:
+    """Yield the comments on the lines, the definition, the file or the folder, closest first."""
+    place = subject.place
+    if not place.path or subject.missing:
+        return
+    paths = [place.path]
+    if subject.is_folder:
+        paths = [posixpath.normpath(f"{place.path}/{name}") for name in _FRONT_FILES]
+    rows = view.db.execute(
+        f"""
+        SELECT item.id, item.path, item.body, item.status, item.visibility FROM json_each(:ids)
+        CROSS JOIN knowledge_items AS item ON item.id = value
+        WHERE {view.visible("item")}
+        """,
+        {"ids": as_json([stable_id(CODE.name, path) for path in paths])},
+    )
+    for item_id, path, body, status, visibility in list(rows):
+        reasons: dict[Comment, str] = {}
+        for comment, reason in _chosen(subject, path, body or ""):
+            reasons.setdefault(comment, reason)
+        for comment, reason in reasons.items():
+            yield WhyItem(
+                id=item_id,
+                kind=CODE.name,
+                type="docstring" if comment.is_docstring else "comment",
+                title=None,
+                text=shortened(comment.text, _COMMENT_CHARS),
+                path=path,
+                line=comment.line,
+                end_line=comment.end_line,
+                status=status,
+                visibility=visibility,
+                at=None,
+                reasons=(reason,),
+            )
+
+
+def _chosen(subject: Subject, path: str, text: str) -> list[tuple[Comment, str]]:
+    place, lines = subject.place, text.split("\n")
+    namesake = _namesake(path, lines)
+    reach = max(place.end_line or 0, (subject.lines or (0, 0))[1], namesake or 0)
+    comments = comments_in(path, text, reach + 200)
+    found = []
+    if subject.lines:
+        first, last = subject.lines
+        near = [each for each in comments if each.line <= last and each.end_line >= first]
+        near = [*_over(comments, lines, first, place.line or 1), *near]
+        found += [(each, f"at line {max(first, each.line)}") for each in near]
+    if place.line and place.end_line:
+        own = _on_definition(comments, lines, place.line, place.end_line)
+        found += [(each, f"describes {place.symbol}") for each in own]
+        if not subject.lines:
+            inside = _inside(comments, own, place.line, place.end_line)
+            found += [(each, f"inside {place.symbol}") for each in inside]
+    if found:
+        return found
+    found = [(each, "opens the file") for each in _opening(comments, lines) if not _is_label(each)]
+    if namesake and not found:
+        own = _on_definition(comments, lines, namesake, len(lines))
+        found = [(each, "describes what the file is named for") for each in own]
+    return found
+
+
+def _over(comments: list[Comment], lines: list[str], line: int, top: int) -> list[Comment]:
+    """Return the comment that heads the paragraph of code in which `line` is."""
+    above = [each for each in comments if top <= each.end_line < line and not each.is_trailing]
+    between = lines[above[-1].end_line : line - 1] if above else []
+    is_near = len(between) <= _NEARBY_LINES and all(map(str.strip, between))
+    return [each for each in above[-1:] if is_near and not each.is_docstring]
+
+
+def _on_definition(
+    comments: list[Comment], lines: list[str], first: int, last: int
+) -> list[Comment]:
+    """Return the comment above a definition, the one beside it, and its docstring."""
+    top = first
+    while 1 < top <= len(lines) and _DECORATION.match(lines[top - 2]):
+        top -= 1
+    # A `/** … */` block belongs to the next definition, even across blank lines.
+    above = top - 1
+    while 0 < above <= len(lines) and not lines[above - 1].strip():
+        above -= 1
+    found = [
+        each
+        for each in comments
+        if (each.line == first and not each.is_docstring)
+        or (top - 1 <= each.end_line < first and _may_head(each, lines))
+        or (each.end_line == above and lines[each.line - 1].lstrip().startswith("/**"))
+    ]
+    # A docstring follows the signature, or the assignment if that is all there is.
+    for each in comments:
+        if each.is_docstring and first <= each.line <= last + 1:
+            before = "\n".join(lines[first - 1 : each.line - 1])
+            is_for_next = lines[each.line - 1].lstrip().startswith(("///", "/**"))
+            if not is_for_next and len(re.findall(_DEFINES, before)) <= 1:
+                return [*found, each]
+    return found
+
+
+def _may_head(comment: Comment, lines: list[str]) -> bool:
+    """Say whether a comment can be about what follows it, as Python's docstrings are not."""
+    if comment.is_docstring:
+        return lines[comment.line - 1].lstrip().startswith(("///", "/**"))
+    return not comment.is_trailing
+
+
+def _inside(comments: list[Comment], own: list[Comment], first: int, last: int) -> list[Comment]:
+    """Return the longest comments in a body. A short one mostly says what, and not why."""
+    inside = [
+        each
+        for each in comments
+        if first < each.line <= last and each not in own and not each.is_docstring
+        if len(each.text.split()) >= _INSIDE_WORDS
+    ]
+    return sorted(sorted(inside, key=lambda each: -len(each.text))[:_MOST_INSIDE])
+
+
+def _opening(comments: list[Comment], lines: list[str]) -> list[Comment]:
+    """Return the first comment, if no code comes before it."""
+    if not comments or comments[0].is_trailing:
+        return []
+    # A licence or a directive may come first, and those are not among `comments`.
+    before = re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", "\n".join(lines[: comments[0].line - 1]))
+    is_first = all(
+        _PREAMBLE.match(line) or re.match(r"\s*(?:#(?![a-z])|//|--|;)", line)
+        for line in before.split("\n")
+    )
+    return comments[:1] if is_first else []
+
+
+def _is_label(comment: Comment) -> bool:
+    """Say whether a comment only names the lines below it, as "Module dependencies." does."""
+    words = re.sub(r"(?m)^\s*@(?:api )?\w+$", "", comment.text).split()
+    return len(words) <= _LABEL_WORDS and not comment.is_docstring
+
+
+def _namesake(path: str, lines: list[str]) -> int | None:
+    """Return the line that defines what the file is named for, as `RetryQueue` in retry_queue."""
+    words = re.findall(r"[^\W_]+", posixpath.basename(path).partition(".")[0])
+    pattern = re.compile(rf"{_DEFINES}(?:\w+::)*{'_?'.join(words)}\b(?!::)", re.I)
+    numbers = (number for number, line in enumerate(lines, 1) if pattern.search(line[:200]))
+    return next(numbers, None) if words else None

@@ -1,0 +1,155 @@
+"""Reading what `why` was asked about as places in the code."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from cdp_index.answers.why.outlined import outlined_as, outlined_in
+from cdp_index.answers.why.results import Place, Subject
+from cdp_index.errors import AmbiguousError, UsageError
+from cdp_index.knowledge.code.facade import Code
+from cdp_index.knowledge.code.lookup import checked, dotted, find_symbols, typed_path
+from cdp_index.knowledge.code.sources import list_sources, read_source
+from cdp_index.knowledge.code.symbols import Symbol, language_of, parse
+from cdp_index.knowledge.history.lines import Tracer
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.kinds import kind_of
+from cdp_index.store.index.view import View
+from cdp_index.store.repo.root import Repository
+
+_MAX_PLACES = 10
+_REFERENCE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|[-:]L?\d+)?|(?:#|::)(.*))?")
+
+
+def read_subjects(access: Access, reference: str) -> list[Subject]:
+    """Read a path, `path#symbol`, `path:line` or a bare symbol. The code need not still exist."""
+    parts = _REFERENCE.fullmatch(reference := checked(reference))
+    if not parts:
+        raise UsageError("There is nothing to explain.", "Give a path or a symbol.")
+    repo = access.index.repo
+    typed, line, end, name = parts.groups()
+    if access.audience == "public" or not repo.root.is_dir():
+        # An export has no working tree, and the public may not learn what is in one.
+        if "/" in typed or language_of(typed):
+            path = posixpath.normpath(typed)
+            return [Subject(Place(path, name and dotted(name)), is_folder=not language_of(path))]
+        return [Subject(Place(None, dotted(reference)), has_unique_symbol=True)]
+    sources = sorted({*list_sources(repo), *access.read(_indexed_paths)})
+    if os.path.exists(repo.root / (whole := typed_path(repo, access.folder, reference))):
+        return [_subject(access, whole, None, None, sources)]
+    path = typed_path(repo, access.folder, typed)
+    if not os.path.exists(repo.root / path):
+        alike = [each for each in sources if each.endswith(f"/{typed}")]
+        is_path = "/" in typed or language_of(typed) or (alike and "." in typed)
+        if not is_path:
+            return _by_name(access, dotted(reference), path, sources)
+        if len(alike) > 1:
+            raise AmbiguousError(
+                f"Several files are named {typed}: {', '.join(alike[:5])}.",
+                "Give more of the path.",
+            )
+        path = alike[0] if alike else path
+    lines = (int(line), max(int(line), int(end or 0))) if line and int(line) else None
+    return [_subject(access, path, name and dotted(name), lines, sources)]
+
+
+def _indexed_paths(view: View) -> list[str]:
+    rows = view.db.execute(
+        f"SELECT path, kind FROM knowledge_items AS item WHERE path > '' AND {view.visible('item')}"
+    )
+    return [path for path, kind in rows if kind_of(kind).is_file]
+
+
+def _by_name(access: Access, name: str, path: str, sources: Sequence[str]) -> list[Subject]:
+    Code(access).index()
+    found = access.index.use(lambda db: find_symbols(db, name, exact=True, limit=1000))
+    places = list(dict.fromkeys((each.path, each.qualified) for each in found.symbols))
+    places = places or access.read(lambda view: outlined_as(view, name))
+    if len(places) > _MAX_PLACES:
+        raise AmbiguousError(
+            f"{name} is defined {found.total or len(places):,} times.",
+            f"Name one, as in {'#'.join(places[0])}. `cdp-index code symbols` lists them.",
+        )
+    if not places:
+        # It may be a deleted symbol or a deleted file.
+        off = _turned_off(access, path, False)
+        return [
+            Subject(Place(None, name), has_unique_symbol=True, missing=True, turned_off=off),
+            Subject(Place(path), missing=True, turned_off=off),
+        ]
+    return [_subject(access, file, qualified, None, sources) for file, qualified in places]
+
+
+def _subject(
+    access: Access,
+    path: str,
+    name: str | None,
+    lines: tuple[int, int] | None,
+    sources: Sequence[str],
+) -> Subject:
+    repo = access.index.repo
+    is_folder = os.path.isdir(repo.root / path)
+    line = lines[0] if lines else None
+    symbols = _symbols(repo, path) if name or line else None
+    # An outline is a guess, so a name that it lacks may still be there.
+    is_parsed = symbols is not None
+    if (name or line) and not language_of(path):
+        symbols = access.read(lambda view: outlined_in(view, path))
+    symbol = _chosen(path, symbols or (), name, line)
+    former = () if is_folder else _former_paths(repo, path)
+    names = Counter(map(posixpath.basename, sources))
+    name = symbol.qualified if symbol else name or None
+    last = (name or "").rpartition(".")[2]
+    first, end = (symbol.line, symbol.end_line) if symbol else (None, None)
+    return Subject(
+        Place(path or ".", name, first, end, former),
+        is_folder=is_folder,
+        has_unique_path=path in sources and names[posixpath.basename(path)] == 1,
+        has_unique_symbol=len({each.qualified for each in symbols or () if each.name == last}) < 2,
+        missing=not os.path.exists(repo.root / path) or bool(name and is_parsed and not symbol),
+        lines=lines,
+        repo=repo,
+        turned_off=_turned_off(access, path, is_folder),
+    )
+
+
+def _turned_off(access: Access, path: str, is_folder: bool) -> tuple[str, ...]:
+    projects = access.projects()
+    project = projects.at(path if is_folder else posixpath.dirname(path))
+    is_on = {"code": project.settings.index.code, "history": projects.root.settings.index.history}
+    return tuple(name for name in is_on if not is_on[name])
+
+
+def _symbols(repo: Repository, path: str) -> Sequence[Symbol] | None:
+    language = language_of(path)
+    if not language or not repo.holds(path) or not os.path.isfile(repo.root / path):
+        return None
+    source = read_source(repo, path)
+    return None if source.skipped else parse(source.text, language).symbols
+
+
+def _chosen(
+    path: str, symbols: Sequence[Symbol], name: str | None, line: int | None
+) -> Symbol | None:
+    if line:
+        around = [each for each in symbols if each.line <= line <= each.end_line]
+        return min(around, key=lambda each: each.end_line - each.line, default=None)
+    named = [each for each in symbols if each.qualified == name] or [
+        each for each in symbols if each.qualified.endswith(f".{name}")
+    ]
+    if len(choices := sorted({each.qualified for each in named})) > 1:
+        raise AmbiguousError(
+            f"{path} has several symbols named {name}: {', '.join(choices[:5])}.", "Name one."
+        )
+    return named[0] if named else None
+
+
+def _former_paths(repo: Repository, path: str) -> tuple[str, ...]:
+    """Return the names that git knows the file by, newest first, unless another file took one."""
+    return tuple(
+        old
+        for old in dict.fromkeys(Tracer(repo).former_paths(path))
+        if old.isprintable() and not os.path.exists(repo.root / old)
+    )

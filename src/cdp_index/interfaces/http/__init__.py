@@ -1,0 +1,1 @@
+"""`serve --http`: the gate, MCP over HTTP and WebSocket, the webhook and monitoring."""

@@ -1,0 +1,152 @@
+"""Where each named part of a file starts and ends: by its parser, or else by its indentation."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from cdp_index.knowledge.code.definitions import definitions
+from cdp_index.knowledge.code.names import suffix_of, type_of
+from cdp_index.knowledge.code.python_spans import python_spans
+from cdp_index.knowledge.code.symbols import language_of
+
+# From each line, counted from 0, the heading that holds until the next.
+Marks = dict[int, str]
+
+_NOT_A_NAME = (
+    r"(?!(?:if|else|elif|for|foreach|while|switch|case|catch|return|new|throw|do|try|using|lock"
+    r"|await|yield|sizeof|defined|when|match|unless|until|assert|raise|print|echo)\b)"
+)
+_TEST_CASE = (
+    r"""(?:RSpec\.)?(?:describe|context|it|test|suite)(?:\.\w+)*[ (]\s*["'`]([^"'`]{1,80})"""
+)
+_DEFINITION = "|".join(
+    [
+        r"(?:[a-z]+ ){0,4}?(?:def[pn]?|defmodule|defmacro|class|module|fun|func|function|fn|sub"
+        r"|proc|interface|trait|object|protocol|extension|message|service)"
+        r" +(?:self\.)?([A-Za-z_][\w.:?!-]*+)(?! [a-z]+ [a-z])",
+        r"(?:[a-z]+ ){0,3}?(?:struct|enum|union|record) +(\w++)[^;=()]*$",
+        r"(?i:create (?:or replace )?(?:\w+ ){1,2}?(?:if not exists )?([\w.]+) *(?:\(|as|on))",
+        _TEST_CASE,
+        r'(?:resource|data|module|variable|output) "([^{]{1,80})" *\{',
+        r"([\w:.-]++) *\(\) *\{",
+        # A function of C and its family: a type, a name, and parameters that no `;` follows.
+        rf"{_NOT_A_NAME}(?:[\w:<>\[\]*&?]++ ++){{1,6}}[*&]*+{_NOT_A_NAME}([\w:~]++) ?\([^;=]*$",
+    ]
+)
+# A key that holds others, or the name of an entry in a list.
+_KEY = (
+    r"""["']?([\w./@$-]{1,60}+)["']?:(?: *[\[{|>]-?)? *$"""
+    r"""|- (?:name|title|id): +["']?([^"'|>]{1,80})"""
+)
+# In C, a function's type may have the line above to itself.
+_BARE_FUNCTION = rf"{_NOT_A_NAME}([\w:~]++)\([^;=]*$"
+_TARGET = r"([\w%$(][\w./%$() -]{0,80}?) *:(?!=)"
+_SECTION = r"\[+([^\]]{1,80})\]+ *(?:[#;].*)?$"
+_STAGE = r"(?i:from .* as )([\w.-]+)"
+_ABOVE = ("#", "//", "/*", "*", "--", ";", "%", "@", "<!--", "(*", "template")
+_CLOSERS = re.compile(r"[}\]]|(?:end|fi|esac|done)\b|\);")
+# What may stand at a definition's own depth, and not end it.
+_WITHIN = re.compile(r"\{|\)(?!;)|(?:rescue|ensure|else|elsif|where|endif|ifn?(?:eq|def))\b")
+_LABEL = re.compile(r"\w+:$")
+_WHOLE = ("function", "method", "class", "type", "module")
+_MAX_LINE = 200
+_MAX_DEPTH = 4
+
+_compiled = cache(re.compile)
+
+
+def marks_of(path: str, text: str, lines: list[str]) -> Marks:
+    """Return the headings of a file. A part starts at the comment above it."""
+    name, suffix = path.rpartition("/")[2].lower(), suffix_of(path)
+    if language := language_of(path):
+        # A parser sees a JavaScript test as a mere call.
+        is_suite = language in ("javascript", "typescript", "tsx") and type_of(path) == "test"
+        cases = _by_depth(lines, _TEST_CASE) if is_suite else {}
+        return cases if any(cases.values()) else _parsed(text, language, lines)
+    if suffix in ("yaml", "yml", "json", "jsonc", "json5"):
+        return _by_depth(lines, _KEY)
+    if suffix in ("mk", "mak") or name.startswith(("makefile", "gnumakefile", "justfile")):
+        return _by_depth(lines, _TARGET, deepest=0)
+    if "dockerfile" in name or "containerfile" in name:
+        return _flat(lines, _STAGE)
+    if suffix in ("toml", "ini", "cfg", "cnf", "service") or (not suffix and name.endswith("rc")):
+        return _flat(lines, _SECTION)
+    return _by_depth(lines, _DEFINITION)
+
+
+def _parsed(text: str, language: str, lines: list[str]) -> Marks:
+    marks: Marks = {}
+    around: list[tuple[int, str]] = []
+
+    def close(before: int) -> None:
+        while around and around[-1][0] < before:
+            last, _ = around.pop()
+            marks[last + 1] = around[-1][1] if around else ""
+
+    for first, last, name in python_spans(text) if language == "python" else _spans(text, language):
+        close(first)
+        marks[_with_comment(lines, first)] = name
+        around.append((last, name))
+    close(len(lines))
+    return marks
+
+
+def _spans(text: str, language: str) -> Iterator[tuple[int, int, str]]:
+    from ast_grep_py import SgRoot
+
+    family = "javascript" if language in ("typescript", "tsx") else language
+    for each in definitions(SgRoot(text, language).root(), family):
+        if each.kind in _WHOLE or each.name == each.qualified:
+            span = each.node.range()
+            start = each.first.range().start if each.first else span.start
+            yield start.line, span.end.line, each.qualified
+
+
+def _flat(lines: list[str], pattern: str) -> Marks:
+    match = _compiled(pattern).match
+    return {
+        _with_comment(lines, number): found[1]
+        for number, line in enumerate(lines)
+        if (found := match(line[:_MAX_LINE]))
+    }
+
+
+def _by_depth(lines: list[str], pattern: str, deepest: int = 12) -> Marks:
+    """Start a part at each line that matches, and end it where the text comes back as far left."""
+    marks: Marks = {}
+    around: list[tuple[int, str]] = []
+    match = _compiled(pattern).match
+    for number, line in enumerate(lines):
+        text = line.lstrip()
+        if not text or text.startswith(_ABOVE):
+            continue
+        if pattern is _DEFINITION and _LABEL.match(text):
+            continue
+        # A list's entries may stand as far left as its key.
+        depth = len(line) - len(text) + text.startswith("- ")
+        if around and depth <= around[-1][0] and not _WITHIN.match(text):
+            while around and depth <= around[-1][0]:
+                around.pop()
+            after = number + 1 if _CLOSERS.match(text) else _with_comment(lines, number)
+            marks[after] = around[-1][1] if around else ""
+        if depth > deepest or len(around) >= _MAX_DEPTH:
+            continue
+        found, first = match(text[:_MAX_LINE]), number
+        if not found and pattern is _DEFINITION and _follows_a_type(lines, number):
+            found, first = _compiled(_BARE_FUNCTION).match(line[:_MAX_LINE]), number - 1
+        if found:
+            name = found[found.lastindex or 0].replace('" "', ".").rstrip(": ")
+            joiner = " > " if " " in name else "."
+            around.append((depth, f"{around[-1][1]}{joiner}{name}" if around else name))
+            marks[_with_comment(lines, first)] = around[-1][1]
+    return marks
+
+
+def _follows_a_type(lines: list[str], number: int) -> bool:
+    return number > 0 and bool(_compiled(r"\w[\w *&:<>]{0,80}$").match(lines[number - 1]))
+
+
+def _with_comment(lines: list[str], number: int) -> int:
+    while number and lines[number - 1].lstrip().startswith(_ABOVE):
+        number -= 1
+    return number

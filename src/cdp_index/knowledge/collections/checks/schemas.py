@@ -1,0 +1,139 @@
+"""JSON Schemas, read from the repository and never from the network."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from os.path import lexists
+from pathlib import Path
+from typing import Any
+
+from cdp_index.errors import SettingsError
+from cdp_index.knowledge.collections.checks.kinds.base import MAX_FINDINGS, shown
+from cdp_index.knowledge.collections.checks.schema_messages import explain
+from cdp_index.knowledge.collections.checks.schema_refs import References
+from cdp_index.knowledge.collections.files import read_text
+from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item
+from cdp_index.knowledge.documents.codecs import frontmatter, json_values
+from cdp_index.store.repo.root import Repository
+
+SUFFIXES = (".json", ".yaml", ".yml")
+
+
+class Schema:
+    """The schema in `file`, with those that it refers to. Raises SettingsError if unusable."""
+
+    def __init__(self, repo: Repository, file: Path) -> None:
+        import jsonschema_rs
+
+        self._repo, self._file = repo, file
+        self._documents = [root := self._read(file)]
+        # The library replaces an error raised in `_retrieve` with its own.
+        self._refusal: SettingsError | None = None
+        uri = file.as_uri()
+        try:
+            registry = jsonschema_rs.Registry([(uri, root)], retriever=self._retrieve)
+            self._references = References(registry.resolver(uri).lookup(""))
+            self._validator = jsonschema_rs.validator_for(
+                root,
+                base_uri=uri,
+                registry=registry,
+                retriever=self._retrieve,
+                # The default engine's backtracking limit does not bound a look-ahead.
+                pattern_options=jsonschema_rs.RegexOptions(),
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise self._refusal or self._unusable(error) from None
+
+    def check(self, item: Item, fields: Any) -> list[Diagnostic]:
+        """Return a finding for each way in which `fields`, taken from `item`, break the schema."""
+        if self._references.runs_away(fields):
+            message = "The fields nest too deeply for the way that the schema recurses."
+            hint = "Flatten them, or let only one of the schema's alternatives refer back to it."
+            return [item.finding("schema", message, hint=hint)]
+        if self._validator.is_valid(fields):
+            return []
+        errors = self._validator.iter_errors(fields)
+        if item.is_partial:
+            errors = (e for e in errors if e.kind.name != "required" or e.instance_path)
+        faults = (fault for error in errors for fault in explain(error, self._field_names))
+        found = (
+            item.finding("schema", message, pointer=pointer, hint=hint)
+            for pointer, message, hint in islice(faults, MAX_FINDINGS)
+        )
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def _field_names(self) -> list[str]:
+        def names(value: Any) -> Iterator[str]:
+            if isinstance(value, dict):
+                if isinstance(value.get("properties"), dict):
+                    yield from value["properties"]
+                value = list(value.values())
+            for inner in value if isinstance(value, list) else ():
+                yield from names(inner)
+
+        return sorted(set(names(self._documents)))
+
+    def _read(self, file: Path) -> Any:
+        path = self._repo.key_of(file)
+        try:
+            text = read_text(self._repo, path)
+            if not text.strip():
+                raise SettingsError(f"The schema {path} is empty.", "`{}` allows anything.")
+            if file.suffix.lower() in (".yaml", ".yml"):
+                return frontmatter.decode(frontmatter.Frontmatter("yaml", text, text, 1))
+            document = json_values.decode(text)
+        except DiagnosticError as error:
+            if not lexists(file):
+                raise SettingsError(
+                    f"The schema {path} does not exist.",
+                    "`cdp-index inspect --suggest FOLDER` drafts one.",
+                ) from None
+            raise SettingsError(error.message, error.hint) from None
+        except frontmatter.FrontmatterError as error:
+            message = error.message.replace("frontmatter", "schema", 1)
+            raise SettingsError(f"{path}:{error.line}: {message}", error.hint) from None
+        except json_values.JsonError as error:
+            message = f"{path}:{error.line}: The schema {error.message}."
+            raise SettingsError(message, error.hint) from None
+        if not isinstance(document, dict | bool):
+            raise SettingsError(f"The schema {path} is not an object.", "Write it as {...}.")
+        return document
+
+    def _retrieve(self, uri: str) -> Any:
+        try:
+            self._documents.append(self._read(self._local_file(uri)))
+        except SettingsError as error:
+            self._refusal = error
+            raise
+        return self._documents[-1]
+
+    def _local_file(self, uri: str) -> Path:
+        from urllib.request import url2pathname
+
+        # Under an `$id`, a relative reference becomes a web address, but means the file next door.
+        root = self._documents[0]
+        base = str(root.get("$id", "")).rpartition("/")[0] + "/"
+        if "://" in base and uri.startswith(base):
+            uri = f"{self._file.parent.as_uri()}/{uri.removeprefix(base)}"
+        if uri.startswith("file:///") and "%00" not in uri:
+            file = Path(url2pathname(uri.removeprefix("file://")))
+            if self._repo.holds(file):
+                return file
+        raise SettingsError(
+            f"The schema {self._repo.key_of(self._file)} refers to {shown(uri)}, which is outside"
+            " the repository.",
+            "Copy that schema in, and refer to it by a relative path.",
+        )
+
+    def _unusable(self, error: Exception) -> SettingsError:
+        cause, hint = str(error).partition("\n")[0][:300], "Correct the schema."
+        if place := getattr(error, "instance_path", None):
+            cause = f"at /{'/'.join(map(str, place))[:200]}, {cause}"
+        cause = cause.replace("under any of the schemas listed in the 'anyOf' keyword", "there")
+        if cause.endswith('is not a "regex"'):
+            hint = (
+                "Patterns have no look-around and no back-references; `not` and `allOf` can help."
+            )
+        path = self._repo.key_of(self._file)
+        return SettingsError(f"The schema {path} cannot be used: {cause}.", hint)

@@ -1,0 +1,81 @@
+"""The check before a read of the graph. With nothing changed it imports and writes nothing."""
+
+import time
+
+import apsw
+
+from cdp_index.errors import BusyError
+from cdp_index.knowledge.memory.freshness import refresh_evidence
+from cdp_index.store.index.catch_up import Progress
+from cdp_index.store.index.fresh import Index
+from cdp_index.store.index.meta import get_meta, set_meta
+from cdp_index.store.index.stamps import moved
+from cdp_index.store.repo.root import Repository
+
+# A key of `meta`: the num of the last item that the graph has seen.
+SEEN = "graph_seen"
+
+
+def refresh_graph(db: apsw.Connection, patience: float | None = None) -> bool:
+    """Bring the derived rows in step with the index, and say whether that was done in time."""
+    is_due = db.execute(
+        """
+        SELECT EXISTS (SELECT 1 FROM dropped_items) OR EXISTS (SELECT 1 FROM graph_due)
+            OR (SELECT max(num) FROM knowledge_items) > :seen
+        """,
+        {"seen": int(get_meta(db, SEEN) or 0)},
+    ).get
+    if not is_due:
+        return True
+    from cdp_index.knowledge.graph.derived.update import update
+
+    try:
+        return update(db, None if patience is None else time.monotonic() + patience)
+    except apsw.BusyError:
+        return False
+
+
+def for_any_read(repo: Repository, db: apsw.Connection, patience: float | None) -> bool:
+    """Refresh what search depends on: evidence, and the graph once any of it is recorded."""
+    is_recorded = db.execute(
+        """
+        SELECT EXISTS (SELECT 1 FROM entity_dependents) OR EXISTS (
+            SELECT 1 FROM projects CROSS JOIN knowledge_items
+            ON project_id = projects.id AND kind = 'entity'
+        )
+        """
+    ).get
+    if is_recorded:
+        return with_graph(repo, db, patience)
+    return refresh_evidence(repo, db, patience)
+
+
+def with_graph(repo: Repository, db: apsw.Connection, patience: float | None) -> bool:
+    """Refresh evidence and the graph, taking the code index as it stands."""
+    return refresh_evidence(repo, db, patience) & refresh_graph(db, patience)
+
+
+def with_code(
+    index: Index,
+    repo: Repository,
+    db: apsw.Connection,
+    patience: float | None,
+    progress: Progress | None = None,
+) -> bool:
+    """Refresh the code index too, if a source file, a folder or an ignore rule has changed."""
+    # A new file shows in its folder's stamp, which the catch-up has just taken.
+    layout = db.execute(
+        "SELECT count(*) || ' ' || total(stamp % 1000000007) FROM files"
+        " WHERE role IN ('folder', 'rules', 'git rules', 'git index', 'settings')"
+    ).get
+    stamps = db.execute("SELECT path, stamp FROM code_files")
+    is_fresh = True
+    if moved(repo.root, stamps) or layout != get_meta(db, "graph_layout"):
+        from cdp_index.knowledge.code.indexing import update
+
+        try:
+            update(index, db, progress)
+            set_meta(db, "graph_layout", layout)
+        except (BusyError, apsw.BusyError):
+            is_fresh = False
+    return with_graph(repo, db, patience) and is_fresh

@@ -1,0 +1,201 @@
+"""Reading documents, atoms and source files out of the index, as nodes and facts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import apsw
+import msgspec
+
+from cdp_index.knowledge.graph.derived.documents import (
+    Link,
+    Page,
+    field_line,
+    may_observe,
+    read_page,
+)
+from cdp_index.knowledge.graph.derived.facts import Facts, Node, Target
+from cdp_index.knowledge.graph.derived.keys import Documents, keys_of
+from cdp_index.knowledge.graph.derived.mentions import any_names, read_mentions
+from cdp_index.knowledge.graph.rows import LISTED, bound
+from cdp_index.store.index.items import as_json, stable_id
+from cdp_index.store.index.view import may_leave
+from cdp_index.store.records.audiences import strictest
+from cdp_index.store.records.text import shortened
+
+# How the id of a source file starts in `graph_due`.
+CODE = "code:"
+_NAME_CHARS = 80
+# True of an `item` that can have an entity. Entities and edges are read by their visibility alone,
+# so no held-back item may shape one.
+IN_GRAPH = f"+item.kind IN ('document', 'memory', 'feedback', 'entity') AND {may_leave('item')}"
+_LOCAL_LINK = (
+    "(links.kind = 'wikilink' OR links.target NOT GLOB 'http*://*' AND target NOT GLOB '#*')"
+)
+
+
+def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, bool]]:
+    """Yield the node of each document and atom among `ids`, and whether it may say anything."""
+    rows = db.execute(
+        f"""
+        SELECT id, project_id, kind, type, status, visibility, path, line, occurred_at, title, body,
+            frontmatter_json,
+            superseded_by IS NOT NULL OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
+                OR EXISTS (SELECT 1 FROM links WHERE item_num = num AND {_LOCAL_LINK})
+        FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {IN_GRAPH} ORDER BY num
+        """,
+        bound(ids),
+    )
+    for uuid, project, kind, type, status, level, path, line, at, title, body, fields, says in rows:
+        about = _properties(type, status)
+        if kind == "memory":
+            name = title or _name_for(body)
+            yield Node(uuid, project, name, kind, level, uuid, path, line, at or "", about), True
+            continue
+        metadata = {} if fields == "{}" else msgspec.json.decode(fields)
+        is_decision = type == "decision"
+        node = Node(
+            uuid, project, title, "decision" if is_decision else kind, level, uuid, path, 1,
+            at or "", about, (path, *_aliases(metadata)) if metadata else (path,),
+            tuple(keys_of(path, title, metadata, is_decision)),
+        )  # fmt: skip
+        yield node, bool(says or metadata) or may_observe(body)
+
+
+def read_facts(db: apsw.Connection, sources: Sequence[str]) -> Iterator[Facts]:
+    """Yield what each of `sources` says, if it is still there."""
+    yield from _items(db, [each for each in sources if not each.startswith(CODE)])
+    yield from _code(db, [each.removeprefix(CODE) for each in sources if each.startswith(CODE)])
+
+
+def node_of(source: str) -> str:
+    """Return the id of the entity at which a source's edges start."""
+    return stable_id("file", source.removeprefix(CODE)) if source.startswith(CODE) else source
+
+
+def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
+    links: dict[str, list[Link]] = defaultdict(list)
+    for uuid, *link in db.execute(
+        "SELECT id, links.kind, target, coalesce(label, ''), links.line FROM knowledge_items"
+        f" CROSS JOIN links ON item_num = num WHERE id {LISTED} AND {_LOCAL_LINK}"
+        " ORDER BY num, ordinal",
+        bound(ids),
+    ):
+        links[uuid].append(Link(*link))
+    rows = db.execute(
+        f"""
+        SELECT id, project_id, kind, visibility, path, line, occurred_at, title, body, payload_json,
+            (SELECT group_concat(tag, char(0)) FROM item_tags WHERE item_num = num),
+            header, frontmatter_json, superseded_by
+        FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
+        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {IN_GRAPH} ORDER BY num
+        """,
+        bound(ids),
+    )
+    documents, has_names = Documents(db), any_names(db)
+    for uuid, project, kind, level, path, line, at, title, body, payload, tags, *rest in rows:
+        header, fields, successor = rest
+        facts = Facts(uuid, Node(uuid, project, "", kind, level, uuid, path, line, at or ""))
+        if tags:
+            tag_line = line if kind == "memory" else field_line(header, "tags?")
+            for tag in tags.split("\0"):
+                facts.relate("tagged", facts.shared("tag", tag, tag_line), tag_line)
+        if kind == "memory":
+            _read_atom(db, facts, msgspec.json.decode(payload), documents)
+        else:
+            metadata = msgspec.json.decode(fields)
+            page = Page(path, header, metadata, body, line, successor, links[uuid])
+            read_page(facts, page, documents)
+        if has_names and kind == "memory":
+            read_mentions(db, facts, f"{title or ''}.\n{body}", None)
+        elif has_names:
+            read_mentions(db, facts, body, line)
+        yield facts
+
+
+def _read_atom(
+    db: apsw.Connection, facts: Facts, payload: dict[str, Any], documents: Documents
+) -> None:
+    line = facts.node.line
+    for older in payload.get("supersedes", ()):
+        if target := _item(db, facts, older):
+            facts.relate("supersedes", target, line)
+    evidence = db.execute(
+        "SELECT kind, target, relation, path, symbol FROM atom_evidence"
+        " WHERE item_id = ? ORDER BY ordinal",
+        (facts.source,),
+    )
+    # An atom's evidence is internal, even when the atom is public.
+    for kind, cited, relation, path, symbol in evidence:
+        if kind == "item":
+            targets = [_item(db, facts, cited)]
+        elif not path:
+            targets = [facts.shared(kind, cited, line, "internal")]
+        elif document := documents.resolve(facts, [f"file:{path}"]):
+            targets = [document]
+        else:
+            targets = [facts.shared("file", path, line, "internal")]
+            if symbol:
+                targets.append(facts.shared("symbol", f"{path}#{symbol}", line, "internal"))
+        for target in filter(None, targets):
+            facts.relate("cites" if relation == "supports" else relation, target, line, "internal")
+
+
+def _item(db: apsw.Connection, facts: Facts, uuid: str) -> Target | None:
+    """Return the entity of an item. A response or a metric has one only while it is cited."""
+    facts.wants.add(f"item:{uuid}")
+    row = db.execute(
+        "SELECT kind, visibility, project_id, coalesce(nullif(body, ''), title, id)"
+        f" FROM knowledge_items AS item WHERE id = ? AND {IN_GRAPH}",
+        (uuid,),
+    ).fetchone()
+    if row is None:
+        return None
+    kind, level, project, text = row
+    if kind in ("document", "memory", "entity"):
+        return Target(uuid, level)
+    atom = facts.node
+    level = strictest(level, atom.visibility, "internal")
+    name = _name_for(text)
+    return facts.claim(Node(uuid, project, name, kind, level, atom.item, atom.path, atom.line))
+
+
+def _code(db: apsw.Connection, paths: Sequence[str]) -> Iterator[Facts]:
+    rows = db.execute(
+        f"""
+        SELECT num, path, (
+            SELECT id FROM projects
+            WHERE path = '' OR substr(code_files.path, 1, length(path) + 1) = path || '/'
+            ORDER BY length(path) DESC LIMIT 1
+        )
+        FROM code_files WHERE path {LISTED} AND skipped IS NULL ORDER BY path
+        """,
+        bound(paths),
+    )
+    for num, path, project in rows:
+        node = Node(stable_id("file", path), project, path, "file", "internal", None, path, 1)
+        facts = Facts(CODE + path, node)
+        facts.claim(node)
+        for target, line in db.execute(
+            "SELECT target, line FROM code_imports"
+            " WHERE file_num = ? AND target IS NOT NULL ORDER BY ordinal",
+            (num,),
+        ):
+            facts.relate("imports", facts.shared("file", target, line), line)
+        yield facts
+
+
+@lru_cache(maxsize=256)
+def _properties(type: str | None, status: str) -> str:
+    return as_json({"status": status, "type": type} if type else {"status": status})
+
+
+def _aliases(metadata: dict[str, Any]) -> list[str]:
+    value = metadata.get("aliases") or metadata.get("alias")
+    return [each for each in (value if isinstance(value, list) else [value]) if type(each) is str]
+
+
+def _name_for(text: str) -> str:
+    return shortened(" ".join(text[: 4 * _NAME_CHARS].split()), _NAME_CHARS)

@@ -1,0 +1,150 @@
+"""The queries of `kb.graph`: neighbours, paths, property filters and export."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import apsw
+
+from cdp_index.knowledge.graph import finding, paths, traversal
+from cdp_index.knowledge.graph.finding import Query, Subgraph
+from cdp_index.knowledge.graph.paths import GraphPaths
+from cdp_index.knowledge.graph.steps import TIMEOUT_SECONDS, Walk
+from cdp_index.knowledge.graph.traversal import Neighborhood
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.view import View
+from cdp_index.store.records.arguments import output_path
+
+if TYPE_CHECKING:
+    from cdp_index.knowledge.graph.formats import Drawable
+    from cdp_index.sharing.export import Exported
+
+Texts = str | Iterable[str]
+
+
+class GraphQueries:
+    """Each answer's `cut` names the bound that it met, or is None if the answer is whole.
+
+    A walk's `direction` is out, in or both, and its `types` are those of relationships.
+    """
+
+    _access: Access
+
+    def get_neighbors(
+        self,
+        entity: str,
+        *,
+        depth: int = 1,
+        direction: str = "both",
+        types: Texts = (),
+        limit: int = 50,
+        offset: int = 0,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Neighborhood:
+        """Return a page of the entities within `depth` steps, nearest first and then by name."""
+        return self._access.read(
+            lambda view: traversal.neighbors(
+                Walk.of(view, direction, types),
+                entity,
+                depth=depth,
+                limit=limit,
+                offset=offset,
+                timeout=timeout,
+            )
+        )
+
+    def find_paths(
+        self,
+        source: str,
+        target: str,
+        *,
+        depth: int = 4,
+        direction: str = "both",
+        types: Texts = (),
+        limit: int = 20,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> GraphPaths:
+        """Return the paths of at most `depth` steps that repeat nothing, shortest first."""
+        return self._access.read(
+            lambda view: paths.all_paths(
+                Walk.of(view, direction, types),
+                source,
+                target,
+                depth=depth,
+                limit=limit,
+                timeout=timeout,
+            )
+        )
+
+    def shortest_path(
+        self,
+        source: str,
+        target: str,
+        *,
+        depth: int = 6,
+        direction: str = "both",
+        types: Texts = (),
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> GraphPaths:
+        """Return one shortest path of at most `depth` steps, or none."""
+        return self._access.read(
+            lambda view: paths.shortest_path(
+                Walk.of(view, direction, types), source, target, depth=depth, timeout=timeout
+            )
+        )
+
+    def find_entities(
+        self,
+        name: str | None = None,
+        *,
+        types: Texts = (),
+        filter: Texts = (),
+        limit: int = 50,
+        offset: int = 0,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Subgraph:
+        """Return a page of entities, by part of a name and by a `filter` such as `year>=2020`."""
+        query = Query.of(types, filter, limit, offset, timeout)
+        return self._find(lambda view: finding.find_entities(view, query, name))
+
+    def find_relationships(
+        self,
+        entity: str | None = None,
+        *,
+        types: Texts = (),
+        filter: Texts = (),
+        limit: int = 50,
+        offset: int = 0,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Subgraph:
+        """Return a page of edges and hyperedges, by a member and by filters on properties."""
+        query = Query.of(types, filter, limit, offset, timeout)
+        return self._find(lambda view: finding.find_relationships(view, query, entity))
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        audience: str,
+        *,
+        format: str | None = None,
+        types: Texts = (),
+        limit: int = finding.EXPORT_LIMIT,
+        force: bool = False,
+    ) -> "Exported":
+        """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
+        from cdp_index.sharing.graph import export_graph
+
+        file = output_path(path)
+        return export_graph(self._access, file, audience, format, types, limit=limit, force=force)
+
+    def render(self, result: "Drawable", format: str) -> str:
+        """Return a query's answer as mermaid, dot, graphml or json."""
+        from cdp_index.knowledge.graph.formats import render
+
+        return render(result, format)
+
+    def _find(self, query: Callable[[View], Subgraph]) -> Subgraph:
+        def prepare(db: apsw.Connection) -> None:
+            finding.index_hot_properties(db, self._access.index.projects(db))
+
+        return self._access.read(query, prepare)

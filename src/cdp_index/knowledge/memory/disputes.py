@@ -1,0 +1,146 @@
+"""Disputes, derived for one audience from the topics that atoms share. None is stored."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from cdp_index.knowledge.memory.atoms import NEVER
+from cdp_index.store.index.items import as_json
+from cdp_index.store.index.view import View
+
+# A topic with more sides than this shows the leading ones.
+MAX_SIDES = 20
+
+
+class Side(msgspec.Struct, frozen=True, order=True):
+    """An atom in a dispute. The greatest leads."""
+
+    standing: str
+    id: str
+    wording: int
+    text: str
+
+
+def rivals(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
+    """Return the atoms that dispute this one, the leading one first."""
+    found: set[Side] = set()
+    for topic, value in view.db.execute(
+        "SELECT topic, value FROM atom_claims WHERE item_id = :id", {"id": atom_id}
+    ).fetchall():
+        rows = view.db.execute(
+            f"""
+            SELECT claim.standing, item.id, atoms.wording, item.body
+            FROM atom_claims AS claim
+            CROSS JOIN atoms ON atoms.item_id = claim.item_id
+            CROSS JOIN knowledge_items AS item ON item.id = claim.item_id
+            WHERE claim.topic = :topic AND claim.value != :value AND {_held("claim", as_of)}
+              AND {view.visible("item")} AND NOT EXISTS (
+                -- A verdict covers every atom with the same wording.
+                SELECT 1 FROM atoms AS own
+                CROSS JOIN atoms AS twin ON twin.wording = own.wording
+                CROSS JOIN atom_truces AS truce ON truce.item_id = twin.item_id
+                CROSS JOIN atoms AS other ON other.item_id = truce.other_id
+                WHERE own.item_id = :id AND other.wording = atoms.wording AND truce.at <= :as_of
+              )
+            ORDER BY claim.standing DESC, claim.value DESC LIMIT {MAX_SIDES}
+            """,
+            {"topic": topic, "value": value, "id": atom_id, "as_of": as_of or NEVER},
+        )
+        found.update(Side(*row) for row in rows)
+    return sorted(found, reverse=True)
+
+
+def same_wording(view: View, wording: int, as_of: str | None = None) -> list[Side]:
+    """Return the atoms that hold with this wording, the leading one first.
+
+    There are several after a merge, or when a value went back to what it had been.
+    """
+    rows = view.db.execute(
+        f"""
+        SELECT atoms.standing, item.id, atoms.wording, item.body
+        FROM atoms CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id
+        WHERE atoms.wording = :wording AND {_held("atoms", as_of)} AND {view.visible("item")}
+        ORDER BY atoms.standing DESC, item.id DESC
+        """,
+        {"wording": wording, "as_of": as_of},
+    )
+    return [Side(*row) for row in rows]
+
+
+def sides(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
+    """Return one atom for each wording in this atom's dispute, the leading one first.
+
+    An undisputed atom has one side, and one that no longer holds has none.
+    """
+    wording = view.db.execute(
+        f"SELECT wording FROM atoms WHERE item_id = :id AND {_held('atoms', as_of)}",
+        {"id": atom_id, "as_of": as_of},
+    ).get
+    if wording is None:
+        return []
+    own = same_wording(view, wording, as_of)
+    # Twins share their claims, but each may have its own key, title or origins.
+    others = {
+        side
+        for twin in {atom_id, *(side.id for side in own[:3])}
+        for side in rivals(view, twin, as_of)
+    }
+    leading: dict[int, Side] = {}
+    for side in sorted([*own, *others], reverse=True):
+        leading.setdefault(side.wording, side)
+    return list(leading.values())
+
+
+def open_disputes(view: View) -> list[list[Side]]:
+    """Return each dispute in the reader's projects once, the newest first."""
+    suspects = view.db.execute(
+        f"""
+        SELECT DISTINCT claim.item_id, claim.standing FROM atom_claims AS claim
+        CROSS JOIN knowledge_items AS item ON item.id = claim.item_id
+        WHERE claim.ended_at = '{NEVER}' AND {view.in_scope("item")} AND claim.topic IN (
+            SELECT topic FROM atom_claims WHERE ended_at = '{NEVER}'
+            GROUP BY topic HAVING min(value) != max(value)
+        )
+        ORDER BY claim.standing DESC, claim.item_id DESC
+        """
+    )
+    disputes: list[list[Side]] = []
+    shown_with: dict[int, set[int]] = {}
+    for atom_id, _ in list(suspects):
+        found = sides(view, atom_id)
+        wordings = {side.wording for side in found}
+        # A dispute is new unless each of its sides was already shown beside its leader.
+        if len(found) > 1 and not wordings <= shown_with.get(found[0].wording, set()):
+            if len(found) <= MAX_SIDES or found[0].wording not in shown_with:
+                disputes.append(found)
+            for each in wordings:
+                shown_with.setdefault(each, set()).update(wordings)
+    return disputes
+
+
+def disputed_on_arrival(view: View, ids: Sequence[str]) -> int:
+    """Count the atoms among `ids` that dispute an older one."""
+    count: int = view.db.execute(
+        f"""
+        SELECT count(DISTINCT own.item_id) FROM json_each(:ids) AS wanted
+        CROSS JOIN atom_claims AS own ON own.item_id = wanted.value
+        WHERE own.ended_at = '{NEVER}' AND EXISTS (
+            SELECT 1 FROM atom_claims AS other
+            CROSS JOIN knowledge_items AS item ON item.id = other.item_id
+            WHERE other.topic = own.topic AND other.ended_at = '{NEVER}'
+              AND other.value != own.value AND {view.visible("item")}
+              AND substr(other.standing, 2) < substr(own.standing, 2)
+              AND other.item_id NOT IN (
+                SELECT other_id FROM atom_truces WHERE item_id = own.item_id
+              )
+        )
+        """,
+        {"ids": as_json(ids)},
+    ).get
+    return count
+
+
+def _held(table: str, as_of: str | None) -> str:
+    if as_of is None:
+        return f"{table}.ended_at = '{NEVER}'"
+    return f"{table}.ended_at > :as_of AND atoms.created_at <= :as_of"

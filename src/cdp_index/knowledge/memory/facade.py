@@ -1,0 +1,208 @@
+"""`kb.memory`: each call takes the lock or a snapshot, and runs one operation."""
+
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from cdp_index.knowledge.memory import acts
+from cdp_index.knowledge.memory.atoms import Atom, find_atom
+from cdp_index.knowledge.memory.disputes import open_disputes
+from cdp_index.knowledge.memory.drafts import read_draft
+from cdp_index.knowledge.memory.events import Evidence
+from cdp_index.knowledge.memory.remember import Remembered, remember
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.writer import Writer
+from cdp_index.store.vectors.facade import Vectors
+
+if TYPE_CHECKING:
+    from cdp_index.knowledge.memory.branch import Diff
+    from cdp_index.knowledge.memory.conflicts import Dispute, Suggestion
+    from cdp_index.knowledge.memory.drift import Drift
+    from cdp_index.knowledge.memory.history import History
+    from cdp_index.knowledge.memory.tidying import Collected
+    from cdp_index.knowledge.memory.transfer import Imported
+    from cdp_index.store.records.json_lines import Source
+
+Texts = str | Sequence[str] | None
+
+
+class Memory:
+    """The facts and decisions of a knowledge base."""
+
+    def __init__(self, access: Access, vectors: Callable[[], Vectors]) -> None:
+        self._access, self._vectors = access, vectors
+
+    def remember(
+        self,
+        text: str,
+        title: str | None = None,
+        *,
+        type: str | None = None,
+        key: str | None = None,
+        supersedes: Texts = None,
+        tags: Texts = None,
+        reasoning: str | None = None,
+        alternatives: Texts = None,
+        confidence: float | None = None,
+        provenance: str | None = None,
+        evidence: str | Sequence[str | Evidence] | None = None,
+        visibility: str | None = None,
+        allow_sensitive: bool = False,
+    ) -> Remembered:
+        """Record one statement. `allow_sensitive` lets a person overrule the secret checks."""
+        draft = read_draft({
+            "text": text, "title": title, "type": type, "key": key, "supersedes": supersedes,
+            "tags": tags, "reasoning": reasoning, "alternatives": alternatives,
+            "confidence": confidence, "provenance": provenance, "evidence": evidence,
+            "visibility": visibility,
+        })  # fmt: skip
+        access = self._access
+        return access.write(
+            lambda writer: remember(
+                _editing(writer), access, draft, allow_sensitive=allow_sensitive
+            )
+        )
+
+    def get(self, id: str) -> Atom:
+        """Return an atom by its id or an unambiguous prefix."""
+        return self._access.read(lambda view: find_atom(view, id))
+
+    def revise(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        title: str | None = None,
+        type: str | None = None,
+        key: str | None = None,
+        tags: Texts = None,
+        reasoning: str | None = None,
+        alternatives: Texts = None,
+        confidence: float | None = None,
+        provenance: str | None = None,
+        evidence: str | Sequence[str | Evidence] | None = None,
+        visibility: str | None = None,
+        allow_sensitive: bool = False,
+    ) -> Remembered:
+        """Supersede an atom with a copy that differs in the fields that are given."""
+        access, changes = self._access, {
+            "text": text, "title": title, "type": type, "key": key, "tags": tags,
+            "reasoning": reasoning, "alternatives": alternatives, "confidence": confidence,
+            "provenance": provenance, "evidence": evidence, "visibility": visibility,
+        }  # fmt: skip
+        return access.write(
+            lambda writer: acts.revise(
+                _editing(writer), access, id, changes, allow_sensitive=allow_sensitive
+            )
+        )
+
+    def retire(self, id: str, reason: str | None = None) -> Atom:
+        """End an atom that no longer holds. It stays in history."""
+        return self._access.write(lambda writer: acts.retire(writer, id, reason))
+
+    def confirm(self, id: str) -> Atom:
+        """Record that an atom still holds, which clears its drift and makes a guess a statement."""
+
+        def act(writer: Writer) -> Atom:
+            view = writer.view
+            return find_atom(view, acts.confirm(_editing(writer), id).id)
+
+        return self._access.write(act)
+
+    def resolve(self, id: str, others: Texts = None, verdict: str = "replace") -> acts.Resolved:
+        """Rule that an atom replaces `others` (by default, its rivals), or that `both-hold`."""
+        named = [others] if isinstance(others, str) else others or ()
+        return self._access.write(lambda writer: acts.resolve(writer, id, named, verdict))
+
+    def list(
+        self,
+        type: str | None = None,
+        tag: Texts = None,
+        status: str = "active",
+        limit: int | None = None,
+    ) -> builtins.list[Atom]:
+        """Return atoms, newest first. The status `all` includes those that have ended."""
+        from cdp_index.knowledge.memory.history import list_atoms
+
+        tags = [tag] if isinstance(tag, str) else tag or ()
+        return self._access.read(
+            lambda view: list_atoms(view, type=type, tags=tags, status=status, limit=limit)
+        )
+
+    def history(self, id: str) -> "History":
+        """Return an atom's predecessors and successors, and all that happened to them."""
+        from cdp_index.knowledge.memory.history import history
+
+        return self._access.read(lambda view: history(view, id))
+
+    def conflicts(self) -> builtins.list["Dispute"]:
+        """Return the disputes that wait for a verdict, newest first."""
+        from cdp_index.knowledge.memory.conflicts import as_dispute
+
+        return self._access.read(
+            lambda view: [as_dispute(view, each) for each in open_disputes(view)]
+        )
+
+    def suggest_conflicts(self, limit: int = 20) -> builtins.list["Suggestion"]:
+        """Return pairs of atoms that are close in meaning, for a person to judge."""
+        from cdp_index.knowledge.memory.conflicts import suggest
+
+        vectors = self._vectors()
+        return self._access.read(
+            lambda view: suggest(view, vectors, limit), prepare=vectors.embed_records
+        )
+
+    def drift(self, since: str | None = None) -> builtins.list["Drift"]:
+        """Return why atoms need review. With `since`, only what changed since leaving that ref."""
+        from cdp_index.knowledge.memory.drift import list_drift, recheck_lost
+
+        repo = self._access.index.repo
+        return self._access.read(
+            lambda view: list_drift(view, repo, since), prepare=lambda db: recheck_lost(repo, db)
+        )
+
+    def diff(self, ref: str) -> "Diff":
+        """Return what this branch adds, replaces and disputes, since it left `ref`."""
+        from cdp_index.knowledge.memory.branch import diff
+
+        shared = self._access.narrowed("internal")
+        return shared.read(lambda view: diff(view, shared.index.repo, ref))
+
+    def import_(self, source: "Source", *, allow_sensitive: bool = False) -> "Imported":
+        """Write a batch, all or nothing: a file of JSON lines, or an iterable of lines or dicts."""
+        from cdp_index.knowledge.memory.transfer import import_batch, read_batch
+
+        access, lines = self._access, read_batch(source)
+        return access.write(
+            lambda writer: import_batch(
+                _editing(writer), access, lines, allow_sensitive=allow_sensitive
+            )
+        )
+
+    def export(self, audience: str = "internal") -> Iterator[str]:
+        """Yield every atom that `audience` may read, ended or not, as lines that import takes."""
+        from cdp_index.knowledge.memory.exchange import export_lines
+
+        return iter(self._access.narrowed(audience).read(export_lines))
+
+    def synthesize(self, tag: str) -> Remembered:
+        """Write a cited summary of the atoms with this tag. It is flagged when one of them ends."""
+        from cdp_index.knowledge.memory.tidying import synthesize
+
+        return self._access.write(lambda writer: synthesize(writer, self._access, tag))
+
+    def gc(self, days: int = 60, *, apply: bool = False) -> "Collected":
+        """List the `state` atoms that are older than `days`, and with `apply` archive them."""
+        from cdp_index.knowledge.memory.tidying import Collected, archive_stale, stale_state
+
+        if apply:
+            return Collected(self._access.write(lambda writer: archive_stale(writer, days)), True)
+        return Collected(self._access.read(lambda view: stale_state(view, days)), False)
+
+
+def _editing(writer: Writer) -> Writer:
+    """Let a write compare and copy whole atoms, even where it looks only at public ones."""
+    writer.view = replace(writer.view, is_editing=True)
+    return writer

@@ -1,0 +1,215 @@
+"""`memory import`: a batch of writes, all or nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from cdp_index.errors import InputError
+from cdp_index.knowledge.memory.disputes import disputed_on_arrival
+from cdp_index.knowledge.memory.drafts import Draft, read_draft
+from cdp_index.knowledge.memory.events import MemoryEvent, Remember
+from cdp_index.knowledge.memory.evidence import read_evidence
+from cdp_index.knowledge.memory.exchange import Past, past_events
+from cdp_index.knowledge.memory.fold import LOADER
+from cdp_index.knowledge.memory.remember import plan_write, store
+from cdp_index.knowledge.memory.topics import normalize, wording
+from cdp_index.store.index.access import Access
+from cdp_index.store.index.items import as_json
+from cdp_index.store.index.loader import SourceFile
+from cdp_index.store.index.writer import Writer
+from cdp_index.store.records.audiences import is_tracked
+from cdp_index.store.records.checks import check_record
+from cdp_index.store.records.json_lines import Source, at_line, read_objects
+from cdp_index.store.repo.projects import Project
+from cdp_index.store.repo.sections import Visibility
+
+_Events = list[tuple[Visibility, MemoryEvent]]
+_PAST_FIELDS = frozenset(Past.__struct_fields__)
+
+
+class Imported(msgspec.Struct, frozen=True, kw_only=True):
+    """How many lines came to each outcome, and the id that each line has now."""
+
+    added: int = 0
+    duplicate: int = 0
+    superseded: int = 0
+    disputed: int = 0
+    ids: list[str]
+    warnings: list[str]
+
+
+class Line(msgspec.Struct, frozen=True, gc=False):
+    """A line of a batch. `place` names it in errors; `past` is set if it was exported."""
+
+    place: str
+    draft: Draft
+    past: Past | None
+
+
+def read_batch(source: Source) -> list[Line]:
+    """Read a file of JSON lines, or any iterable of lines or mappings."""
+    lines = []
+    for place, fields in read_objects(source, '{"text": "…"}'):
+        with at_line(place):
+            lines.append(_read_line(place, fields))
+    return lines
+
+
+def import_batch(
+    writer: Writer, access: Access, lines: list[Line], *, allow_sensitive: bool
+) -> Imported:
+    """Write the lines as `remember` would one by one, but in one file, or not at all."""
+    batch = _Batch(writer, access, lines, allow_sensitive)
+    with _rolled_back(writer):
+        for line in lines:
+            with at_line(line.place):
+                batch.add(line)
+    for slug, events in batch.events.items():
+        store(writer, writer.projects.named(slug), events)
+    disputed = disputed_on_arrival(writer.view, batch.added)
+    counts = batch.outcomes + Counter(added=len(batch.added) - disputed, disputed=disputed)
+    return Imported(**counts, ids=batch.ids, warnings=list(dict.fromkeys(writer.warnings)))
+
+
+class _Batch:
+    """Plans each line in sight of those before it.
+
+    Lines that a later one may depend on are staged in the index, in a transaction that is
+    rolled back. Most batches need none of that.
+    """
+
+    def __init__(
+        self, writer: Writer, access: Access, lines: list[Line], allow_sensitive: bool
+    ) -> None:
+        self._writer, self._access, self._allow = writer, access, allow_sensitive
+        self._project = access.current(writer.projects)
+        self._exported = {line.past.id: (line.draft, line.past) for line in lines if line.past}
+        db = writer.view.db
+        self._wordings = {each for (each,) in db.execute("SELECT wording FROM atoms")}
+        known = db.execute(
+            """
+            SELECT value FROM json_each(:ids) WHERE value IN (SELECT id FROM knowledge_items)
+               OR EXISTS (SELECT 1 FROM events
+                          WHERE subject = value AND event_json ->> 'op' = 'forget')
+            """,
+            {"ids": as_json(list(self._exported))},
+        )
+        self._known = {atom_id for (atom_id,) in known}
+        self._unstaged: list[tuple[Project, _Events]] = []
+        self._unstaged_names: set[str] = set()
+        self.events: dict[str, _Events] = {}
+        self.ids: list[str] = []
+        self.added: list[str] = []
+        self.outcomes: Counter[str] = Counter()
+
+    def add(self, line: Line) -> None:
+        draft = line.draft
+        if line.past:
+            self._restore(draft, line.past)
+        elif (
+            draft.key
+            or draft.supersedes
+            or draft.evidence
+            or wording(self._project.slug, draft.text) in self._wordings
+        ):
+            self._plan(draft)
+        else:
+            fields = msgspec.structs.asdict(draft)
+            level = draft.visibility or "internal"
+            check_record(fields, tracked=is_tracked(level), allow_sensitive=self._allow)
+            fields |= {"type": draft.type or "fact", "visibility": level}
+            event = Remember(**self._writer.header(), **fields)
+            self._keep(event.id, "added", self._project, draft, [(level, event)])
+
+    def _plan(self, draft: Draft) -> None:
+        names = {normalize(draft.text), normalize(draft.key or draft.text)}
+        if (
+            draft.supersedes
+            or names & self._unstaged_names
+            or wording(self._project.slug, draft.text) in self._wordings
+        ):
+            self._stage()
+        plan = plan_write(self._writer, self._access, draft, allow_sensitive=self._allow)
+        outcome = "superseded" if plan.replaced else "added" if plan.is_new else "duplicate"
+        self._keep(plan.id, outcome, plan.project, draft, plan.events)
+
+    def _restore(self, draft: Draft, past: Past) -> None:
+        if past.id in self._known:
+            self._keep(past.id, "duplicate", self._project, draft, [])
+            return
+        self._known.add(past.id)
+        writer, tracked = self._writer, is_tracked(draft.visibility or "internal")
+        fields = msgspec.structs.asdict(draft) | {"by": past.by}
+        check_record(fields, tracked=tracked, allow_sensitive=self._allow)
+        evidence = tuple(
+            read_evidence(writer.view, writer.repo, "", each, tracked=tracked)
+            for each in draft.evidence
+        )
+        paths = [each.path for each in evidence if each.path]
+        check_record({}, tracked=tracked, paths=paths, allow_sensitive=self._allow)
+        named = [each for each in writer.projects.all if each.slug == past.project]
+        project = named[0] if named and not self._access.project else self._project
+        self._keep(
+            past.id,
+            "added",
+            project,
+            draft,
+            list(past_events(writer, draft, evidence, past, self._exported)),
+        )
+
+    def _keep(
+        self, atom_id: str, outcome: str, project: Project, draft: Draft, events: _Events
+    ) -> None:
+        self.ids.append(atom_id)
+        if outcome == "added":
+            self.added.append(atom_id)
+        else:
+            self.outcomes[outcome] += 1
+        if events:
+            self.events.setdefault(project.slug, []).extend(events)
+            self._unstaged.append((project, events))
+            self._unstaged_names.add(normalize(draft.text))
+            if draft.key:
+                self._unstaged_names.add(normalize(draft.key))
+            self._wordings.add(wording(project.slug, draft.text))
+
+    def _stage(self) -> None:
+        files = [
+            SourceFile(f"staged/{event.id}", project, as_json(event), "", not is_tracked(level))
+            for project, events in self._unstaged
+            for level, event in events
+        ]
+        if files:
+            LOADER.load(self._writer.view.db, files)
+        self._unstaged.clear()
+        self._unstaged_names.clear()
+
+
+@contextmanager
+def _rolled_back(writer: Writer) -> Iterator[None]:
+    db = writer.view.db
+    # Staged text must not spill to the WAL, since a later line may yet refuse the batch.
+    db.execute("PRAGMA cache_spill = OFF; BEGIN IMMEDIATE")
+    try:
+        yield
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+        db.execute("PRAGMA cache_spill = ON")
+
+
+def _read_line(place: str, fields: dict[str, object]) -> Line:
+    if "id" not in fields:
+        return Line(place, read_draft(fields), None)
+    try:
+        past = msgspec.convert(
+            {name: fields.pop(name) for name in _PAST_FIELDS & fields.keys()}, Past
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"A line with an `id` must be as `memory export` wrote it: {error}.",
+            "Use `key` for an identifier of your own.",
+        ) from None
+    return Line(place, read_draft(fields), past)

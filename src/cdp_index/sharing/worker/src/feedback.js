@@ -1,0 +1,142 @@
+// `feedback`: listing, searching and showing responses. It follows knowledge/feedback/reading.py.
+
+import { FEEDBACK_CONDITIONS, RESPONSE_ROWS, TRIAGE_STATUSES } from "./constants.js";
+import { Failure, quoted } from "./errors.js";
+import { TAGS } from "./hits.js";
+import { waiting } from "./inbox.js";
+import { readMoment } from "./moments.js";
+import { parseQuery } from "./query.js";
+import { find } from "./search.js";
+import { compare, round, sum } from "./text.js";
+
+const COLUMNS = `
+  item.id, external_id, project_id AS project, submitted_at, rating, feedback_type AS type, area,
+  sentiment, severity, triage_status AS triage, status, visibility, body AS text,
+  payload_json ->> 'note' AS note, ${TAGS} AS tags`;
+
+export async function feedback(view, given) {
+  if (given.action === "themes") {
+    const hint = "Use list or search here, or ask the local server.";
+    throw new Failure("usage", "A hosted copy cannot group responses into themes.", hint);
+  }
+  if (given.id) return showResponse(view, given.id.trim());
+  const selection = select(view, given);
+  if (given.query) return searchResponses(view, selection, given);
+  if (given.action !== "list") {
+    const message = `feedback: ${given.action} needs \`${given.action === "show" ? "id" : "query"}\`.`;
+    throw new Failure("usage", message, "Give it, or use list.");
+  }
+  return listResponses(view, selection, given.limit);
+}
+
+function select(view, { since, rating, area, type, triage }) {
+  const params = {
+    since: since && readMoment(since),
+    rating: rating && [rating],
+    area: area?.trim().toLowerCase(),
+    type: type?.trim().toLowerCase(),
+    triage: triage?.trim().toLowerCase(),
+  };
+  if (triage && !TRIAGE_STATUSES.includes(params.triage)) {
+    const hint = `Use: ${TRIAGE_STATUSES.join(", ")}.`;
+    throw new Failure("usage", `${quoted(triage)} is not a triage status.`, hint);
+  }
+  const conditions = Object.keys(params).flatMap((name) =>
+    params[name] ? FEEDBACK_CONDITIONS[name] : [],
+  );
+  const where = [view.inScope("item"), "item.status = 'active'", ...conditions].join(" AND ");
+  return { params, rows: `${RESPONSE_ROWS} WHERE ${where}`, isFiltered: conditions.length > 0 };
+}
+
+async function listResponses(view, { params, rows }, limit) {
+  const arrived = await waiting(view, params);
+  // A response that was published as well as delivered counts once.
+  const [[totals], newest, published] = await view.batch([
+    [
+      `SELECT count(*) AS count, count(rating) AS rated, total(rating) AS points FROM ${rows}`,
+      params,
+    ],
+    [
+      `SELECT ${COLUMNS} FROM ${rows} ORDER BY submitted_at DESC, item_id DESC LIMIT :limit`,
+      { ...params, limit },
+    ],
+    [
+      "SELECT external_id FROM knowledge_items WHERE external_id IN (SELECT value FROM json_each(:tokens))",
+      { tokens: arrived.map((each) => each.external_id) },
+    ],
+  ]);
+  const known = new Set(published.map((each) => each.external_id));
+  const fresh = arrived.filter((each) => !known.has(each.external_id));
+  const ratings = fresh.map((each) => each.rating).filter(Boolean);
+  const rated = totals.rated + ratings.length;
+  const byNewest = (a, b) => compare(b.submitted_at, a.submitted_at) || compare(b.id, a.id);
+  return {
+    items: [...newest.map(response), ...fresh].sort(byNewest).slice(0, limit),
+    total: totals.count + fresh.length,
+    // The nudge rounds a mean such as 2.675 up, as SQLite does.
+    mean_rating: rated ? round((totals.points + sum(ratings)) / rated + 1e-12, 2) : null,
+    stale: false,
+  };
+}
+
+async function searchResponses(view, { params, rows, isFiltered }, { query, limit }) {
+  const ids =
+    isFiltered && (await view.all(`SELECT item.id FROM ${rows}`, params)).map((each) => each.id);
+  const { found, ...summary } = await find(
+    view,
+    parseQuery(query),
+    { kinds: ["feedback"], ids },
+    limit,
+  );
+  const sql = `SELECT ${COLUMNS} FROM ${RESPONSE_ROWS} WHERE item.id = :id`;
+  const results = await view.batch(found.map(({ id }) => [sql, { id }]));
+  return { items: results.flat().map(response), ...summary };
+}
+
+async function showResponse(view, given) {
+  let found = await view.all(
+    `SELECT ${COLUMNS} FROM ${RESPONSE_ROWS}
+    WHERE :given != '' AND (
+      external_id = :given OR item.id >= lower(:given) AND item.id < lower(:given) || '~'
+    ) ORDER BY external_id IS :given DESC, item.id LIMIT 5`,
+    { given },
+  );
+  found = found.map(response);
+  if (!found.length && given) {
+    const isMeant = (each) => each.external_id === given || each.id.startsWith(given.toLowerCase());
+    found = (await waiting(view, {})).filter(isMeant).slice(0, 5);
+  }
+  const item = only(found, given);
+  const [answers, attachments] = await view.batch([
+    [
+      `SELECT question, answer_text AS text FROM feedback_answers
+      WHERE feedback_item_id = :id ORDER BY ordinal`,
+      item,
+    ],
+    [
+      `SELECT local_path AS path, media_type, byte_size, sha256 FROM attachments
+      WHERE item_id = :id ORDER BY id`,
+      item,
+    ],
+  ]);
+  return { ...item, answers, attachments };
+}
+
+function only(found, given) {
+  const exact = found.filter((each) => each.external_id === given);
+  const meant = exact.length ? exact : found;
+  if (!meant.length) {
+    throw new Failure(
+      "not_found",
+      `No response has the id ${quoted(given)}.`,
+      "Use one from a list.",
+    );
+  }
+  if (meant.length > 1) {
+    const message = `${quoted(given)} could be any of: ${meant.map((each) => each.id).join(", ")}.`;
+    throw new Failure("ambiguous", message, "Give one of those ids.");
+  }
+  return meant[0];
+}
+
+const response = (row) => ({ ...row, tags: JSON.parse(row.tags) });

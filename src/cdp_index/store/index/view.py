@@ -1,0 +1,68 @@
+"""What one reader may see of the index at one moment."""
+
+import apsw
+import msgspec
+
+from cdp_index.store.records.audiences import readable_by
+from cdp_index.store.repo.sections import Visibility
+
+
+class View(msgspec.Struct, frozen=True):
+    """A connection inside one transaction, with the reader's audience and projects.
+
+    Each method that takes an alias returns a SQL condition. `item` is an alias of
+    `knowledge_items`, and `table` of any other table that has a visibility.
+    """
+
+    db: apsw.Connection
+    audience: Visibility
+    # None stands for every project.
+    projects: tuple[str, ...] | None = None
+    # True when the index could not be brought up to date in time.
+    stale: bool = False
+    # True when what is read leaves this machine.
+    is_outward: bool = False
+    # Which tracked records this checkout lacks, and how to get them.
+    missing: str = ""
+    # True for a write that copies or checks a record, and must not lose a field of it.
+    is_editing: bool = False
+
+    @property
+    def is_team(self) -> bool:
+        """Whether this reader may have a public record's other fields, such as its author."""
+        return self.audience != "public" or self.is_editing
+
+    def reads_tags(self, kind: str) -> bool:
+        """Whether this reader may have the tags of a kind of item. A response's are its triage."""
+        return self.is_team or kind != "feedback"
+
+    def visible(self, item: str) -> str:
+        """This reader may have the item."""
+        level = self.row_visible(item)
+        return f"{level} AND {may_leave(item)}" if self.is_outward else level
+
+    def in_scope(self, item: str) -> str:
+        """The item is visible, and in one of the reader's projects."""
+        return self.visible(item) + self._in_projects(item)
+
+    def row_visible(self, table: str) -> str:
+        """This audience may read the row."""
+        return f"{table}.visibility IN ({_literals(readable_by(self.audience))})"
+
+    def row_in_scope(self, table: str) -> str:
+        """The row is visible, and in one of the reader's projects."""
+        return self.row_visible(table) + self._in_projects(table)
+
+    def _in_projects(self, table: str) -> str:
+        if self.projects is None:
+            return ""
+        return f" AND {table}.project_id IN ({_literals(self.projects)})"
+
+
+def may_leave(item: str) -> str:
+    """Return a SQL condition: the setting `share` does not keep the item on this machine."""
+    return f"{item}.num NOT IN (SELECT item_num FROM held_back_items)"
+
+
+def _literals(values: tuple[str, ...]) -> str:
+    return ", ".join(map(apsw.format_sql_value, values))

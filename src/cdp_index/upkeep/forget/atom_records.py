@@ -1,0 +1,146 @@
+"""Which records hold an atom's text, and the events that end it."""
+
+from collections.abc import Iterable, Sequence
+
+import apsw
+import msgspec
+
+from cdp_index.knowledge.memory.events import (
+    STREAM,
+    Annotate,
+    Confirm,
+    MemoryEvent,
+    Remember,
+    Retire,
+)
+from cdp_index.knowledge.memory.topics import normalize, wording
+from cdp_index.store.index.items import as_json
+from cdp_index.store.index.view import View
+from cdp_index.store.index.writer import Writer
+from cdp_index.store.records.events import Forget
+
+_DECODER: msgspec.json.Decoder[MemoryEvent] = msgspec.json.Decoder(MemoryEvent)
+
+
+class Line(msgspec.Struct, frozen=True):
+    """One stored copy of an event about `subject`."""
+
+    event: MemoryEvent
+    text: str
+    subject: str
+    path: str
+    number: int
+    project: str
+    is_private: bool
+
+    @property
+    def holds_text(self) -> bool:
+        """Whether it has the subject's own words, and does not merely name it."""
+        if isinstance(self.event, Remember):
+            return self.event.id == self.subject
+        if isinstance(self.event, Retire):
+            return bool(self.event.reason)
+        if isinstance(self.event, Confirm):
+            return bool(self.event.evidence or self.event.dropped)
+        return isinstance(self.event, Annotate)
+
+
+def lines_about(db: apsw.Connection, ids: Iterable[str]) -> list[Line]:
+    """Return every line about these atoms, repeats included."""
+    rows = db.execute(
+        """
+        SELECT event_json, subject, path, line, project_id, is_private FROM events
+        WHERE subject IN (SELECT value FROM json_each(:ids)) AND stream = :stream
+        ORDER BY path, line
+        """,
+        {"ids": as_json(list(ids)), "stream": STREAM},
+    )
+    return [Line(_DECODER.decode(row[0]), *row) for row in rows]
+
+
+def line_pattern(ids: Sequence[str]) -> str:
+    """Return what `holds_text` means for a raw line, in the syntax that git and Python share."""
+    named = f' *: *"({"|".join(ids)})"'
+    words = "tags|evidence|dropped|title|key|reasoning|alternatives|reason"
+    return f'"id"{named}|"atom"{named}.*"({words})" *:'
+
+
+def with_summaries(db: apsw.Connection, atom_id: str) -> list[str]:
+    """Return the atom's id, then those of the summaries that quote it or one another."""
+    ids = [atom_id]
+    for source in ids:
+        rows = db.execute(
+            """
+            SELECT DISTINCT subject FROM events
+            WHERE stream = :stream AND instr(event_json, :id) AND event_json ->> 'id' = subject
+              AND :id IN (SELECT value FROM json_each(event_json, '$.sources'))
+            ORDER BY subject
+            """,
+            {"id": source, "stream": STREAM},
+        )
+        ids += [summary for (summary,) in rows if summary not in ids]
+    return ids
+
+
+def write_tombstones(writer: Writer, lines: Sequence[Line]) -> None:
+    """Put a tombstone beside each atom that lacks one, and keep its predecessors ended."""
+    buried = {(line.subject, line.is_private) for line in lines if isinstance(line.event, Forget)}
+    ids = {line.subject for line in lines}
+    homes: dict[tuple[str, bool], list[MemoryEvent]] = {}
+    for line in lines:
+        born = line.event
+        is_new = (line.subject, line.is_private) not in buried
+        if isinstance(born, Remember) and line.holds_text and is_new:
+            buried.add((line.subject, line.is_private))
+            events = homes.setdefault((line.project, line.is_private), [])
+            for old in born.supersedes:
+                if old not in ids:
+                    ending = Retire(**writer.header(), atom=old, status="superseded")
+                    # Dated as the line that it stands in for, so that looking back is unchanged.
+                    events.append(msgspec.structs.replace(ending, at=born.at, turn=None))
+            events.append(Forget(**writer.header(), target=born.id))
+    for (slug, is_private), events in homes.items():
+        events.sort(key=lambda event: event.at)
+        project = writer.projects.named(slug)
+        writer.append(STREAM, project, "private" if is_private else "internal", events)
+
+
+def embedded_texts(lines: Sequence[Line]) -> list[tuple[str, str]] | None:
+    """Return each title and text that may have a vector, or None if some are already gone."""
+    texts = {
+        line.subject: line.event.text
+        for line in lines
+        if isinstance(line.event, Remember) and line.holds_text
+    }
+    if texts.keys() != {line.subject for line in lines}:
+        return None
+    titled = [
+        (line.event.title, texts[line.subject])
+        for line in lines
+        if isinstance(line.event, Remember | Annotate) and line.holds_text and line.event.title
+    ]
+    return titled + [("", text) for text in texts.values()]
+
+
+def repeating(view: View, lines: Sequence[Line], atom_id: str) -> list[str]:
+    """Return the ids of the remaining items that have an atom's wording, or quote it."""
+    for line in lines:
+        if isinstance(line.event, Remember) and line.event.id == atom_id:
+            rows = view.db.execute(
+                f"""
+                SELECT id FROM knowledge_items AS item
+                WHERE {view.visible("item")} AND (
+                    instr(lower(concat_ws(' ', title, body, keywords)), lower(:text))
+                    OR instr(lower(replace(body, char(10), ' ')), :plain)
+                    OR id IN (SELECT item_id FROM atoms WHERE wording = :wording)
+                )
+                ORDER BY id
+                """,
+                {
+                    "text": line.event.text,
+                    "plain": normalize(line.event.text) or None,
+                    "wording": wording(line.project, line.event.text),
+                },
+            )
+            return [item_id for (item_id,) in rows]
+    return []

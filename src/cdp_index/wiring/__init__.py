@@ -1,0 +1,1 @@
+"""What `open` joins together: loaders, approvals and the model."""
