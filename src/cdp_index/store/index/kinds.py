@@ -1,6 +1,6 @@
 """The kinds of item, each declared once with the traits that readers go by."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import msgspec
 
@@ -35,6 +35,12 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
     is_prose: bool = False
     # It is an atom: it can be disputed, ended, or be a link in a chain of facts.
     is_statement: bool = False
+    # Someone outside the team wrote it, so it must not pass for the team's own note.
+    is_response: bool = False
+    # The graph has an entity for each item.
+    is_in_graph: bool = False
+    # The word of the `share` setting that lets it leave the machine, if it needs one.
+    shared_as: str | None = None
     # Its id is a commit's hash.
     is_commit: bool = False
     is_embedded: bool = True
@@ -49,6 +55,11 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
     precedence: float = 1.0
     # It is more likely than other kinds to answer a question that asks why.
     gives_reasons: bool = False
+
+    @property
+    def is_note(self) -> bool:
+        """The team wrote it to be read, so it can record a decision."""
+        return self.is_prose or self.is_statement
 
 
 KINDS: dict[str, Kind] = {}
@@ -65,12 +76,36 @@ def kind_of(name: str) -> Kind:
     return KINDS.get(name) or Kind(name=name, label=name.title())
 
 
-DOCUMENT = declare(Kind(name="document", label="Documents", is_file=True, is_prose=True))
-MEMORY = declare(
-    Kind(name="memory", label="Memory", is_statement=True, hides_ended=True, precedence=1.3)
+def kinds_where(has_trait: Callable[[Kind], object]) -> tuple[str, ...]:
+    """Return the names of the kinds that have a trait."""
+    return tuple(kind.name for kind in KINDS.values() if has_trait(kind))
+
+
+def kinds_sql(has_trait: Callable[[Kind], object]) -> str:
+    """Return the kinds that have a trait as a SQL list, to follow `IN`.
+
+    Call it as the query runs, since a kind can be declared after a module is imported.
+    """
+    return f"({', '.join(map(repr, kinds_where(has_trait)))})"
+
+
+DOCUMENT = declare(
+    Kind(name="document", label="Documents", is_file=True, is_prose=True, is_in_graph=True)
 )
-FEEDBACK = declare(Kind(name="feedback", label="Feedback", hides_ended=True))
-ENTITY = declare(Kind(name="entity", label="Entities"))
+MEMORY = declare(
+    Kind(
+        name="memory",
+        label="Memory",
+        is_statement=True,
+        is_in_graph=True,
+        hides_ended=True,
+        precedence=1.3,
+    )
+)
+FEEDBACK = declare(
+    Kind(name="feedback", label="Feedback", is_response=True, is_in_graph=True, hides_ended=True)
+)
+ENTITY = declare(Kind(name="entity", label="Entities", is_in_graph=True))
 # A hub has many, and each repeats its name.
 RELATIONSHIP = declare(Kind(name="relationship", label="Relationships", is_searched=False))
 CODE = declare(
@@ -78,6 +113,7 @@ CODE = declare(
         name="code",
         label="Code",
         words=CODE_WORDS,
+        shared_as="code",
         is_file=True,
         is_embedded=False,
         type_weights={"data": 0.6},
@@ -88,6 +124,7 @@ COMMIT = declare(
         name="commit",
         label="Commits",
         words=COMMIT_WORDS,
+        shared_as="history",
         is_commit=True,
         is_embedded=False,
         weight=0.7,
