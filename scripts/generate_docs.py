@@ -131,10 +131,10 @@ def current_files() -> dict[Path, str]:
     }
     files = {DOCS / "knowledge.schema.json": json.dumps(settings_schema(), indent=2) + "\n"}
     for page in PAGES:
-        files[DOCS / page] = re.sub(
+        files[DOCS / "reference" / page] = re.sub(
             r"(<!-- generated: (.*?) -->\n)(?s:.*?)(<!-- end -->)",
             lambda found: f"{found[1]}{parts[found[2]]}\n{found[3]}",
-            (DOCS / page).read_text("utf-8"),
+            (DOCS / "reference" / page).read_text("utf-8"),
         )
     return files
 

@@ -1,4 +1,4 @@
-"""docs/limits.md against the constants, and the refusals that no feature's own tests reach."""
+"""docs/reference/limits.md against the constants, and the refusals that no feature's own tests reach."""
 
 import json
 import pkgutil
@@ -101,7 +101,7 @@ ROWS = {
 
 
 def test_the_page_agrees_with_the_constants():
-    page = (Path(__file__).parents[1] / "docs/limits.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs/reference/limits.md").read_text("utf-8")
     documented = {}
     for row in re.findall(r"^\| (?!What \|)(.*)", page, re.M):
         [start] = [each for each in ROWS if row.startswith(each)]

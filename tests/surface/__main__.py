@@ -5,4 +5,4 @@ import sys
 from surface.parts import update
 
 if found := update():
-    sys.exit("\n".join([*found, "Nothing was written. See docs/compatibility.md."]))
+    sys.exit("\n".join([*found, "Nothing was written. See docs/reference/compatibility.md."]))

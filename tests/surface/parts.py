@@ -27,7 +27,7 @@ from cdp_index.knowledge.collections.checks.registry import KINDS
 from cdp_index.sharing.pushing import PushState
 from cdp_index.store.repo.settings import settings_schema
 
-SQL_PAGE = Path(__file__).parents[2] / "docs" / "index.md"
+SQL_PAGE = Path(__file__).parents[2] / "docs" / "internals" / "index.md"
 
 
 def every_command(group=root, path=""):

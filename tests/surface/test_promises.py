@@ -20,7 +20,7 @@ def test_nothing_promised_is_broken(part):
     promised = compare.read(part)
 
     assert promised
-    assert compare.breaks(promised, current(part)) == [], "See docs/compatibility.md."
+    assert compare.breaks(promised, current(part)) == [], "See docs/reference/compatibility.md."
 
 
 @pytest.mark.parametrize("part", parts.PARTS)

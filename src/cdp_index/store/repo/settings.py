@@ -157,7 +157,7 @@ def _explain(message: str, file: Path, name: str) -> SettingsError:
     keys = re.findall(r"[^.\[\]`]+", re.sub(r"\[[^]]*\]", "", place))
     sections = settings_schema()["$defs"].values()
     known = {key: rule for section in sections for key, rule in section["properties"].items()}
-    hint = "See docs/settings.md for every key."
+    hint = "See docs/reference/settings.md for every key."
     if unknown := re.search(r"unknown field `(.*)`", cause):
         keys.append(unknown[1])
         cause = "is not a setting"
