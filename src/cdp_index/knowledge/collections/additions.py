@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from cdp_index.store.repo import jsonc
+from cdp_index.store.records import jsonc
 
 
 def with_additions(file: Path, additions: Iterable[tuple[Sequence[str], Any]]) -> bytes:

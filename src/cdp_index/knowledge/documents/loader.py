@@ -1,6 +1,6 @@
 """Loading documents into the index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import PathFinder
 
 import apsw
@@ -29,6 +29,11 @@ class DocumentLoader:
     # Installing the `pdf` extra changes what the same files give.
     revision: int = 4 if PathFinder.find_spec("pypdfium2") is None else 1004
 
+    def __init__(
+        self, open_sidecars: Callable[[Repository, Projects], ExtrasReader] | None = None
+    ) -> None:
+        self._open_sidecars = open_sidecars
+
     def claims(self, path: str) -> bool:
         """Say whether `path` is named like a document."""
         return format_of(path) is not None
@@ -53,6 +58,8 @@ class DocumentLoader:
         collections = (each for p in projects.all for each in p.settings.collections.values())
         if not any(each.sidecars for each in collections):
             return None
+        if self._open_sidecars:
+            return self._open_sidecars(repo, projects)
         from cdp_index.knowledge.collections.sidecars.of_documents import DocumentSidecars
 
         return DocumentSidecars(repo, projects)
