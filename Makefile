@@ -2,11 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+QUICK := tests/answers/search tests/knowledge/documents tests/knowledge/memory/test_remember.py \
+	tests/store/records tests/surface/test_promises.py tests/test_table_owners.py
 
-.PHONY: test soak demo bench lint docs surface constraints node-tools
+.PHONY: quick test soak demo bench lint docs surface constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
+
+# Lint, and the tests of the core that start few processes. It takes about a minute.
+quick: lint
+	$(BIN)/python -m pytest -n 2 -q $(QUICK)
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/demo.py

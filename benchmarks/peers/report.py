@@ -60,7 +60,7 @@ def table(rows: list[Row]) -> str:
 def headline(rows: list[Row]) -> str:
     """Return the README's short table."""
     wanted = ("First lexical", "Whole-process", "Warm MCP search, median", "Warm MCP write", "Peak")
-    lines = ["| Work | cdp-index | The best of three peers |\n", "|---|---|---|\n"]
+    lines = ["| Work | cdp-index, embeddings off | The best of three peers |\n", "|---|---|---|\n"]
     for row in rows:
         if (row.work.startswith(wanted) and "md-tldr" not in row.work) or "s, lexical" in row.work:
             pick = max if row.unit == "nDCG" else min
