@@ -9,6 +9,7 @@ from cdp_index.knowledge.memory.atoms import count_drifted
 from cdp_index.knowledge.memory.branch import uncommitted
 from cdp_index.knowledge.memory.disputes import open_disputes
 from cdp_index.store.index.access import Access
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.loader import Problem
 from cdp_index.store.index.runs import SourceStatus, source_states
 from cdp_index.store.index.view import View
@@ -67,10 +68,11 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
         by_kind: Counter[str] = Counter()
         by_project: Counter[str] = Counter()
         ended = 0
+        statements = kinds_sql(lambda kind: kind.is_statement)
         for project, kind, count, inactive in view.db.execute(
             f"""
             SELECT project_id, kind, count(*),
-                count(*) FILTER (WHERE kind = 'memory' AND status != 'active')
+                count(*) FILTER (WHERE kind IN {statements} AND status != 'active')
             FROM knowledge_items AS item
             WHERE {view.visible("item")} GROUP BY project_id, kind ORDER BY kind
             """

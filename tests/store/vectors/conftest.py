@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import cdp_index.wiring.loaders  # noqa: F401 (it has new items queued for embedding)
 from cdp_index.store.index import database
 from cdp_index.store.index.items import Item, Passage, put_items
 from cdp_index.store.vectors.facade import Vectors

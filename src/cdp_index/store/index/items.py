@@ -1,7 +1,7 @@
-"""The one writer of searchable items, their full-text rows and their outbox rows."""
+"""The one writer of searchable items and their full-text rows."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import apsw
 import msgspec
@@ -48,6 +48,12 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     is_held_back: bool = False
     # Set by `with_terms`, or else worked out when the item is stored.
     terms: str | None = None
+
+
+# Features that keep a queue of items to work on. `wiring` lists them, and each is called in the
+# writer's transaction: with the new items by num, or with the ids of those removed or replaced.
+AFTER_PUT: list[Callable[[apsw.Connection, Sequence[tuple[int, Item]]], None]] = []
+AFTER_DROP: list[Callable[[apsw.Connection, Sequence[str]], None]] = []
 
 
 def stable_id(*parts: str) -> str:
@@ -106,15 +112,8 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
         "INSERT INTO held_back_items VALUES (?)",
         [(num,) for num, item in numbered if item.is_held_back],
     )
-    # Short records are embedded first.
-    db.executemany(
-        "INSERT INTO vector_outbox (item_num, subject, priority, created_at) VALUES (?, ?, ?, ?)",
-        [
-            (num, item.id, kind.is_file, now)
-            for num, item in numbered
-            if (kind := kind_of(item.kind)).is_embedded
-        ],
-    )
+    for follow in AFTER_PUT:
+        follow(db, numbered)
     _write_words(db, [(num, item.kind) for num, item in numbered])
     return [num for num, _ in numbered]
 
@@ -122,20 +121,18 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
 def drop_items(db: apsw.Connection, ids: Iterable[str], kind: str | None = None) -> None:
     """Remove the items with these ids, if of this `kind`, and everything that hangs from them."""
     rows = db.execute(
-        "SELECT num, kind FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))"
+        "SELECT num, kind, id FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))"
         " AND kind = coalesce(:kind, kind)",
         {"ids": as_json(list(ids)), "kind": kind},
     )
     if found := list(rows):
-        _write_words(db, found, command="delete")
+        _write_words(db, [(num, its_kind) for num, its_kind, _ in found], command="delete")
         db.execute(
-            """
-            INSERT OR IGNORE INTO dropped_items
-            SELECT id FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));
-            DELETE FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums));
-            """,
-            {"nums": as_json([num for num, _ in found])},
+            "DELETE FROM knowledge_items WHERE num IN (SELECT value FROM json_each(:nums))",
+            {"nums": as_json([num for num, _, _ in found])},
         )
+        for follow in AFTER_DROP:
+            follow(db, [item_id for _, _, item_id in found])
 
 
 def rebuild_words(db: apsw.Connection, indexes: Sequence[WordIndex] = WORD_INDEXES) -> None:

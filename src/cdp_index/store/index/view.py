@@ -3,6 +3,7 @@
 import apsw
 import msgspec
 
+from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.repo.sections import Visibility
 
@@ -34,7 +35,7 @@ class View(msgspec.Struct, frozen=True):
 
     def reads_tags(self, kind: str) -> bool:
         """Whether this reader may have the tags of a kind of item. A response's are its triage."""
-        return self.is_team or kind != "feedback"
+        return self.is_team or not kind_of(kind).is_response
 
     def visible(self, item: str) -> str:
         """This reader may have the item."""

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import apsw
 import msgspec
 
-from cdp_index.store.index.items import as_json
-from cdp_index.store.index.kinds import KINDS
+from cdp_index.store.index.items import Item, as_json
+from cdp_index.store.index.kinds import KINDS, kind_of, kinds_sql
 from cdp_index.store.index.meta import get_meta
 from cdp_index.store.index.view import may_leave
 from cdp_index.store.records.audiences import readable_by
@@ -131,14 +131,28 @@ def revive(db: apsw.Connection) -> None:
     )
 
 
+def enqueue(db: apsw.Connection, items: Sequence[tuple[int, Item]]) -> None:
+    """Queue new items, given with their nums. Short records are embedded before files."""
+    now = timestamp()
+    db.executemany(
+        "INSERT INTO vector_outbox (item_num, subject, priority, created_at) VALUES (?, ?, ?, ?)",
+        [
+            (num, item.id, kind.is_file, now)
+            for num, item in items
+            if (kind := kind_of(item.kind)).is_embedded
+        ],
+    )
+
+
 def requeue(db: apsw.Connection) -> None:
     """Make the outbox hold just the unfinished items."""
+    files = kinds_sql(lambda kind: kind.is_file)
     db.execute(
         f"""
         DELETE FROM vector_outbox
         WHERE (SELECT {COMPLETE} FROM knowledge_items AS item WHERE num = vector_outbox.item_num);
         INSERT OR IGNORE INTO vector_outbox (item_num, subject, priority, created_at)
-        SELECT num, id, kind = 'document', :now FROM knowledge_items AS item
+        SELECT num, id, kind IN {files}, :now FROM knowledge_items AS item
         WHERE {EMBEDDED} AND NOT {COMPLETE};
         """,
         {"now": timestamp()},
