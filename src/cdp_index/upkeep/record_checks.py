@@ -46,6 +46,7 @@ def check_records(
 def _faults(
     view: View, roots: list[RecordRoot], changed: Collection[str] | None
 ) -> Iterator[Diagnostic]:
+    # Every use of `kb.collections` imports this module, and few get this far.
     from cdp_index.upkeep.forget.resurrected import resurrected
     from cdp_index.upkeep.status import stored_problems
 

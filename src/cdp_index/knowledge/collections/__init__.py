@@ -1,1 +1,1 @@
-"""Sets of files whose fields are read as data."""
+"""Sets of files or rows whose fields are read as data, checked and edited. See README.md."""

@@ -1,13 +1,16 @@
-"""The collections that the settings declare, and the selectors that name their items."""
+"""The collections that the settings declare: finding one by a selector, and adding one."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from cdp_index.errors import AmbiguousError, NotFoundError, SettingsError, UsageError
 from cdp_index.knowledge.collections.files import read_text
 from cdp_index.knowledge.collections.items import Diagnostic
+from cdp_index.store.records import jsonc
 from cdp_index.store.repo.collections import CollectionSettings, JsonSidecarSettings
 from cdp_index.store.repo.projects import Project
 from cdp_index.store.repo.root import Repository
@@ -110,3 +113,13 @@ def select(known: list[Declared], selector: str, current: Project) -> tuple[Decl
             f"Several projects have a collection {name}: {slugs}.", "Use --project."
         )
     return named[0], item_id or None
+
+
+def with_additions(file: Path, additions: Iterable[tuple[Sequence[str], Any]]) -> bytes:
+    """Return the content of `file` with each value set at its keys. It must be valid, or absent."""
+    text = file.read_bytes().decode() if file.exists() else ""
+    if not text.lstrip("\ufeff").strip():
+        text = '{\n  "version": 1\n}\n'
+    for keys, value in additions:
+        text = jsonc.put(text, keys, value)
+    return text.encode()

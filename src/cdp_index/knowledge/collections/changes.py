@@ -22,6 +22,10 @@ class Change(NamedTuple):
     value: Any
 
 
+class UneditableError(ValueError):
+    """An edit that cannot be made safely. Its text completes "cannot be edited: ..."."""
+
+
 class Spelled(float):
     """A number that is written back as it was typed, so that 1.10 does not become 1.1."""
 

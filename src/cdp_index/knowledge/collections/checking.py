@@ -2,28 +2,35 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import lru_cache
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 
 from cdp_index.errors import CdpIndexError, NotFoundError, SettingsError
 from cdp_index.knowledge.collections.catalog import Declared, declared, select
-from cdp_index.knowledge.collections.checks.changes import Changes, sources
 from cdp_index.knowledge.collections.checks.links import Links
 from cdp_index.knowledge.collections.checks.rules import Rules
 from cdp_index.knowledge.collections.checks.schemas import Schema
-from cdp_index.knowledge.collections.checks.selection import Selection
-from cdp_index.knowledge.collections.files import list_files, read_text
+from cdp_index.knowledge.collections.checks.selection import BranchChanges, Selection, sources
+from cdp_index.knowledge.collections.files import list_files, parse_item, read_text
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item, Origin
-from cdp_index.knowledge.collections.pages import Pages
+from cdp_index.knowledge.collections.reach import Reach, is_markdown
 from cdp_index.knowledge.collections.storage import Collection
+from cdp_index.knowledge.documents.codecs import frontmatter
+from cdp_index.knowledge.documents.loader import DocumentLoader
 from cdp_index.knowledge.documents.targets import MARKDOWN
+from cdp_index.store.index import listing
 from cdp_index.store.index.access import Access
 from cdp_index.store.repo.collections import CollectionSettings, Scope, SqliteSidecarSettings
-from cdp_index.store.repo.projects import ROOT_SLUG, Project, patterns
+from cdp_index.store.repo.git import tracked_though_ignored
+from cdp_index.store.repo.projects import ROOT_SLUG, Project, Projects, patterns
 from cdp_index.store.repo.settings import SETTINGS_NAME
-from cdp_index.upkeep.record_checks import check_records
+
+# Past this many, a document that is needed again is read again.
+_MAX_CACHED_PAGES = 20_000
 
 
 class Checked(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,12 +43,26 @@ class Checked(msgspec.Struct, frozen=True, kw_only=True):
     diagnostics: list[Diagnostic]
 
 
+class RecordCheck(Protocol):
+    """Finds the faults in record files, which other subjects own."""
+
+    def __call__(
+        self, access: Access, projects: Projects, *, conflicts: bool, changed: Set[str] | None
+    ) -> list[Diagnostic]: ...
+
+
 class Checker:
     """One run. Documents are read from their files, and only records through the index."""
 
     def __init__(
-        self, access: Access, selectors: Sequence[str], schema: Path | None, changed: str | None
+        self,
+        access: Access,
+        check_records: RecordCheck,
+        selectors: Sequence[str],
+        schema: Path | None,
+        changed: str | None,
     ) -> None:
+        self._check_records = check_records
         self._access, self._repo, self._schema = access, access.index.repo, schema
         self._pages = Pages(access)
         self._projects = projects = self._pages.projects
@@ -54,7 +75,7 @@ class Checker:
         }
         self._known = declared(self._repo, self._ours.values())
         self._selection = Selection(selectors, self._known, current, self._repo, access.folder)
-        self._changes = None if changed is None else Changes(self._repo, changed)
+        self._changes = None if changed is None else BranchChanges(self._repo, changed)
         # A schema that the caller gave is the caller's mistake, not a finding.
         self._given = Schema(self._repo, schema) if schema else None
         # The files of the chosen items, then the chosen rows, then the items kept from the reader.
@@ -275,7 +296,9 @@ class Checker:
         selection, changed = self._selection, self._changes.paths if self._changes else None
         if not (conflicts or any(selection.overlaps(p.data_dir) for p in self._ours.values())):
             return []
-        found = check_records(self._access, self._projects, conflicts=conflicts, changed=changed)
+        found = self._check_records(
+            self._access, self._projects, conflicts=conflicts, changed=changed
+        )
         return [fault for fault in found if fault.rule == "conflict" or selection.has(fault.path)]
 
     def _graded(self, fault: Diagnostic) -> Diagnostic | None:
@@ -297,3 +320,56 @@ def _name_rows(each: Declared, faults: Iterable[Diagnostic]) -> Iterator[Diagnos
             yield msgspec.structs.replace(fault, message=f"{fault.item[:200]}: {fault.message}")
         else:
             yield fault
+
+
+class Pages:
+    """The projects and Markdown files that the index would hold, read straight from the files."""
+
+    def __init__(self, access: Access) -> None:
+        repo, loaders = access.index.repo, access.index.loaders
+        forced = [p for p in tracked_though_ignored(repo) if p.endswith((SETTINGS_NAME, *MARKDOWN))]
+        lister = listing.Lister(repo, loaders, forced)
+        listed = dict(lister.tree(listing.ROOT, listing.FOLDER, deep=True))
+        self.projects = Projects(
+            repo, (p for p, role in listed.items() if role == listing.SETTINGS)
+        )
+        self.paths = sorted(
+            p for p, role in listed.items() if role == DocumentLoader.name and is_markdown(p)
+        )
+        # What is wrong with the files that were read so far.
+        self.faults: dict[str, Diagnostic] = {}
+        self._repo, self._reach = repo, Reach(access, self.projects)
+        self._items: dict[str, Item] = {}
+        self._cached = lru_cache(_MAX_CACHED_PAGES)(self._read)
+
+    def get(self, path: str) -> Item | None:
+        """Return a document, or None if it is unreadable or not for this audience."""
+        return self._items.get(path) or self._cached(path)
+
+    def admit(self, item: Item) -> bool:
+        """Say whether the audience may read a collection's item, and keep it to spare a read."""
+        is_admitted = self._reach.admits(item)
+        if is_admitted and item.file is not None:
+            self._items[item.path] = item
+        return is_admitted
+
+    def hides(self, path: str) -> bool:
+        """Say whether the file at `path` is kept from this audience."""
+        return not self._reach.admits_file(path)
+
+    def _read(self, path: str) -> Item | None:
+        text = None
+        try:
+            text = read_text(self._repo, path)
+            page = parse_item(text, collection="", item_id=path, path=path, file=path)
+        except DiagnosticError as error:
+            self.faults[path] = error.diagnostic
+            if text is None or self.hides(path):
+                return None
+            # Broken frontmatter does not stop the body's links from being checked.
+            header = found.header if (found := frontmatter.split(text)) else ""
+            return Item(
+                collection="", id=path, metadata={}, body=text[len(header) :],
+                body_line=header.count("\n") + 1, origin=Origin(path), file=path,
+            )  # fmt: skip
+        return page if self._reach.admits(page) else None

@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from cdp_index.errors import NotFoundError, RefusedError, UsageError
-from cdp_index.knowledge.collections.additions import with_additions
-from cdp_index.knowledge.collections.catalog import Declared
+from cdp_index.knowledge.collections.catalog import Declared, with_additions
 from cdp_index.knowledge.collections.checks.inspectors.counts import tally
 from cdp_index.knowledge.collections.checks.inspectors.suggest import candidate_checks, draft_schema
 from cdp_index.knowledge.collections.checks.kinds.base import Members

@@ -11,7 +11,7 @@ from cdp_index.store.index.access import Access
 from cdp_index.store.records.arguments import several
 
 if TYPE_CHECKING:
-    from cdp_index.knowledge.collections.checking import Checked
+    from cdp_index.knowledge.collections.checking import Checked, RecordCheck
     from cdp_index.knowledge.collections.checks.inspectors.inspection import Inspection
     from cdp_index.knowledge.collections.drafting import Draft
     from cdp_index.knowledge.collections.editing.fixing import FixReport
@@ -31,20 +31,30 @@ if TYPE_CHECKING:
 class Collections:
     """The collections of the current project and the root project, or of every project."""
 
-    def __init__(self, access: Access) -> None:
-        self._access = access
+    def __init__(self, access: Access, check_records: "RecordCheck") -> None:
+        self._access, self._check_records = access, check_records
 
     def inspect(
         self, target: str = ".", *, inspectors: str | Sequence[str] = (), select: str | None = None
     ) -> "Inspection":
-        """Count the fields, headings and names in a collection, or at a path."""
+        """Count the fields, headings and names in a collection, or at a path.
+
+        :param target: A collection's name, or a file or folder from the working folder.
+        :param inspectors: Which to run, of `file_tree`, `file_content_shape`, `object_fields`
+            and `markdown_body`. By default, all.
+        :param select: Count only these files: a folder, a glob or `ext = ".csv"`.
+        """
         from cdp_index.knowledge.collections.samples import find_target, inspect
 
         found = find_target(self._access, self._declared(), target)
         return inspect(self._access, found, several(inspectors), select)
 
     def suggest(self, target: str = ".", *, write: bool = False) -> "Draft":
-        """Draft a schema and a collection that a folder's files pass. `write` saves both."""
+        """Draft a schema and a collection that a folder's files pass.
+
+        :param target: A collection's name, or a file or folder from the working folder.
+        :param write: Save the schema, and add the collection to `knowledge.json`.
+        """
         from cdp_index.knowledge.collections.drafting import suggest
         from cdp_index.knowledge.collections.samples import find_target
 
@@ -52,7 +62,10 @@ class Collections:
         return suggest(self._access, found, write=write)
 
     def from_katalyst(self, *, dry_run: bool = False) -> "Converted":
-        """Add what the nearest `.katalyst/` folder declares to the `knowledge.json` beside it."""
+        """Add what the nearest `.katalyst/` folder declares to the `knowledge.json` beside it.
+
+        :param dry_run: Report what would be written, and write nothing.
+        """
         from cdp_index.knowledge.collections.katalyst.convert import convert
 
         access = self._access
@@ -70,15 +83,29 @@ class Collections:
     ) -> "Checked":
         """Check collections, items or paths; by default, every link, rule and record.
 
-        `changed` is a git ref, and limits the findings to the work done since leaving it.
+        :param selectors: Collections, items such as `notes/dune`, files or folders.
+        :param schema: A JSON Schema file to validate with, in place of the declared ones.
+        :param changed: A git ref. Only the work done since leaving it is reported on.
+        :param conflicts: Also report open conflicts in memory.
+        :param ignore: The rules whose findings are dropped.
+
+        Example::
+
+            for found in kb.collections.check(changed="origin/main").diagnostics:
+                print(found.path, found.line, found.message)
         """
         from cdp_index.knowledge.collections.checking import Checker
 
-        checker = Checker(self._access, several(selectors), _file(schema), changed)
+        checker = Checker(
+            self._access, self._check_records, several(selectors), _file(schema), changed
+        )
         return checker.run(conflicts=conflicts, ignore=several(ignore))
 
     def summaries(self, name: str | None = None) -> "list[CollectionSummary]":
-        """Return the size and settings of every collection, or of the one that is named."""
+        """Return the size and settings of every collection, or of the one that is named.
+
+        :param name: One collection. By default, all.
+        """
         from cdp_index.knowledge.collections.editing.listing import summarize
 
         reach = self._reach()
@@ -86,7 +113,10 @@ class Collections:
         return [summarize(reach, each) for each in chosen]
 
     def schemas(self, name: str) -> dict[str, str]:
-        """Return the text of a collection's schemas, by path."""
+        """Return the text of a collection's schemas, by path.
+
+        :param name: The collection.
+        """
         from cdp_index.knowledge.collections.editing.listing import read_schemas
 
         return read_schemas(self._select(name)[0])
@@ -105,7 +135,24 @@ class Collections:
         on_type_mismatch: "OnMismatch | None" = None,
         sort_missing: "SortMissing | None" = None,
     ) -> "ItemList":
-        """Return the items that fit a `filter` such as year>=1965, in an order such as -year."""
+        """Return a collection's items, without their bodies.
+
+        :param name: The collection.
+        :param filter: Tests that must all hold, such as `year>=1965`, `tags=a,b` or `!draft`.
+        :param grep: Regular expressions that must all be found.
+        :param grep_in: Where `grep` looks: `all`, `body` or `attributes`.
+        :param ignore_case: Let `grep` match either letter case.
+        :param sort: Fields to order by, such as `-year,title`. By default, the id.
+        :param offset: How many matches to leave out first.
+        :param limit: The most items to return.
+        :param on_type_mismatch: What a filter does with a value that it cannot compare. By
+            default, what the collection's settings say.
+        :param sort_missing: Where items that lack a sort key go, with the same default.
+
+        Example::
+
+            kb.collections.list_items("notes", filter="year>=1965", sort="-year").items
+        """
         from cdp_index.knowledge.collections.editing.listing import list_items
 
         chosen, item_id = self._select(name)
@@ -118,7 +165,10 @@ class Collections:
         )  # fmt: skip
 
     def get_item(self, selector: str) -> "CollectionItem":
-        """Return the item that a selector such as notes/dune names."""
+        """Return one item, with its body and its sidecars' fields.
+
+        :param selector: The collection and the id, such as `notes/dune`.
+        """
         from cdp_index.knowledge.collections.editing.listing import CollectionItem
 
         return CollectionItem.of(self._reach().get(*self._item(selector)))
@@ -133,7 +183,19 @@ class Collections:
         schema: str | os.PathLike[str] | None = None,
         allow_sensitive: bool = False,
     ) -> "ItemWrite":
-        """Make an item from values by field, or from texts such as year=1965."""
+        """Make an item.
+
+        :param selector: The collection and the id, such as `notes/dune`.
+        :param changes: Values by dotted field, or texts such as `year=1965`.
+        :param body: The Markdown body.
+        :param validate: Refuse an item that would fail its collection's checks.
+        :param schema: A JSON Schema file to validate with, in place of the collection's.
+        :param allow_sensitive: Write text even if it looks like a secret.
+
+        Example::
+
+            kb.collections.add_item("notes/dune", {"title": "Dune", "year": 1965})
+        """
         from cdp_index.knowledge.collections.editing.writes import Guard, add_item
 
         item = self._item(selector)
@@ -151,7 +213,20 @@ class Collections:
         schema: str | os.PathLike[str] | None = None,
         allow_sensitive: bool = False,
     ) -> "ItemWrite":
-        """Change an item by values by field, or by texts such as year=1966 and tags+=b."""
+        """Change an item's fields or body, and leave the rest as it is.
+
+        :param selector: The collection and the id, such as `notes/dune`.
+        :param changes: Values by dotted field, or texts such as `year=1966` and `tags+=b`.
+        :param unset: The fields to remove.
+        :param body: A new Markdown body. By default, the old one stays.
+        :param validate: Refuse an item that would fail its collection's checks.
+        :param schema: A JSON Schema file to validate with, in place of the collection's.
+        :param allow_sensitive: Write text even if it looks like a secret.
+
+        Example::
+
+            kb.collections.update_item("notes/dune", ["tags+=classic"], unset="draft")
+        """
         from cdp_index.knowledge.collections.editing.writes import Guard, update_item
 
         reach, item = self._reach(), self._item(selector)
@@ -161,14 +236,21 @@ class Collections:
         )
 
     def delete_item(self, selector: str) -> "ItemWrite":
-        """Delete an item's file or row."""
+        """Delete an item's file or row.
+
+        :param selector: The collection and the id, such as `notes/dune`.
+        """
         from cdp_index.knowledge.collections.editing.writes import delete_item
 
         reach, item = self._reach(), self._item(selector)
         return self._access.write(lambda _: delete_item(reach, *item))
 
     def fix(self, selectors: str | Sequence[str] = (), *, check: bool = False) -> "FixReport":
-        """Tidy the selected items, or all. `check` only reports what would change."""
+        """Make the changes to items that need no judgement.
+
+        :param selectors: Collections or items. By default, every collection.
+        :param check: Report what would change, and write nothing.
+        """
         from cdp_index.knowledge.collections.editing.fixing import fix
 
         chosen = [*map(self._select, several(selectors))] or [

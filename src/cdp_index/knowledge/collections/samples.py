@@ -10,13 +10,14 @@ from cdp_index.knowledge.collections.checks.inspectors.counts import NAMES
 from cdp_index.knowledge.collections.checks.inspectors.inspection import (
     Inspection,
     Sample,
+    extension,
     run_inspectors,
+    selection,
 )
 from cdp_index.knowledge.collections.checks.inspectors.shapes import DataShape, json_shape
-from cdp_index.knowledge.collections.checks.inspectors.tree import extension, selection
 from cdp_index.knowledge.collections.files import list_files, parse_item, read_text
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError
-from cdp_index.knowledge.collections.reach import Reach, is_document
+from cdp_index.knowledge.collections.reach import Reach, is_markdown
 from cdp_index.knowledge.collections.storage import Collection
 from cdp_index.store.index.access import Access
 from cdp_index.store.records.sheets import read_sheet
@@ -79,7 +80,7 @@ def read_sample(
 def _audience(access: Access) -> Callable[[str], bool]:
     """Return a test of paths. A data file states no level, so only its owner has it counted."""
     reach = Reach(access, access.projects())
-    return lambda path: (reach.is_owner or is_document(path)) and reach.admits_file(path)
+    return lambda path: (reach.is_owner or is_markdown(path)) and reach.admits_file(path)
 
 
 def _collection(access: Access, declared: Declared, wanted: Callable[[str], bool]) -> Sample:
@@ -95,7 +96,7 @@ def _collection(access: Access, declared: Declared, wanted: Callable[[str], bool
 
 def _read_file(repo: Repository, sample: Sample, file: str, *, with_data: bool) -> None:
     path, suffix = posixpath.join(sample.path, file), extension(file)
-    if is_document(path):
+    if is_markdown(path):
         text, item_id = read_text(repo, path), posixpath.splitext(file)[0]
         sample.items.append(parse_item(text, collection="", item_id=item_id, path=path, file=file))
     elif with_data and suffix == ".json":

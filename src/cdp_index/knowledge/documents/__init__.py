@@ -1,1 +1,1 @@
-"""Markdown files as searchable items."""
+"""Markdown and other prose as items, passages and links."""

@@ -126,3 +126,12 @@ def _pieces(source: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
         yield start, stop
         start = stop
     yield start, end
+
+
+class Structure(msgspec.Struct, frozen=True):
+    """Headings and tables in the order of their lines, and the fields stated at the top."""
+
+    headings: list[Heading]
+    tables: list[Table] = []
+    title: str | None = None
+    fields: dict[str, str] = {}

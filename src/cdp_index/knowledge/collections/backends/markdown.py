@@ -10,7 +10,7 @@ from typing import Any
 
 from cdp_index.errors import RefusedError, UsageError
 from cdp_index.knowledge.collections.catalog import Declared
-from cdp_index.knowledge.collections.changes import Keys, applied
+from cdp_index.knowledge.collections.changes import Keys, UneditableError, applied
 from cdp_index.knowledge.collections.editing import frontmatter as editing
 from cdp_index.knowledge.collections.files import MAX_FILE_BYTES, list_files, parse_item, read_text
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item
@@ -164,8 +164,8 @@ def _edited(path: str, text: str, change: Callable[[str], str]) -> str:
     try:
         new = change(text)
         if len(new.encode()) > MAX_FILE_BYTES:
-            raise editing.UneditableError(f"it would be over {MAX_FILE_BYTES / 1e6:.0f} MB")
-    except editing.UneditableError as error:
+            raise UneditableError(f"it would be over {MAX_FILE_BYTES / 1e6:.0f} MB")
+    except UneditableError as error:
         raise DiagnosticError(
             Diagnostic(
                 path=path, message=f"The file cannot be edited: {error}.", rule="uneditable",

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from cdp_index.knowledge.collections.changes import same
+from cdp_index.knowledge.collections.changes import UneditableError, same
 from cdp_index.knowledge.documents.codecs import frontmatter
 from cdp_index.knowledge.documents.codecs.frontmatter import Frontmatter, FrontmatterError
 from cdp_index.store.records.text import with_lf
@@ -20,10 +20,6 @@ from cdp_index.store.records.text import with_lf
 MAX_STEPS = 25
 _BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n|\r|\n")
-
-
-class UneditableError(ValueError):
-    """An edit that cannot be made safely. Its text completes "cannot be edited: ..."."""
 
 
 def edit(text: str, fields: Mapping[str, Any], body: str | None = None) -> str:
@@ -146,13 +142,14 @@ def _difference(old: Any, new: Any) -> tuple[list[str | int], bool]:
 
 
 def _editor(found: Frontmatter) -> ModuleType:
+    # Each loads a parser that only an edit needs.
     if found.format == "toml":
-        from cdp_index.knowledge.collections.editing import in_toml as editing_toml
+        from cdp_index.knowledge.collections.editing import in_toml
 
-        return editing_toml
-    from cdp_index.knowledge.collections.editing import in_yaml as editing_yaml
+        return in_toml
+    from cdp_index.knowledge.collections.editing import in_yaml
 
-    return editing_yaml
+    return in_yaml
 
 
 def _with_line_ends(original: str, plain: str) -> str:

@@ -11,8 +11,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import String
 
-from cdp_index.knowledge.collections.changes import Spelled
-from cdp_index.knowledge.collections.editing.frontmatter import UneditableError
+from cdp_index.knowledge.collections.changes import Spelled, UneditableError
 from cdp_index.knowledge.documents.codecs.frontmatter import Frontmatter
 
 

@@ -9,8 +9,7 @@ import yaml12
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
-from cdp_index.knowledge.collections.changes import Spelled
-from cdp_index.knowledge.collections.editing.frontmatter import UneditableError
+from cdp_index.knowledge.collections.changes import Spelled, UneditableError
 from cdp_index.knowledge.documents.codecs.frontmatter import Frontmatter
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")

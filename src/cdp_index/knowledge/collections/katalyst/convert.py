@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from cdp_index.errors import NotFoundError
-from cdp_index.knowledge.collections.additions import with_additions
-from cdp_index.knowledge.collections.catalog import Declared
+from cdp_index.knowledge.collections.catalog import Declared, with_additions
 from cdp_index.knowledge.collections.files import list_files
 from cdp_index.knowledge.collections.items import Item
 from cdp_index.knowledge.collections.katalyst.folder import FOLDER, Folder

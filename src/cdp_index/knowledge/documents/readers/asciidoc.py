@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cdp_index.knowledge.documents.passages import TRAIL_PART_CHARS, Heading, Table
-from cdp_index.knowledge.documents.readers.structure import Structure
+from cdp_index.knowledge.documents.passages import TRAIL_PART_CHARS, Heading, Structure, Table
 
 _TITLE = re.compile(r"(={1,6}|#{1,6})[ \t]+(\S.*)")
 # The older style of title, by the character that underlines it.

@@ -5,8 +5,7 @@ import threading
 from contextlib import closing
 
 from cdp_index.errors import InputError
-from cdp_index.knowledge.documents.passages import Heading
-from cdp_index.knowledge.documents.readers.structure import Structure
+from cdp_index.knowledge.documents.passages import Heading, Structure
 
 MAX_PAGES = 5000
 MAX_CHARACTERS = 4_000_000

@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cdp_index.knowledge.documents.passages import STUB_BYTES, TRAIL_PART_CHARS, Heading, Table
-from cdp_index.knowledge.documents.readers.structure import Structure
+from cdp_index.knowledge.documents.passages import (
+    STUB_BYTES,
+    TRAIL_PART_CHARS,
+    Heading,
+    Structure,
+    Table,
+)
 
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1++")
 _LABEL = re.compile(r"\.\. _.*:$")

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from cdp_index.knowledge.documents.outline import headings_and_links, pipe_tables
-from cdp_index.knowledge.documents.passages import Heading
+from cdp_index.knowledge.documents.passages import Heading, Structure
 from cdp_index.knowledge.documents.readers import asciidoc, rst
-from cdp_index.knowledge.documents.readers.structure import Structure
 
 _NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,4})\.? +[A-Z]")
 _MAX_HEADING_CHARS = 72

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from cdp_index.knowledge.collections.changes import applied, parse_change, resolve
+from cdp_index.knowledge.collections.changes import UneditableError, applied, parse_change, resolve
 from cdp_index.knowledge.collections.editing import frontmatter as editing
 from cdp_index.knowledge.documents.codecs import frontmatter
 
@@ -103,7 +103,7 @@ def test_json_and_the_shape_of_the_file_are_kept(before, change, after):
     ],
 )
 def test_an_edit_that_would_reach_further_is_refused(text, change):
-    with pytest.raises(editing.UneditableError):
+    with pytest.raises(UneditableError):
         changed(text, change)
 
 
