@@ -179,8 +179,9 @@ class KnowledgeBase:
     def collections(self) -> "Collections":
         """Checked sets of Markdown files or table rows."""
         from cdp_index.knowledge.collections.facade import Collections
+        from cdp_index.upkeep.record_checks import check_records
 
-        return Collections(self._access)
+        return Collections(self._access, check_records)
 
     @cached_property
     def publish(self) -> "Publish":
