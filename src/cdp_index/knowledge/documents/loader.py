@@ -31,9 +31,7 @@ class DocumentLoader:
     data_folder: str | None = None
     revision: int = _REVISION + (_WITH_PDF if PathFinder.find_spec("pypdfium2") else 0)
 
-    def __init__(
-        self, open_sidecars: Callable[[Repository, Projects], ExtrasReader] | None = None
-    ) -> None:
+    def __init__(self, open_sidecars: Callable[[Repository, Projects], ExtrasReader]) -> None:
         self._open_sidecars = open_sidecars
 
     def claims(self, path: str) -> bool:
@@ -60,11 +58,7 @@ class DocumentLoader:
         collections = (each for p in projects.all for each in p.settings.collections.values())
         if not any(each.sidecars for each in collections):
             return None
-        if self._open_sidecars:
-            return self._open_sidecars(repo, projects)
-        from cdp_index.knowledge.collections.sidecars.of_documents import DocumentSidecars
-
-        return DocumentSidecars(repo, projects)
+        return self._open_sidecars(repo, projects)
 
     def load(self, db: apsw.Connection, files: Sequence[SourceFile]) -> list[Problem]:
         """Index `files`, replacing whatever an earlier version of each gave."""
