@@ -50,9 +50,9 @@ if TYPE_CHECKING:
     from cdp_index.providers.facade import Ingest
     from cdp_index.sharing.export import Exported
     from cdp_index.sharing.facade import Publish
-    from cdp_index.store.index.backup import Backup, Restored
     from cdp_index.store.index.sql import Table
     from cdp_index.store.repo.init import Initialized
+    from cdp_index.upkeep.backups import Backup, Restored
     from cdp_index.upkeep.build import BuildReport
     from cdp_index.upkeep.doctor import Diagnosis
     from cdp_index.upkeep.forget.forgetting import Forgotten
@@ -71,11 +71,22 @@ def open(
     embedder: Embedder | None = None,
     patience: float | None = None,
 ) -> "KnowledgeBase":
-    """Open the knowledge base of the repository or folder around `path`.
+    """Open the knowledge base of a repository or folder. Nothing is indexed until the first read.
 
-    Nothing is indexed until the first read. `project` overrides the nearest project above
-    `path`, and `audience` is the most guarded visibility that reads may return. With `patience`,
-    a read spends about that many seconds catching up, and then answers with `stale` set.
+    :param path: Any place inside the repository or folder.
+    :param project: The slug of the project to work in. By default, the nearest one above the opened
+        path.
+    :param all_projects: Read from every project, rather than from one.
+    :param audience: The most guarded visibility that reads may return: `public`, `internal`,
+        `private` or `restricted`.
+    :param embedder: A model to use in place of the one that the settings name.
+    :param patience: About how many seconds a read may spend catching up before it answers with
+        `stale` set. By default it finishes the job.
+
+    Example::
+
+        with cdp_index.open(".") as kb:
+            print(kb.status().items)
     """
     start = Path(path).expanduser()
     with translating_errors(start):
@@ -95,7 +106,18 @@ def open(
 def open_database(
     path: str | os.PathLike[str], project: str | None = None, *, audience: str = "internal"
 ) -> "KnowledgeBase":
-    """Open a SQLite export for reading. It needs no repository, git or model."""
+    """Open a SQLite export for reading. It needs no repository, git or model.
+
+    :param path: A file that `export` wrote in the `sqlite` format.
+    :param project: The slug of the project to read.
+    :param audience: The most guarded visibility that reads may return: `public`, `internal`,
+        `private` or `restricted`.
+
+    Example::
+
+        with cdp_index.open_database("public.sqlite") as kb:
+            print(kb.search("pricing").hits)
+    """
     from cdp_index.store.index.exported import ExportedIndex
 
     index = ExportedIndex(Path(path).expanduser().absolute())
@@ -249,7 +271,12 @@ class KnowledgeBase:
         return Ai(self._access, self.trust, search, self._peers())
 
     def scoped(self, project: str | None = None, *, all_projects: bool = False) -> "KnowledgeBase":
-        """Return the same knowledge base as another project sees it. Close only the original."""
+        """Return the same knowledge base as another project sees it. Close only the original.
+
+        :param project: The slug of the project to work in. By default, the nearest one above the
+            opened path.
+        :param all_projects: Read from every project, rather than from one.
+        """
         access = msgspec.structs.replace(self._access, project=project, all_projects=all_projects)
         return KnowledgeBase(access, self._retrieval)
 
@@ -286,11 +313,30 @@ class KnowledgeBase:
         until: Moment | None = None,
         explain: bool = False,
     ) -> SearchResult:
-        """Find the items that best answer `query`. Any text is a valid query.
+        """Find the items that best answer a query.
 
-        `filter` tests documents' frontmatter and sidecar fields, as in "year>=1966".
-        With `as_of`, memory is what was believed then. A bare date means the end of that UTC day.
-        `since` and `until` keep the items whose `at` lies between them, both days included.
+        `kind`, `type`, `tag`, `status` and `filter` each take one text or several.
+
+        :param query: Words or a question. Any text is a valid query.
+        :param limit: The most hits to return.
+        :param mode: `lexical` goes by words and `semantic` by meaning. `auto` uses both when a
+            model is ready, and else words.
+        :param kind: Keep these kinds of item, such as `document`, `memory`, `code` or `commit`.
+        :param type: Keep these types, such as `decision`.
+        :param tag: Keep the items that have all of these tags.
+        :param status: Keep these statuses. Atoms that have ended are returned only when asked for.
+        :param path: Keep the items whose path starts with this.
+        :param filter: Tests of documents' frontmatter and sidecar fields, as in `year>=1966`.
+        :param as_of: Search memory as it was believed then. A bare date means the end of that UTC
+            day.
+        :param since: Keep the items whose `at` is this day or time, or later.
+        :param until: Keep the items whose `at` is this day or time, or earlier.
+        :param explain: Say of each hit how it was ranked.
+
+        Example::
+
+            for hit in kb.search("why do we retry", kind=["memory", "commit"]).hits:
+                print(hit.id, hit.title)
         """
         filters = Filters(
             kinds=_names(kind),
@@ -313,7 +359,16 @@ class KnowledgeBase:
         )
 
     def context(self, task: str | None = None, budget: int = 1500) -> "Pack":
-        """Return the constraints and whatever bears on `task`, in at most `budget` tokens."""
+        """Return the constraints, and whatever bears on a task.
+
+        :param task: What you are about to do. Without it, the pack is a general briefing.
+        :param budget: The most tokens that the pack may take.
+
+        Example::
+
+            pack = kb.context("Add retries to the uploader", budget=800)
+            print([file.path for file in pack.files])
+        """
         from cdp_index.answers.context.pack import build_pack
 
         return self._retrieval.find(
@@ -324,7 +379,15 @@ class KnowledgeBase:
         )
 
     def why(self, reference: str, limit: int = 20) -> "Why":
-        """Return what bears on a path, `path#symbol`, `path:line` or a symbol, with its history."""
+        """Return what bears on a place in the repository, with its history.
+
+        :param reference: A path, `path#symbol`, `path:line` or a symbol.
+        :param limit: The most items to return.
+
+        Example::
+
+            found = kb.why("src/upload.py#retry")
+        """
         from cdp_index.answers.why.gather import why
         from cdp_index.answers.why.subjects import read_subjects
 
@@ -334,14 +397,31 @@ class KnowledgeBase:
         return access.read(lambda view: why(view, subjects, limit))
 
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
-        """Return an item, or some of its lines, by id, id prefix or path."""
+        """Return an item, or some of its lines.
+
+        :param reference: An id, the start of one, or a path.
+        :param lines: The first and last line, counted from 1. A last line of None means the end.
+
+        Example::
+
+            shown = kb.show("README.md", lines=(1, 20))
+        """
         base = self._access.folder
         if os.path.isabs(reference):
             base, reference = "", self._repo.relative(reference) or reference
         return self._access.read(lambda view: self._peers().show(view, reference, base, lines))
 
     def sql(self, statement: str, params: Sequence[object] = (), timeout: float = 10) -> "Table":
-        """Run one read-only SQL statement over the whole index, whatever the audience."""
+        """Run one read-only SQL statement over the whole index, whatever the audience.
+
+        :param statement: The statement, in the dialect of SQLite.
+        :param params: A value for each `?` in it.
+        :param timeout: The seconds after which it is stopped.
+
+        Example::
+
+            table = kb.sql("SELECT title FROM knowledge_items WHERE kind = ?", ["document"])
+        """
         from cdp_index.store.index.sql import run_sql
 
         path = self._index.store.path
@@ -349,7 +429,10 @@ class KnowledgeBase:
         return access.read(lambda _: run_sql(path, statement, params, timeout=timeout))
 
     def forget(self, id: str) -> "Forgotten":
-        """Remove a record's text for good, and say who still holds it."""
+        """Remove a record's text for good, and say who still holds it.
+
+        :param id: The id of the record.
+        """
         from cdp_index.sharing.generated import remove_holding
         from cdp_index.upkeep.forget.forgetting import forget
 
@@ -357,7 +440,10 @@ class KnowledgeBase:
         return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
 
     def forget_email(self, email: str) -> "Forgotten":
-        """Forget every response that gave this address, which is itself stored nowhere."""
+        """Forget every response that gave this address, which is itself stored nowhere.
+
+        :param email: The address that the respondent gave.
+        """
         from cdp_index.providers.typeform.originals import forget_email
 
         done = forget_email(self._access, self._vectors(), self.trust, email)
@@ -372,7 +458,18 @@ class KnowledgeBase:
         kind: Names = None,
         force: bool = False,
     ) -> "Exported":
-        """Write what `public` or `internal` may read as ndjson, csv or sqlite, by the suffix."""
+        """Write what an audience may read to one file.
+
+        :param path: The file to write.
+        :param audience: `public` or `internal`.
+        :param format: `ndjson`, `csv` or `sqlite`. By default, the suffix of `path` decides.
+        :param kind: Write only these kinds of record.
+        :param force: Overwrite a file that would otherwise be refused.
+
+        Example::
+
+            kb.export("public.sqlite", "public")
+        """
         from cdp_index.sharing.export import export
 
         file = output_path(path)
@@ -387,7 +484,14 @@ class KnowledgeBase:
         since: Moment | None = None,
         force: bool = False,
     ) -> "Exported":
-        """Write Markdown about feedback, analytics or decisions: by default, all three."""
+        """Write a report in Markdown.
+
+        :param path: The file to write.
+        :param subjects: Any of `feedback`, `analytics` and `decisions`. By default, all three.
+        :param audience: Who will read it: `public` or `internal`.
+        :param since: Leave out what is older than this day or time.
+        :param force: Overwrite a file that would otherwise be refused.
+        """
         from cdp_index.sharing.report import report
 
         file = output_path(path)
@@ -409,9 +513,12 @@ class KnowledgeBase:
         retry: bool = False,
         progress: Progress | None = None,
     ) -> "BuildReport":
-        """Index and embed everything now. `progress` is called with (stage, done, total).
+        """Index and embed everything now.
 
-        With `retry`, passages that failed are tried again now, dead letters too.
+        :param full: Start from an empty index, rather than from what changed.
+        :param embed: False leaves the vectors for later.
+        :param retry: Try the passages that failed again now, dead letters too.
+        :param progress: Called with the stage, how much of it is done, and its total.
         """
         from cdp_index.upkeep.build import build
 
@@ -419,7 +526,11 @@ class KnowledgeBase:
         return build(self._index, vectors, full=full, embed=embed, retry=retry, progress=progress)
 
     def embed(self, texts: str | Sequence[str], *, query: bool = False) -> "NDArray[np.float32]":
-        """Return a row of unit length for each text, as a passage or a query. Nothing is stored."""
+        """Return a row of unit length for each text. Nothing is stored.
+
+        :param texts: One text or several.
+        :param query: Embed them as queries, rather than as passages.
+        """
         given = list(several(texts))
         if not given:
             raise UsageError("There is no text to embed.", "Give at least one.")
@@ -434,7 +545,11 @@ class KnowledgeBase:
     def maintain(
         self, stop: threading.Event, report: Callable[[CdpIndexError], None] | None = None
     ) -> None:
-        """Index and embed in the calling thread until `stop` is set. For long-lived programs."""
+        """Index and embed in the calling thread, for long-lived programs.
+
+        :param stop: Set it to make the call return.
+        :param report: Called with an error that the work met. The work goes on.
+        """
         from cdp_index.upkeep.build import maintain
 
         maintain(self._index, self._vectors, stop, report)
@@ -454,10 +569,11 @@ class KnowledgeBase:
     def doctor(
         self, *, fix: bool = False, recover: bool = False, discard: bool = False
     ) -> "Diagnosis":
-        """Check the index, the vectors and the set-up; with `fix`, repair them.
+        """Check the index, the vectors and the set-up.
 
-        `recover` brings back records that git discarded before a commit, and `discard` deletes
-        their spare copies.
+        :param fix: Repair what can be repaired.
+        :param recover: Bring back records that git discarded before a commit.
+        :param discard: Delete the spare copies of those records.
         """
         from cdp_index.upkeep.doctor import doctor
 
@@ -466,19 +582,35 @@ class KnowledgeBase:
         )
 
     def connect(self, host: str, *, remove: bool = False, dry_run: bool = False) -> "Connected":
-        """Set up an agent host, or undo that."""
+        """Set up an agent host, or undo that.
+
+        :param host: The name of the host, as `cdp-index connect` takes it.
+        :param remove: Take our entries out of the host's files.
+        :param dry_run: Say what would change, and write nothing.
+        """
         from cdp_index.agents.hosts.setup import connect
 
         return connect(self._repo, self.skills, host, remove=remove, dry_run=dry_run)
 
     def backup(self, destination: str | os.PathLike[str] | None = None) -> "Backup":
-        """Copy the index and the local folder to a new folder, with checksums."""
+        """Copy the index and the local folder to a new folder, with checksums.
+
+        :param destination: A new or empty folder. By default, one in the user's data directory.
+
+        Example::
+
+            saved = kb.backup()
+            kb.restore(saved.path)
+        """
         from cdp_index.upkeep.backups import back_up
 
         return back_up(self._access, Path(destination) if destination else None)
 
     def restore(self, source: str | os.PathLike[str]) -> "Restored":
-        """Bring back a backup, after saving what it overwrites."""
+        """Bring back a backup, after saving what it overwrites.
+
+        :param source: A folder that `backup` made.
+        """
         from cdp_index.upkeep.backups import restore
 
         self.close()

@@ -90,7 +90,6 @@ from cdp_index.sharing.export import Exported
 from cdp_index.sharing.litestream import Replication
 from cdp_index.sharing.publish import Published
 from cdp_index.sharing.worker.files import WorkerFiles
-from cdp_index.store.index.backup import Backup, Restored
 from cdp_index.store.index.loader import Problem
 from cdp_index.store.index.runs import SourceStatus, Synced
 from cdp_index.store.index.sql import Table
@@ -100,6 +99,7 @@ from cdp_index.store.repo.trust import Request
 from cdp_index.store.vectors.embedder import Embedder
 from cdp_index.store.vectors.hashing import HashEmbedder
 from cdp_index.store.vectors.health import DeadLetter, VectorHealth
+from cdp_index.upkeep.backups import Backup, Restored
 from cdp_index.upkeep.build import BuildReport
 from cdp_index.upkeep.doctor import Diagnosis, Finding
 from cdp_index.upkeep.forget.forgetting import Forgotten

@@ -7,8 +7,8 @@ import pytest
 
 import cdp_index
 from cdp_index.errors import InputError, RefusedError, TooNewError
-from cdp_index.store.index.backup import known_backups
 from cdp_index.store.index.database import connect
+from cdp_index.upkeep.backups import known_backups
 
 
 @pytest.fixture

@@ -16,8 +16,11 @@ from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import DAMAGE, is_damage
 from cdp_index.store.index.events import forgotten_ids
 from cdp_index.store.index.fresh import WRITE_WAIT_SECONDS, Index
+from cdp_index.store.index.home import left_behind
 from cdp_index.store.index.items import check_words
 from cdp_index.store.index.writer import Writer
+from cdp_index.store.repo.root import Repository
+from cdp_index.store.repo.sparse import sparse_notice
 from cdp_index.store.repo.trust import Trust
 from cdp_index.store.vectors.facade import Vectors
 from cdp_index.upkeep.forget.atom_records import embedded_texts, lines_about
@@ -35,7 +38,6 @@ from cdp_index.upkeep.lost import check_lost
 from cdp_index.upkeep.passed_over import passed_over
 from cdp_index.upkeep.status import stored_problems
 from cdp_index.upkeep.stray_folders import check_folders
-from cdp_index.upkeep.whereabouts import whereabouts
 
 _FIX = "Run `cdp-index doctor --fix`."
 
@@ -71,11 +73,25 @@ def doctor(
             lambda db: [_check_files(index, db), *_check_vectors(db, vectors, fix)]
         )
         findings += [_check_permissions(index, fix), _check_trust(trust)]
-    findings += [Finding(*each) for each in whereabouts(index.repo)]
+    findings += _check_whereabouts(index.repo)
     findings += [Finding(*trial) for trial in try_hosts(index.repo)]
     findings += _check_hook_log(index, fix)
     index.new_problems()
     return Diagnosis(findings, all(finding.ok for finding in findings))
+
+
+def _check_whereabouts(repo: Repository) -> Iterator[Finding]:
+    """Look for records that exist, but not where this checkout reads them."""
+    if notice := sparse_notice(repo):
+        cause, _, remedy = notice.partition(". ")
+        yield Finding("checkout", False, f"{cause}.", remedy)
+    for folder in left_behind(repo):
+        yield Finding(
+            "local folder",
+            True,
+            f"{folder} holds private records or tasks of a folder that this one may replace.",
+            f"If they belong here, move its contents into {repo.local_dir}.",
+        )
 
 
 def _crash_in_catching_up(index: Index, db: apsw.Connection) -> str | None:

@@ -8,10 +8,16 @@ from typing import TypeVar
 import apsw
 
 from cdp_index.errors import CdpIndexError, InputError, NotFoundError, RefusedError
-from cdp_index.store.index.database import BUSY_MS, DAMAGE, missing_migrations, translating_errors
+from cdp_index.store.index.database import (
+    BUSY_MS,
+    DAMAGE,
+    MIGRATIONS,
+    missing_migrations,
+    translating_errors,
+)
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.meta import get_meta
-from cdp_index.store.index.store import MIGRATIONS, Store
+from cdp_index.store.index.store import Store
 from cdp_index.store.repo.projects import Project, Projects
 from cdp_index.store.repo.root import Repository
 

@@ -14,6 +14,7 @@ import apsw
 from cdp_index.errors import BusyError
 from cdp_index.store.index.catch_up import CatchUp, Outcome, Progress
 from cdp_index.store.index.database import (
+    MIGRATIONS,
     in_bulk,
     is_cut_short,
     is_damage,
@@ -24,7 +25,7 @@ from cdp_index.store.index.loader import Eager, Late, Loader, Problem, Source
 from cdp_index.store.index.meta import get_meta, set_meta, settings_stamp
 from cdp_index.store.index.scan import Changes, Scanner, stored_projects
 from cdp_index.store.index.stamps import TICK_NS, moved
-from cdp_index.store.index.store import MIGRATIONS, Store
+from cdp_index.store.index.store import Store
 from cdp_index.store.repo.projects import Projects
 from cdp_index.store.repo.root import Repository
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import apsw
 
 from cdp_index.errors import RefusedError
-from cdp_index.store.index.database import MIGRATIONS as MIGRATIONS
 from cdp_index.store.index.database import (
+    MIGRATIONS,
     Connection,
     connect,
     migrate,

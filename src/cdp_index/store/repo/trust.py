@@ -51,7 +51,14 @@ class Trust:
             )
 
     def approve(self, requests: Iterable[Request]) -> None:
-        """Approve `requests`, for this repository and its worktrees."""
+        """Approve requests, for this repository and its worktrees.
+
+        :param requests: Some or all of what `pending` returned.
+
+        Example::
+
+            kb.trust.approve(kb.trust.pending())
+        """
         for request in requests:
             private_folder(self._folder)
             self._approval(request).write_bytes(msgspec.json.encode(request))

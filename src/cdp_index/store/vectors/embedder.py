@@ -36,7 +36,10 @@ class Embedder(Protocol):
         """Get whatever `embed` needs, or raise `ModelError`."""
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Return one row of unit length for each text, whatever else is in the batch."""
+        """Return one row of unit length for each text, whatever else is in the batch.
+
+        :param texts: The passages or queries to embed.
+        """
 
 
 class Usage(msgspec.Struct, frozen=True):

@@ -30,7 +30,10 @@ class HashEmbedder:
         """Do nothing."""
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Return a unit vector for each text."""
+        """Return a unit vector for each text.
+
+        :param texts: The passages or queries to embed.
+        """
         import numpy as np
 
         sums = np.zeros((len(texts), self._dimensions))
