@@ -39,6 +39,10 @@ class Kind(msgspec.Struct, frozen=True, kw_only=True):
     is_response: bool = False
     # The graph has an entity for each item.
     is_in_graph: bool = False
+    # It is a part of the graph itself, and has no text of its own to quote.
+    is_graph_record: bool = False
+    # Exports and hosted copies hold it, unless it is held back.
+    may_leave: bool = False
     # The word of the `share` setting that lets it leave the machine, if it needs one.
     shared_as: str | None = None
     # Its id is a commit's hash.
@@ -90,12 +94,20 @@ def kinds_sql(has_trait: Callable[[Kind], object]) -> str:
 
 
 DOCUMENT = declare(
-    Kind(name="document", label="Documents", is_file=True, is_prose=True, is_in_graph=True)
+    Kind(
+        name="document",
+        label="Documents",
+        may_leave=True,
+        is_file=True,
+        is_prose=True,
+        is_in_graph=True,
+    )
 )
 MEMORY = declare(
     Kind(
         name="memory",
         label="Memory",
+        may_leave=True,
         is_statement=True,
         is_in_graph=True,
         hides_ended=True,
@@ -103,15 +115,25 @@ MEMORY = declare(
     )
 )
 FEEDBACK = declare(
-    Kind(name="feedback", label="Feedback", is_response=True, is_in_graph=True, hides_ended=True)
+    Kind(
+        name="feedback",
+        label="Feedback",
+        may_leave=True,
+        is_response=True,
+        is_in_graph=True,
+        hides_ended=True,
+    )
 )
-ENTITY = declare(Kind(name="entity", label="Entities", is_in_graph=True))
+ENTITY = declare(Kind(name="entity", label="Entities", is_graph_record=True, is_in_graph=True))
 # A hub has many, and each repeats its name.
-RELATIONSHIP = declare(Kind(name="relationship", label="Relationships", is_searched=False))
+RELATIONSHIP = declare(
+    Kind(name="relationship", label="Relationships", is_graph_record=True, is_searched=False)
+)
 CODE = declare(
     Kind(
         name="code",
         label="Code",
+        may_leave=True,
         words=CODE_WORDS,
         shared_as="code",
         is_file=True,
@@ -123,6 +145,7 @@ COMMIT = declare(
     Kind(
         name="commit",
         label="Commits",
+        may_leave=True,
         words=COMMIT_WORDS,
         shared_as="history",
         is_commit=True,
