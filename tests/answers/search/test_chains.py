@@ -1,8 +1,7 @@
 import pytest
 
 import cdp_index
-from cdp_index.answers.search.chains import MAX_HOPS, MAX_STEPS
-from cdp_index.answers.search.names import names_in
+from cdp_index.answers.search.chains import MAX_HOPS, MAX_STEPS, names_in
 
 QUESTION = "which timezone applies to whoever leads the owners of checkout"
 CHAIN = [

@@ -15,6 +15,7 @@ from cdp_index.knowledge.graph.derived.freshness import with_graph
 from cdp_index.knowledge.memory.atoms import Atom, find_atom, read_atoms
 from cdp_index.knowledge.memory.disputes import rivals
 from cdp_index.store.index.access import Access
+from cdp_index.store.index.kinds import kinds_where
 from cdp_index.store.index.view import View
 from cdp_index.store.records.moments import Moment, read_moment
 
@@ -29,12 +30,20 @@ class Browse:
 
     def recent(
         self,
-        kinds: Sequence[str] = ("document", "memory", "feedback"),
+        kinds: Sequence[str] | None = None,
         type: str | None = None,
         limit: int = 20,
         offset: int = 0,
     ) -> list[listing.Listed]:
-        """Return a page of items, the last changed first."""
+        """Return a page of items, the last changed first.
+
+        :param kinds: The kinds to list. By default, notes and responses.
+        :param type: Only items of this type, such as `decision`.
+        :param limit: The most to return.
+        :param offset: How many to pass over first.
+        """
+        if kinds is None:
+            kinds = kinds_where(lambda kind: kind.is_note or kind.is_response)
         return self._access.read(
             lambda view: listing.recent(view, tuple(kinds), type, limit, offset)
         )

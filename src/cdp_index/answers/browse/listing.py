@@ -6,7 +6,7 @@ import msgspec
 
 from cdp_index.errors import UsageError
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.kinds import KINDS
+from cdp_index.store.index.kinds import KINDS, kinds_sql
 from cdp_index.store.index.view import View
 from cdp_index.store.repo.sections import Visibility
 
@@ -70,7 +70,8 @@ def decisions(view: View, since: str, until: str) -> list[Listed]:
     rows = view.db.execute(
         f"""
         SELECT num FROM knowledge_items AS item
-        WHERE type = 'decision' AND kind IN ('document', 'memory') AND {view.in_scope("item")}
+        WHERE type = 'decision' AND kind IN {kinds_sql(lambda kind: kind.is_note)}
+          AND {view.in_scope("item")}
           AND occurred_at >= :since AND occurred_at < :until
         ORDER BY occurred_at, id
         """,
@@ -88,7 +89,8 @@ def folder(view: View, path: str, limit: int, offset: int) -> Folder:
     params = {"prefix": prefix, "end": f"{path}0" if path else "\U0010ffff"}
     below = f"""
         SELECT num, path, substr(path, length(:prefix) + 1) AS rest FROM knowledge_items AS item
-        WHERE kind = 'document' AND path >= :prefix AND path < :end AND {view.in_scope("item")}
+        WHERE kind IN {kinds_sql(lambda kind: kind.is_prose)}
+          AND path >= :prefix AND path < :end AND {view.in_scope("item")}
     """
     counts: dict[str, int] = dict(
         view.db.execute(
@@ -110,8 +112,8 @@ def read_listed(view: View, nums: list[int], edited: Sequence[str] = ()) -> list
     rows = view.db.execute(
         f"""
         SELECT item.id, kind, item.type, project_id,
-            coalesce(iif(kind = 'document', title, NULL), nullif(substr(body, 1, 300), ''),
-                title, item.id),
+            coalesce(iif(kind IN {kinds_sql(lambda kind: kind.is_prose)}, title, NULL),
+                nullif(substr(body, 1, 300), ''), title, item.id),
             item.path, status, visibility, occurred_at, {_CHANGED}
         FROM json_each(:nums) AS wanted CROSS JOIN knowledge_items AS item ON num = wanted.value
         ORDER BY wanted.key

@@ -46,7 +46,7 @@ def passage_entry(hit: Hit) -> Entry:
     """Write out a passage, or any item that is not an atom."""
     place = f"{hit.path}:{hit.line or 1}" if hit.path else hit.id
     source = _source(place, [hit.status, hit.freshness, hit.visibility])
-    if hit.kind == "feedback":
+    if kind_of(hit.kind).is_response:
         # A stranger wrote it, so it must not pass for the team's own note.
         source = _source(hit.id, [hit.kind, hit.visibility])
     if hit.commit:

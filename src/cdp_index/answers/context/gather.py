@@ -15,7 +15,7 @@ from cdp_index.answers.search.hits import read_hit
 from cdp_index.answers.search.places import atom_place
 from cdp_index.answers.search.results import Filters, Hit
 from cdp_index.knowledge.memory.atoms import read_atoms
-from cdp_index.store.index.kinds import KINDS, NOTE_WORDS
+from cdp_index.store.index.kinds import NOTE_WORDS, kind_of, kinds_sql, kinds_where
 from cdp_index.store.index.view import View
 
 if TYPE_CHECKING:
@@ -28,8 +28,6 @@ _LEAST_PASSAGE_TOKENS = 60
 # Code and commits match by the hundred, and an agent can open them, so a few short ones will do.
 _GLIMPSES_OF_A_KIND = 2
 _GLIMPSES_SEARCHED = 10
-_NOTE_KINDS = tuple(k.name for k in KINDS.values() if k.is_searched and k.words == NOTE_WORDS)
-_GLIMPSED_KINDS = tuple(k.name for k in KINDS.values() if k.is_searched and k.words != NOTE_WORDS)
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -57,8 +55,8 @@ class Gatherer:
         rows = self._view.db.execute(
             f"""
             SELECT item.id, count(*) OVER () FROM knowledge_items AS item
-            WHERE item.kind = 'memory' AND item.type = :type AND item.status = 'active'
-              AND {self._view.in_scope("item")}
+            WHERE item.kind IN {kinds_sql(lambda kind: kind.is_statement)}
+              AND item.type = :type AND item.status = 'active' AND {self._view.in_scope("item")}
             ORDER BY item.occurred_at DESC, item.id LIMIT :most
             """,
             {"type": type, "most": self._most},
@@ -66,7 +64,8 @@ class Gatherer:
         total = int(str(rows[0][1])) if rows else 0
         scores: dict[str, float] = {}
         if task and total > 1:
-            nearest = self._search(task, Filters(kinds=("memory",), types=(type,)))
+            statements = kinds_where(lambda kind: kind.is_statement)
+            nearest = self._search(task, Filters(kinds=statements, types=(type,)))
             scores = {hit.id: hit.score for hit in nearest}
         for atom_id, _ in rows:
             scores.setdefault(str(atom_id), 0.0)
@@ -76,8 +75,9 @@ class Gatherer:
         """Return the atoms and passages that really match `task`, and the atoms they lead to."""
         entries: list[Entry] = []
         taken: set[str] = set()
+        kinds = kinds_where(lambda kind: kind.is_searched and kind.words == NOTE_WORDS)
         found = (peers.search if peers else engine.search)(
-            self._view, self._vectors, task, limit=_MATCHES, filters=Filters(kinds=_NOTE_KINDS),
+            self._view, self._vectors, task, limit=_MATCHES, filters=Filters(kinds=kinds),
             explain=True,
         )  # fmt: skip
         for hit in found.hits:
@@ -87,7 +87,7 @@ class Gatherer:
             taken.add(hit.id)
             if peers and hit.owner:
                 entries += _peer_entries(peers, hit)
-            elif hit.kind == "memory":
+            elif kind_of(hit.kind).is_statement:
                 entries += self._atoms({hit.id: hit.score})
             else:
                 entries.append(passage_entry(_trimmed(hit, task, self._passage_tokens)))
@@ -95,9 +95,10 @@ class Gatherer:
 
     def with_glimpses(self, section: Section, task: str) -> Section:
         """Let the best code and commits that match `task` take turns with a section's entries."""
+        kinds = kinds_where(lambda kind: kind.is_searched and kind.words != NOTE_WORDS)
         found = engine.search(
             self._view, None, task, limit=_GLIMPSES_SEARCHED, mode="lexical",
-            filters=Filters(kinds=_GLIMPSED_KINDS), explain=True,
+            filters=Filters(kinds=kinds), explain=True,
         )  # fmt: skip
         glimpses: list[Entry] = []
         for hit in found.hits:

@@ -1,19 +1,21 @@
 """Following the names that an atom introduces, for a question that spans several facts."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
 from cdp_index.answers.search.highlight import stems
 from cdp_index.answers.search.lexical import literal_pattern
-from cdp_index.answers.search.names import is_about, is_whole, names_in
 from cdp_index.answers.search.places import Place, atom_place
-from cdp_index.answers.search.query import Query, phrase
+from cdp_index.answers.search.query import STOP_WORDS, Query, phrase
 from cdp_index.answers.search.results import Filters, Via
 from cdp_index.answers.search.scope import Scope, scope_of
 from cdp_index.knowledge.graph.derived.leads import reached_from
 from cdp_index.knowledge.memory.disputes import sides
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
 
 MAX_STEPS = 7
@@ -30,6 +32,13 @@ _UNASKED = 0.9
 _MENTIONED = 0.6
 _PARTIAL = 0.7
 _WEAKEST = 0.4
+_TOKEN = re.compile(r"\w+(?:(?!['’]s\b)[-./:'’]\w+)*|[^\w\s]")
+_IDENTIFIER = re.compile(r"\w[_./:-]\w|[a-z][A-Z]|[A-Za-z]\d")
+# Small words inside a proper name, as in "Bank of England".
+_JOINERS = frozenset({"of", "the", "de", "du", "da", "van", "von"})
+# A name that comes after one of these is not what the statement is about.
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|will|must|should|can)\b|[.;:] ")
+_LONGEST_PLAIN_NAME = 3
 
 
 class Step(msgspec.Struct, frozen=True, kw_only=True):
@@ -113,7 +122,8 @@ def _introduced(
                 f"""
                 SELECT item.id, item.body FROM knowledge_items_fts
                 CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
-                WHERE knowledge_items_fts MATCH :match AND item.kind = 'memory'
+                WHERE knowledge_items_fts MATCH :match
+                  AND item.kind IN {kinds_sql(lambda kind: kind.is_statement)}
                   AND item.id != :own AND {scope.where}
                 ORDER BY knowledge_items_fts.rowid LIMIT {_MOST_HOLDERS + 1}
                 """,
@@ -176,3 +186,48 @@ def _steps(
         if leader and leader.id not in leaders and len(leaders) < _STEPS_PER_NAME:
             leaders.add(leader.id)
             yield leader
+
+
+def names_in(text: str) -> list[list[str]]:
+    """Return each name, the last first, as its possible spellings from the longest down.
+
+    A name is a run of capitalised words, an identifier, or the noun phrase that ends the text.
+    """
+    tokens = list(_TOKEN.finditer(text))
+    words = [token[0] for token in tokens]
+    named = [_is_name(word) for word in words]
+    for at in range(1, len(words) - 1):
+        named[at] |= words[at] in _JOINERS and named[at - 1] and named[at + 1]
+    found = []
+    for is_name, run in groupby(range(len(words)), named.__getitem__):
+        if is_name:
+            span = list(run)
+            # "Head of Platform" may be one name or two.
+            starts = [span[0], *(at + 1 for at in span if words[at] in _JOINERS)]
+            found.append([text[tokens[at].start() : tokens[span[-1]].end()] for at in starts])
+    while words and not words[-1][0].isalnum():
+        words.pop()
+    ending: list[str] = []
+    if words and not named[len(words) - 1]:
+        for at in reversed(range(len(words))[-_LONGEST_PLAIN_NAME:]):
+            if not words[at][0].isalpha() or words[at].lower() in STOP_WORDS:
+                break
+            ending.insert(0, " ".join(words[at:]))
+    return [each for each in (ending, *reversed(found)) if each]
+
+
+def is_about(text: str, start: int, end: int) -> bool:
+    """Say if the name at this span of `text` is in its subject, and not in what is said of it."""
+    return not _VERB.search(text, 0, start) and any(map(str.isalnum, text[end:]))
+
+
+def is_whole(text: str, start: int, end: int) -> bool:
+    """Say if the span is a whole name, as "York" is not in "New York"."""
+    before, after = text[:start].split()[-1:], text[end:].split()[:1]
+    beside = [word for word in before + after if word.isalpha()]
+    return not any(map(_is_name, beside))
+
+
+def _is_name(word: str) -> bool:
+    is_marked = word[0].isupper() or bool(_IDENTIFIER.search(word))
+    return is_marked and word.lower() not in STOP_WORDS

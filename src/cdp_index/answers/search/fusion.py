@@ -10,6 +10,9 @@ from cdp_index.store.index.kinds import Kind
 RETIRED = frozenset({"superseded", "deprecated", "rejected"})
 RETIRED_FACTOR = 0.7
 JUST_BELOW = 0.99
+# Retired items held under one rival would tie. This much of their own score keeps their order,
+# and is too little, at half the gap that `JUST_BELOW` leaves, to lift one past that rival.
+_OWN_ORDER_SHARE = 0.005
 # The vectors' share of the score. A short record is often asked for in other words; a document
 # is long enough to hold the very words.
 _DOCUMENT_VECTORS = 0.4
@@ -21,12 +24,22 @@ _LEAST_DOCUMENT_SIMILARITY = 0.2
 _LEAST_RECORD_SIMILARITY = 0.1
 # For a record that holds the identifiers in a longer question, which a model cannot tell apart.
 LITERAL_BONUS = 0.15
+# When the query is one literal, each step of `verbatim` outweighs any base score.
+_ONLY_LITERAL_BONUS = 2.0
+# What is embedded already keeps this much of its say, however much is still waiting.
+_LEAST_READY = 0.25
 # The share of a query that a hit must hold, where no vector vouches for it.
 CONFIDENT_RECORD = 0.18
 CONFIDENT_DOCUMENT = 0.33
 # Among thousands of passages and commits, some hold a few of any question's words.
 _CONFIDENT_AMONG_MANY = 0.72
 _CONFIDENT_SIMILARITY = 0.55
+# With vectors, a hit needs nearly all the words, or enough of its cosine and half its share.
+_NEARLY_ALL_WORDS = 0.9
+_CONFIDENT_RECORD_BLEND = 0.3
+_CONFIDENT_DOCUMENT_BLEND = 0.37
+# How fast the share that is asked for falls as a question grows longer.
+_LENGTH_EXPONENT = 0.3
 
 
 class Candidate(msgspec.Struct, frozen=True, kw_only=True):
@@ -98,7 +111,9 @@ def fuse(candidates: Sequence[Candidate], strength: float) -> dict[int, float]:
         elif not each.has_passages:
             # In a few words, a chance match of one of them says even less.
             lexical *= strength
-        share = _DOCUMENT_VECTORS * max(ready, 0.25) if each.has_passages else _RECORD_VECTORS
+        share = (
+            _DOCUMENT_VECTORS * max(ready, _LEAST_READY) if each.has_passages else _RECORD_VECTORS
+        )
         scores[each.num] = share * semantic + (1 - share) * lexical
     return scores
 
@@ -108,8 +123,8 @@ def rank(
 ) -> list[tuple[Candidate, float]]:
     """Order the candidates that have a `base` score: verbatim ones up, retired ones down."""
     kept = sorted((each for each in candidates if each.num in base), key=lambda each: each.id)
-    # When the query is one literal, each step of `verbatim` outweighs any base score.
-    bonus = (2.0 if is_literal else LITERAL_BONUS) * any(each.verbatim for each in kept)
+    bonus = _ONLY_LITERAL_BONUS if is_literal else LITERAL_BONUS
+    bonus *= any(each.verbatim for each in kept)
     scores = {each.num: (base[each.num] + bonus * each.verbatim) / (1 + bonus) for each in kept}
     retired = [each for each in kept if each.is_retired]
     current = [each for each in kept if not each.is_retired and each.words]
@@ -117,7 +132,8 @@ def rank(
         # Few records name their successor, so none may lead a current item that matches too.
         rivals = [scores[rival.num] for rival in current if rival.verbatim >= each.verbatim]
         lowered = scores[each.num] - (1 - RETIRED_FACTOR) * base[each.num] / (1 + bonus)
-        scores[each.num] = min(lowered, max(rivals, default=1.0) * (JUST_BELOW + lowered / 200))
+        ceiling = max(rivals, default=1.0) * (JUST_BELOW + lowered * _OWN_ORDER_SHARE)
+        scores[each.num] = min(lowered, ceiling)
     successors = {each.num: each.successor for each in retired if each.successor in scores}
     for first in successors:
         num, seen = first, {first}
@@ -135,7 +151,8 @@ def is_confident(covered: float, similarity: float | None, *, is_short: bool = F
     """
     if similarity is None:
         return covered >= (CONFIDENT_RECORD if is_short else CONFIDENT_DOCUMENT)
-    return covered >= 0.9 or similarity + covered / 2 >= (0.3 if is_short else 0.37)
+    least = _CONFIDENT_RECORD_BLEND if is_short else _CONFIDENT_DOCUMENT_BLEND
+    return covered >= _NEARLY_ALL_WORDS or similarity + covered / 2 >= least
 
 
 def answers(covered: float, known: float, words: int, similarity: float | None) -> bool:
@@ -145,4 +162,4 @@ def answers(covered: float, known: float, words: int, similarity: float | None) 
     """
     if known and similarity is not None and similarity >= _CONFIDENT_SIMILARITY:
         return True
-    return bool(covered * known * words**0.3 >= _CONFIDENT_AMONG_MANY)
+    return bool(covered * known * words**_LENGTH_EXPONENT >= _CONFIDENT_AMONG_MANY)

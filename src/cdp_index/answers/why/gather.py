@@ -9,6 +9,7 @@ from cdp_index.answers.why.recorded import holds, read_items
 from cdp_index.answers.why.results import Companion, Place, Subject, Why, WhyItem
 from cdp_index.errors import NotFoundError, require_within
 from cdp_index.knowledge.history.touching import commits_touching
+from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.index.view import View
 
 __all__ = ["Companion", "Place", "Why", "WhyItem", "why"]
@@ -59,7 +60,7 @@ def _fitted(recorded: list[WhyItem], derived: list[WhyItem], limit: int) -> list
 
 def _is_passing(item: WhyItem) -> bool:
     is_named = all(reason.startswith(("names", "links to")) for reason in item.reasons)
-    return is_named and item.kind == "document" and item.type != "decision"
+    return is_named and kind_of(item.kind).is_prose and item.type != "decision"
 
 
 def _ever_existed(view: View, subject: Subject, leads: list[Lead]) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import double_quoted
 
@@ -82,7 +83,10 @@ def symbol_mentions(view: View, qualified: str, *, is_unique: bool) -> Iterator[
 def _mentions(
     view: View, words: str, find: Callable[[str, str], re.Match[str] | None], *, firm: bool = False
 ) -> Iterator[Mention]:
-    wanted = "AND (item.kind = 'memory' OR item.type = 'decision')" if firm else ""
+    statements = kinds_sql(lambda kind: kind.is_statement)
+    wanted = f"AND (item.kind IN {statements} OR item.type = 'decision')" if firm else ""
+    # Files are read by their passages, and the graph has its own way to a path.
+    records = kinds_sql(lambda kind: not (kind.is_file or kind.is_graph_record))
     rows = view.db.execute(
         f"""
         SELECT item.id, item.path, passages.line, passages.text FROM passages_fts
@@ -93,7 +97,7 @@ def _mentions(
         SELECT item.id, NULL, NULL, coalesce(item.title, '') || ' ' || coalesce(item.body, '')
         FROM knowledge_items_fts
         CROSS JOIN knowledge_items AS item ON item.num = knowledge_items_fts.rowid
-        WHERE knowledge_items_fts MATCH :phrase AND item.kind IN ('memory', 'feedback')
+        WHERE knowledge_items_fts MATCH :phrase AND item.kind IN {records}
           AND {view.visible("item")} {wanted}
         ORDER BY 1, 3 LIMIT :limit
         """,

@@ -9,6 +9,7 @@ from cdp_index.answers.why.mentions import path_mentions
 from cdp_index.answers.why.results import Place, Subject, WhyItem
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import MEMORY, kind_of, kinds_sql
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import shortened
 
@@ -53,16 +54,16 @@ def _reasons(leads: list[Lead]) -> tuple[str, ...]:
 
 def _atom(atom: Atom, leads: list[Lead]) -> WhyItem:
     shared = {name: getattr(atom, name, None) for name in WhyItem.__struct_fields__}
-    return msgspec.convert(shared | {"kind": "memory", "reasons": _reasons(leads)}, WhyItem)
+    return msgspec.convert(shared | {"kind": MEMORY.name, "reasons": _reasons(leads)}, WhyItem)
 
 
 def _others(view: View, grouped: dict[str, list[Lead]]) -> Iterator[WhyItem]:
     rows = view.db.execute(
         f"""
         SELECT item.id, kind, item.type, title, item.path, status, visibility, occurred_at,
-            iif(kind = 'document', '', coalesce(body, ''))
+            iif(kind IN {kinds_sql(lambda kind: kind.is_prose)}, '', coalesce(body, ''))
         FROM json_each(:ids) AS wanted CROSS JOIN knowledge_items AS item ON item.id = wanted.value
-        WHERE kind != 'memory' AND {view.visible("item")}
+        WHERE kind NOT IN {kinds_sql(lambda kind: kind.is_statement)} AND {view.visible("item")}
         ORDER BY item.id
         """,
         {"ids": as_json(list(grouped))},
@@ -79,7 +80,7 @@ def _others(view: View, grouped: dict[str, list[Lead]]) -> Iterator[WhyItem]:
             type=type_,
             title=title,
             text=shortened(text, _EXCERPT_CHARS),
-            path=path if kind == "document" else None,
+            path=path if kind_of(kind).is_file else None,
             line=mention and mention.line,
             status=status,
             visibility=visibility,

@@ -43,7 +43,16 @@ class Workspace:
         self._access, self._peers, self._repo = access, peers, access.index.repo
 
     def add(self, path: str | os.PathLike[str], name: str | None = None) -> Peer:
-        """Link the repository around `path`. Its hits are labelled `name`, or by its folder."""
+        """Link the repository around `path`. Its hits are labelled `name`, or by its folder.
+
+        :param path: Any folder of the other repository.
+        :param name: Up to 64 letters, digits, dots and hyphens.
+
+        Example::
+
+            kb.workspace.add("../billing")
+            kb.search("refund window")  # Also finds the atoms that billing has promoted.
+        """
         start = Path(path).expanduser()
         with translating_errors(start):
             other = find_repository(start)
@@ -65,7 +74,10 @@ class Workspace:
         return self._describe(label, other.root)
 
     def remove(self, name: str) -> Peer:
-        """Unlink a peer, and delete our index of it."""
+        """Unlink a peer, and delete our index of it.
+
+        :param name: The name that `list` gives the peer.
+        """
         file, label = manifest_path(self._repo), name.strip().lower()
         with translating_errors(file), file_lock(private_folder(file.parent) / "manifest.lock", 10):
             linked = read_manifest(self._repo)
@@ -87,11 +99,17 @@ class Workspace:
         return Links(peers, self._access.read(promotion.promoted_atoms))
 
     def promote(self, id: str) -> Atom:
-        """Offer an atom to the repositories that link this one. A private atom is refused."""
+        """Offer an atom to the repositories that link this one. A private atom is refused.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        """
         return self._access.write(lambda writer: promotion.promote(writer, id))
 
     def demote(self, id: str) -> Atom:
-        """Stop offering an atom."""
+        """Stop offering an atom.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        """
         return self._access.write(lambda writer: promotion.demote(writer, id))
 
     def _describe(self, name: str, root: Path) -> Peer:

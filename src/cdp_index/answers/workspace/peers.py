@@ -22,6 +22,7 @@ from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import translating_errors
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.index.scan import stored_projects
 from cdp_index.store.index.view import View
 from cdp_index.store.repo.projects import Projects
@@ -102,7 +103,7 @@ class Peers:
         """Search our index and the peers'. A peer that cannot be read becomes a notice."""
         # Paths, fields and the past are ours alone: a peer offers only what holds now.
         is_local = filters.path or filters.fields or filters.as_of
-        wants_atoms = not filters.kinds or "memory" in filters.kinds
+        wants_atoms = not filters.kinds or any(kind_of(each).is_statement for each in filters.kinds)
         linked, notices = self._linked(view) if wants_atoms and not is_local else ({}, [])
         ours = engine.search(
             view, vectors, query, limit=limit, mode=mode, filters=filters,

@@ -64,7 +64,7 @@ def _say_atom(hit: "Hit", query: str) -> None:
     title = styled(f"  {hit.title}" if hit.title else "", "strong")
     labels = badges(hit.status, hit.freshness, hit.visibility)
     labels += badges(f"from {hit.owner}") if hit.owner else []
-    what = hit.type if hit.kind == "memory" else hit.kind
+    what = hit.type if kind_of(hit.kind).is_statement else hit.kind
     say(styled(hit.id, "place"), styled(f"  {what}", "faint"), title, *labels)
     for _, text, spans in excerpt(one_line(hit.text), query, 1):
         say(" " * 8, *_highlight(text, spans, len(text)))

@@ -16,6 +16,7 @@ from cdp_index.errors import NotFoundError, UsageError
 from cdp_index.interfaces.viewer.filters import address
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.graph.traversal import Neighborhood
+from cdp_index.store.index.kinds import kind_of
 
 NEIGHBORS, MOST_OPEN = 20, 12
 
@@ -42,16 +43,17 @@ def page(site: Site, request: Request) -> Response:
         entries = [each if n == 1 else f"{each}~{n}" for each, n in after.items() if n]
         return address("/graph", open=entries, selected=id if after[id] else None, type=relation)
 
-    item = None
+    has_page = False
     with suppress(NotFoundError):
-        item = site.kb.show(selected.entity.id).kind
+        kind = kind_of(site.kb.show(selected.entity.id).kind)
+        has_page = kind.is_in_graph and not kind.is_graph_record
     return site.render(
         request,
         "graph",
         picture=_picture(opened, selected.entity.id, href),
         selected=selected,
         relationships={each.id: each for each in selected.relationships},
-        has_page=item in ("document", "memory", "feedback"),
+        has_page=has_page,
         state=state,
         last_page=max(-(-selected.total // NEIGHBORS), 1),
         href=href,

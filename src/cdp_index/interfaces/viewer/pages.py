@@ -12,7 +12,7 @@ from cdp_index.interfaces.viewer import markdown
 from cdp_index.interfaces.viewer.filters import is_markdown
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.memory.events import AtomType
-from cdp_index.store.index.kinds import kind_of
+from cdp_index.store.index.kinds import MEMORY, kind_of
 
 HITS, ROWS, RESPONSES = 10, 50, 25
 # Search and feedback have no offset: a page reads all those before it.
@@ -72,7 +72,7 @@ def memory(site: Site, request: Request) -> Response:
     """Show atoms, the newest first."""
     page = number(request, "page") or 1
     atoms = site.kb.unstable.browse.recent(
-        ["memory"], text(request, "type"), ROWS + 1, (page - 1) * ROWS
+        [MEMORY.name], text(request, "type"), ROWS + 1, (page - 1) * ROWS
     )
     return site.render(
         request,
@@ -120,10 +120,10 @@ def item(site: Site, request: Request) -> Response:
         if is_markdown(whole):
             return _document(site, request, whole)
         return site.render(request, "commit" if kind.is_commit else "lines", item=whole)
-    if shown.owner is None and shown.kind == "feedback":
+    if shown.owner is None and kind.is_response:
         return site.render(request, "response", response=kb.feedback.show(shown.id))
     # An atom's author, reasoning and evidence are not for the public.
-    if shown.owner is None and shown.kind == "memory" and not site.is_public:
+    if shown.owner is None and kind.is_statement and not site.is_public:
         history = kb.memory.history(shown.id)
         return site.render(
             request,

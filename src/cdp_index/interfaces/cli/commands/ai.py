@@ -11,6 +11,7 @@ from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.progress import progress_bars
 from cdp_index.interfaces.cli.terminal import count, note, one_line, say, styled, tell, warn
+from cdp_index.store.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Answer, Extraction, IngestedText, Verdict
@@ -83,7 +84,7 @@ def _say_answer(run: Invocation, answer: "Answer") -> None:
     say()
     for each in answer.citations:
         place = each.id
-        if each.kind == "document" and each.path and not each.owner:
+        if kind_of(each.kind).is_prose and each.path and not each.owner:
             place = run.place(each.path, each.line)
         doubts = ["disputed"] * each.disputed + ["inferred"] * each.inferred
         marks = badges(each.status, each.freshness, *doubts)

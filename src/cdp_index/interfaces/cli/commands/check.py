@@ -1,18 +1,22 @@
 """`check`."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import click
 
+from cdp_index import __version__
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli import terminal
-from cdp_index.interfaces.cli.diagnostics import annotation, sarif
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.terminal import count, styled
+from cdp_index.store.records.inert import clean
 
 if TYPE_CHECKING:
     from cdp_index.knowledge.collections.checking import Checked
+    from cdp_index.knowledge.collections.items import Diagnostic
 
 
 @command(reads=True)
@@ -76,3 +80,47 @@ def _render(run: Invocation, format: str | None, checked: "Checked") -> None:
         terminal.tell(styled("hint: ", "faint"), hint)
     faults = f"{count(checked.errors, 'error')}, {count(checked.warnings, 'warning')}"
     terminal.tell(f"Checked {count(checked.items, 'item')}: {faults}.")
+
+
+def annotation(found: "Diagnostic") -> str:
+    """Return a GitHub Actions workflow command that marks the place."""
+
+    def data(text: str) -> str:
+        return clean(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+    def value(text: str) -> str:
+        return data(text).replace(":", "%3A").replace(",", "%2C")
+
+    place = f"file={value(found.path)},line={found.line},col={found.column}"
+    return f"::{found.severity} {place},title={value(found.rule)}::{data(_text(found))}"
+
+
+def sarif(diagnostics: Sequence["Diagnostic"]) -> dict[str, Any]:
+    """Return a SARIF 2.1.0 log, with paths from the repository's root."""
+    rules = [{"id": rule} for rule in sorted({found.rule for found in diagnostics})]
+    run = {
+        "tool": {"driver": {"name": "cdp-index", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(found) for found in diagnostics],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return {"$schema": schema, "version": "2.1.0", "runs": [run]}
+
+
+def _result(found: "Diagnostic") -> dict[str, Any]:
+    place = {
+        "artifactLocation": {"uri": quote(found.path, errors="surrogateescape")},
+        "region": {"startLine": found.line, "startColumn": found.column},
+    }
+    # In a SARIF message, [text](url) is a link and {0} a placeholder.
+    text = _text(found).replace("](", "\\](").replace("{", "{{").replace("}", "}}")
+    return {
+        "ruleId": found.rule,
+        "level": found.severity,
+        "message": {"text": text},
+        "locations": [{"physicalLocation": place}],
+    }
+
+
+def _text(found: "Diagnostic") -> str:
+    return f"{found.message} {found.hint}".rstrip()

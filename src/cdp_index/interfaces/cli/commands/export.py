@@ -7,11 +7,10 @@ import click
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.cli.frame import Invocation, command, force_option
 from cdp_index.interfaces.cli.terminal import note, say, styled
+from cdp_index.store.index.kinds import KINDS
 
 if TYPE_CHECKING:
     from cdp_index import Exported
-
-_SHARED_AS = {"code": "code", "commit": "history"}
 
 
 @command(reads=True)
@@ -72,8 +71,9 @@ def _written(run: Invocation, done: "Exported", kinds: tuple[str, ...] = ()) -> 
         styled(run.place(str(done.path)), "place"),
         f" for the {done.audience} audience ({counts or 'no records'}).",
     )
-    for kind, word in _SHARED_AS.items():
-        if kind in map(str.lower, kinds) and not done.counts.get(kind):
+    for kind, traits in KINDS.items():
+        word = traits.shared_as
+        if word and kind in map(str.lower, kinds) and not done.counts.get(kind):
             note(f'Items of kind {kind} leave only if `share` in knowledge.json lists "{word}".')
     if not done.counts and done.audience == "public":
         note("Records are internal until they are marked public, or reviewed for the public.")

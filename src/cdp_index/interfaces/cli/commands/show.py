@@ -11,7 +11,7 @@ from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.responses import say_response
 from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
-from cdp_index.store.index.kinds import kind_of
+from cdp_index.store.index.kinds import ENTITY, RELATIONSHIP, kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Shown
@@ -29,19 +29,20 @@ def show(run: Invocation, reference: str) -> None:
       cdp-index show docs/releasing.md:12-40
     """
     shown = run.open().show(reference)
+    kind = kind_of(shown.kind)
     if shown.owner:
         run.emit(shown, lambda _: _render(run, shown))
-    elif shown.kind == "memory":
+    elif kind.is_statement:
         run.emit(shown, lambda _: say_atom(run, run.open().memory.get(shown.id)))
-    elif shown.kind == "feedback":
+    elif kind.is_response:
         run.emit(shown, lambda _: say_response(run.open().feedback.show(shown.id)))
-    elif shown.kind == "entity":
+    elif kind is ENTITY:
         run.emit(shown, lambda _: say_entity(run, run.open().graph.get_entity(shown.id)))
-    elif shown.kind == "relationship":
+    elif kind is RELATIONSHIP:
         run.emit(
             shown, lambda _: say_relationship(run, run.open().graph.get_relationship(shown.id))
         )
-    elif kind_of(shown.kind).is_commit:
+    elif kind.is_commit:
         run.emit(shown, lambda _: _render_commit(run, shown))
     else:
         run.emit(shown, lambda _: _render(run, shown))

@@ -8,6 +8,7 @@ import click
 from cdp_index.interfaces.cli.frame import Invocation, command
 from cdp_index.interfaces.cli.hits import badges
 from cdp_index.interfaces.cli.terminal import count, note, one_line, say, say_table, styled
+from cdp_index.store.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Why, WhyItem
@@ -63,9 +64,9 @@ def _render(run: Invocation, found: "Why") -> None:
 
 
 def _say_item(run: Invocation, item: "WhyItem") -> None:
-    what = item.kind if item.kind in ("feedback", "commit") else item.type or item.kind
-    is_file = item.kind in ("document", "code")
-    where = run.place(item.path, item.line) if is_file and item.path else item.id
+    kind = kind_of(item.kind)
+    what = item.kind if kind.is_response or kind.is_commit else item.type or item.kind
+    where = run.place(item.path, item.line) if kind.is_file and item.path else item.id
     width = _HASH_CHARS if item.commit else None
     say()
     say(
@@ -76,7 +77,7 @@ def _say_item(run: Invocation, item: "WhyItem") -> None:
         *badges(*["inferred"] * (item.provenance == "inferred")),
         styled("".join(f" by {each[:width]}" for each in item.superseded_by), "faint"),
     )
-    if item.kind == "code":
+    if kind.is_file and not kind.is_prose:
         for line in item.text.expandtabs(4).split("\n"):
             say(f"{_INDENT}{line}".rstrip())
     elif item.commit:
