@@ -8,9 +8,10 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import BytesIO
 
+import apsw
 import msgspec
 from msgspec.structs import replace
 
@@ -25,8 +26,6 @@ from cdp_index.store.records.snapshots import Merged, Record
 from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.following import Follower
 from cdp_index.store.repo.git import GitError
-from cdp_index.upkeep.forget.resurrected import repair, tombstoned
-from cdp_index.upkeep.stray_folders import stray_files
 
 # How often to try in one round, while others keep pushing first.
 ATTEMPTS = 5
@@ -45,9 +44,23 @@ class PushState(msgspec.Struct, frozen=True):
 
 
 class Pusher:
-    """Keeps a checkout and a remote branch in step. It commits record files and nothing else."""
+    """Keeps a checkout and a remote branch in step. It commits record files and nothing else.
 
-    def __init__(self, access: Access, branch: str, remote: str) -> None:
+    `repair` removes forgotten text that has come back, `forgotten` gives the ids with a tombstone,
+    and `stray_folders` the folders outside any project's that hold record files.
+    """
+
+    def __init__(
+        self,
+        access: Access,
+        branch: str,
+        remote: str,
+        *,
+        repair: Callable[[Writer], object],
+        forgotten: Callable[[apsw.Connection], Iterable[str]],
+        stray_folders: Callable[[apsw.Connection], Iterable[str]],
+    ) -> None:
+        self._repair, self._forgotten, self._stray_folders = repair, forgotten, stray_folders
         self._access, self._index, self._root = access, access.index, access.index.repo.root
         self._git = Follower(self._index.repo, remote, branch, self._index.store.folder)
         self.state = PushState(remote, branch)
@@ -122,7 +135,7 @@ class Pusher:
 
     def _commit(self, writer: Writer) -> tuple[str | None, list[str]]:
         # The team may have forgotten a record that still waits here.
-        repair(writer)
+        self._repair(writer)
         paths, ignored = self._waiting(writer)
         head, seen = self._git.head(), self._git.fetched()
         if head != seen:
@@ -136,10 +149,10 @@ class Pusher:
         deleted = filter(None, map(self._record.fullmatch, self._git.deleted()))
         folders = sorted(
             {project.data_dir for project in writer.projects.all}
-            | {file.folder for file in stray_files(self._index, writer.view.db)}
+            | set(self._stray_folders(writer.view.db))
             | {named[1] for named in deleted}
         )
-        forgotten = {each.encode() for each in tombstoned(writer.view.db)}
+        forgotten = {each.encode() for each in self._forgotten(writer.view.db)}
         paths, ignored = [], []
         for path, status in self._git.changed(folders).items():
             named = self._record.fullmatch(path)

@@ -41,7 +41,10 @@ class Session:
         report: Callable[[str], None],
         *,
         tokens: int,
+        loaders: Callable[[], Sequence["Loader"]],
+        sources: Callable[[], Sequence["Source"]],
     ) -> None:
+        self._loaders, self._other_sources = loaders, sources
         self._repo, self._folder, self._id, self._agent = repo, folder, id, agent[:100]
         self._report, self._tokens = report, tokens
 
@@ -184,7 +187,7 @@ class Session:
         from cdp_index.store.index.shortcut import Shortcut
 
         folder = self._repo.relative(self._folder.resolve()) or ""
-        return closing(Shortcut(self._repo, folder, _loaders, _other_sources, format_of))
+        return closing(Shortcut(self._repo, folder, self._loaders, self._other_sources, format_of))
 
     @contextmanager
     def _journal(self) -> Iterator["Journal"]:
@@ -202,18 +205,6 @@ class Session:
             yield
         except CdpIndexError as error:
             self._report(str(error))
-
-
-def _loaders() -> Sequence["Loader"]:
-    from cdp_index.wiring.loaders import LOADERS
-
-    return LOADERS
-
-
-def _other_sources() -> Sequence["Source"]:
-    from cdp_index.wiring.loaders import SOURCES
-
-    return SOURCES
 
 
 def _sources(entries: list["Entry"]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from cdp_index.answers.search.query import parse_query
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
 
 if TYPE_CHECKING:
@@ -73,9 +74,11 @@ def _likely(view: View, shares: dict[str, float]) -> set[str]:
             GROUP BY num HAVING count(*) >= 2 AND sum(term.value) >= :document
         )
         SELECT item.id FROM held CROSS JOIN knowledge_items AS item USING (num)
-        WHERE {view.in_scope("item")} AND CASE item.kind
-            WHEN 'memory' THEN item.status = 'active'
-            WHEN 'document' THEN words >= 3 AND share >= :document AND (
+        WHERE {view.in_scope("item")} AND CASE
+            WHEN item.kind IN {kinds_sql(lambda kind: kind.is_statement)}
+            THEN item.status = 'active'
+            WHEN item.kind IN {kinds_sql(lambda kind: kind.is_prose)}
+            THEN words >= 3 AND share >= :document AND (
                 item.path LIKE '%.md' OR item.path LIKE '%.mdx' OR item.path LIKE '%.markdown'
                 OR item.num IN (SELECT item_num FROM headed CROSS JOIN passages USING (num))
             )

@@ -7,6 +7,8 @@ import msgspec
 
 from cdp_index.answers.why.mentions import path_mentions
 from cdp_index.knowledge.history.touching import commits_named, recent_reverts
+from cdp_index.knowledge.memory.lookups import is_any_cited
+from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import shortened
 
@@ -52,13 +54,7 @@ def _revert_entry(view: View, commit_hash: str) -> "Entry":
 def _may_be_known(view: View, path: str) -> bool:
     parts = path.split("/")
     above = ["/".join(parts[: n + 1]) for n in range(len(parts))]
-    is_cited = view.db.execute(
-        "SELECT 1 FROM atom_evidence"
-        " WHERE path IN (SELECT value FROM json_each(:above))"
-        " OR now_path IN (SELECT value FROM json_each(:above)) LIMIT 1",
-        {"above": msgspec.json.encode(above).decode()},
-    ).get
-    return bool(is_cited or any(path_mentions(view, path, firm=True)))
+    return is_any_cited(view.db, above) or any(path_mentions(view, path, firm=True))
 
 
 def _entry(view: View, item: "WhyItem") -> "Entry":
@@ -67,7 +63,7 @@ def _entry(view: View, item: "WhyItem") -> "Entry":
     from cdp_index.answers.search.places import Place, atom_place
     from cdp_index.knowledge.memory.atoms import read_atoms
 
-    if item.kind != "memory":
+    if not kind_of(item.kind).is_statement:
         hit = read_hit(view, Place(id=item.id, score=0.0))
         return passage_entry(msgspec.structs.replace(hit, text=item.text, line=item.line))
     hit = read_hit(view, atom_place(view, item.id, 0.0), longest=None)

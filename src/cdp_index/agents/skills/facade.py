@@ -15,6 +15,7 @@ from cdp_index.errors import CdpIndexError, InputError, NotFoundError, RefusedEr
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import translating_errors
 from cdp_index.store.index.items import as_json, stable_id
+from cdp_index.store.index.kinds import DOCUMENT
 from cdp_index.store.index.loader import Problem
 from cdp_index.store.records.checks import check_record
 from cdp_index.store.records.files import replace_file
@@ -164,7 +165,9 @@ class Skills:
     def _sources(self) -> builtins.list[Source]:
         """Return what this audience may read. A skill that is not indexed counts as private."""
         with translating_errors(self._root):
-            found = {stable_id("document", each.path): each for each in folders.sources(self._root)}
+            found = {
+                stable_id(DOCUMENT.name, each.path): each for each in folders.sources(self._root)
+            }
         if not found:
             return []
         visible: dict[str, bool] = self._access.read(

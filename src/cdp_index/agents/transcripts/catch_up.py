@@ -10,8 +10,7 @@ import apsw
 import msgspec
 
 from cdp_index.agents.transcripts import claude_code, codex, gemini
-from cdp_index.agents.transcripts.places import Places
-from cdp_index.agents.transcripts.reading import Cursor, LogFile, Message, open_log
+from cdp_index.agents.transcripts.reading import Cursor, LogFile, Message, Places, open_log
 from cdp_index.errors import InputError
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import stable_id

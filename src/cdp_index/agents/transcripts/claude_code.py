@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cdp_index.agents.transcripts.places import Places
-from cdp_index.agents.transcripts.reading import LogFile, Message, message, text_of, texts
+from cdp_index.agents.transcripts.reading import LogFile, Message, Places, message, text_of, texts
 
 # A longer folder name is cut here and ends in a hash.
 _LONGEST_NAME = 200

@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from cdp_index.agents.transcripts.places import Places
-from cdp_index.agents.transcripts.reading import LogFile, Message, message, text_of, texts
+from cdp_index.agents.transcripts.reading import LogFile, Message, Places, message, text_of, texts
 
 _INSTRUCTIONS = "# AGENTS.md instructions"
 

@@ -11,7 +11,7 @@ import msgspec
 from cdp_index.agents.transcripts import finding
 from cdp_index.agents.transcripts.catch_up import HOSTS, catch_up
 from cdp_index.agents.transcripts.finding import TranscriptMessages
-from cdp_index.agents.transcripts.places import Places
+from cdp_index.agents.transcripts.reading import Places
 from cdp_index.answers.search.query import parse_query
 from cdp_index.errors import RefusedError, UsageError, require_within
 from cdp_index.store.index.access import Access

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from cdp_index.agents.transcripts.places import Places
 from cdp_index.agents.transcripts.reading import (
     LogFile,
     Message,
+    Places,
     Record,
     decode,
     message,

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from io import BufferedIOBase
 from pathlib import Path
@@ -16,6 +17,7 @@ import msgspec
 from cdp_index.errors import InputError
 from cdp_index.store.records.secrets import masked
 from cdp_index.store.records.text import well_formed
+from cdp_index.store.repo.root import Repository
 
 MAX_LINE_BYTES = 16_000_000
 MAX_MESSAGE_CHARACTERS = 100_000
@@ -29,6 +31,37 @@ _INJECTED = re.compile(
     r"|user_shell_command|turn_aborted|subagent_notification|skill|state_snapshot|INSTRUCTIONS)"
     r"(?: [^<>]{0,200})?>"
 )
+
+
+class Places:
+    """The repository's worktrees, and the folders inside them."""
+
+    def __init__(self, repo: Repository) -> None:
+        roots = {repo.root}
+        if common := repo.common_dir:
+            if common.name == ".git":
+                roots.add(common.parent)
+            for link in common.glob("worktrees/*/gitdir"):
+                with suppress(OSError):
+                    marker = link.parent / os.fsdecode(link.read_bytes()).strip()
+                    roots.add(marker.parent.resolve())
+        self.roots = sorted(roots)
+        self._known: dict[str, bool] = {}
+
+    def holds(self, folder: str) -> bool:
+        """Say whether a session in `folder`, which may be gone by now, worked here."""
+        if folder not in self._known:
+            self._known[folder] = os.path.isabs(folder) and self._is_inside(folder)
+        return self._known[folder]
+
+    def _is_inside(self, folder: str) -> bool:
+        real = Path(os.path.realpath(folder))
+        for place in (real, *real.parents):
+            if place in self.roots:
+                return True
+            if os.path.lexists(place / ".git"):
+                return False
+        return False
 
 
 class Message(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ from cdp_index.agents.work.tasks import Notes, Task
 from cdp_index.errors import RefusedError
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import translating_errors
+from cdp_index.store.index.exported import ExportedIndex
 
 if TYPE_CHECKING:
     from cdp_index.knowledge.memory.facade import Memory
@@ -147,8 +148,6 @@ class Work:
 
     @contextmanager
     def _journal(self) -> Iterator[Journal]:
-        from cdp_index.store.index.exported import ExportedIndex
-
         if self._access.audience == "public" or isinstance(self._access.index, ExportedIndex):
             raise RefusedError(
                 "Tasks and handoffs are neither public nor exported.",

@@ -4,14 +4,17 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from cdp_index.agents.hosts.profiles import PROFILES, Hook, Profile
 from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.interfaces.hooks.payloads import Payload, read_payload
+
+if TYPE_CHECKING:
+    from cdp_index.store.index.loader import Loader, Source
 
 INPUT_SECONDS = 2.0
 # The share of the host's timeout that a hook may use.
@@ -113,7 +116,7 @@ def _act(
         return
     session = Session(
         repo, folder, payload.session, payload.text("agent_id"), failures.append,
-        tokens=profile.context_tokens,
+        tokens=profile.context_tokens, loaders=_loaders, sources=_sources,
     )  # fmt: skip
     match hook.event:
         case "start":
@@ -129,3 +132,16 @@ def _act(
             yield "", session.turn_end(failed=hook.failed or payload.ended_badly)
         case "session_end":
             session.end(failed=payload.ended_badly)
+
+
+def _loaders() -> Sequence["Loader"]:
+    """Load every subject, which only a hook that has files to index needs."""
+    from cdp_index.wiring.loaders import LOADERS
+
+    return LOADERS
+
+
+def _sources() -> Sequence["Source"]:
+    from cdp_index.wiring.loaders import SOURCES
+
+    return SOURCES

@@ -11,7 +11,7 @@ from cdp_index.knowledge.memory.disputes import sides
 from cdp_index.knowledge.memory.drafts import read_draft
 from cdp_index.knowledge.memory.events import BothHold, Confirm, MemoryEvent, Retire
 from cdp_index.knowledge.memory.evidence import followed
-from cdp_index.knowledge.memory.fold import LOADER, standing_verdicts
+from cdp_index.knowledge.memory.fold import LOADER, verdicts_in_force
 from cdp_index.knowledge.memory.remember import (
     Remembered,
     current_atom,
@@ -19,7 +19,7 @@ from cdp_index.knowledge.memory.remember import (
     replace_events,
     require_replaceable,
     store,
-    with_twins,
+    with_duplicates,
 )
 from cdp_index.knowledge.memory.topics import wording
 from cdp_index.store.index.access import Access
@@ -72,7 +72,7 @@ def revise(
         )
         kept |= {"provenance": provenance, "confidence": old.confidence, "sources": old.sources}
     elif "evidence" not in changes:
-        # New words are about the code as it is now. Other changes leave drift standing.
+        # New words are about the code as it is now. Other changes leave its drift as it is.
         now = followed(writer.repo, old, str(changes["text"]))
         kept["evidence"] = [now.get(each) or each for each in old.evidence]
     draft = read_draft(kept | changes | {"supersedes": old.id})
@@ -85,7 +85,7 @@ def retire(writer: Writer, reference: str, reason: str | None) -> Atom:
     check_record({"reason": reason}, tracked=is_tracked(atom.visibility))
     events = [
         Retire(**writer.header(), atom=each.id, reason=reason or None)
-        for each in with_twins(writer, [atom])
+        for each in with_duplicates(writer, [atom])
     ]
     return _act(writer, atom, [(atom.visibility, event) for event in events])
 
@@ -117,25 +117,25 @@ def resolve(writer: Writer, reference: str, others: Sequence[str], verdict: str)
         named = read_atoms(
             writer.view, [side.id for side in sides(writer.view, atom.id) if side.wording != own]
         )
-    rest = [other for other in with_twins(writer, named) if other.id != atom.id]
+    rest = [other for other in with_duplicates(writer, named) if other.id != atom.id]
     if not rest:
         raise UsageError(f"Nothing disputes {atom.id}.", "Name the other atoms after it.")
     if verdict == "both-hold":
-        _act(writer, atom, _truces(writer, [atom, *named]))
+        _act(writer, atom, _both_hold(writer, [atom, *named]))
         return Resolved(atom.id, "both-hold", rest)
     require_replaceable(atom.visibility, rest)
     log = LOADER.events_of(writer.view.db, [atom.id])[atom.id]
     losers = {other.id for other in rest}
     opposed = [
         each.id
-        for each in standing_verdicts([logged.event for logged in log])
+        for each in verdicts_in_force([logged.event for logged in log])
         if each.keep in losers
     ]
     _act(writer, atom, replace_events(writer, atom.id, atom.visibility, rest, opposed))
     return Resolved(atom.id, "replace", read_atoms(writer.view, [other.id for other in rest]))
 
 
-def _truces(writer: Writer, atoms: Sequence[Atom]) -> list[tuple[Visibility, MemoryEvent]]:
+def _both_hold(writer: Writer, atoms: Sequence[Atom]) -> list[tuple[Visibility, MemoryEvent]]:
     """The team gets the verdict on the atoms that it shares; the whole one stays private."""
     shared = [atom for atom in atoms if is_tracked(atom.visibility)]
     groups = [atoms] if len(shared) in (0, 1, len(atoms)) else [shared, atoms]

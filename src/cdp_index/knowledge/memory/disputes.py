@@ -10,6 +10,22 @@ from cdp_index.store.index.view import View
 
 # A topic with more sides than this shows the leading ones.
 MAX_SIDES = 20
+# Each duplicate costs a query for each of its claims, so only the leading ones are asked.
+_DUPLICATES_READ = 3
+
+
+def pack_standing(*, is_trusted: bool, order: str) -> str:
+    """Return the `standing` column: one text that sorts trusted over inferred, then new over old.
+
+    It is a digit and then the event's order. Only this function, `written_order` and
+    `Side.is_trusted` know that.
+    """
+    return f"{is_trusted:d}{order}"
+
+
+def written_order(table: str) -> str:
+    """Return SQL for the part of a row's `standing` that says when its atom was written."""
+    return f"substr({table}.standing, 2)"
 
 
 class Side(msgspec.Struct, frozen=True, order=True):
@@ -19,6 +35,11 @@ class Side(msgspec.Struct, frozen=True, order=True):
     id: str
     wording: int
     text: str
+
+    @property
+    def is_trusted(self) -> bool:
+        """It was stated, observed or confirmed, and so leads any guess."""
+        return self.standing.startswith("1")
 
 
 def rivals(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
@@ -35,12 +56,13 @@ def rivals(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
             CROSS JOIN knowledge_items AS item ON item.id = claim.item_id
             WHERE claim.topic = :topic AND claim.value != :value AND {_held("claim", as_of)}
               AND {view.visible("item")} AND NOT EXISTS (
-                -- A verdict covers every atom with the same wording.
+                -- A both-hold verdict covers every atom with the same wording.
                 SELECT 1 FROM atoms AS own
-                CROSS JOIN atoms AS twin ON twin.wording = own.wording
-                CROSS JOIN atom_truces AS truce ON truce.item_id = twin.item_id
-                CROSS JOIN atoms AS other ON other.item_id = truce.other_id
-                WHERE own.item_id = :id AND other.wording = atoms.wording AND truce.at <= :as_of
+                CROSS JOIN atoms AS duplicate ON duplicate.wording = own.wording
+                CROSS JOIN atom_truces AS both_hold ON both_hold.item_id = duplicate.item_id
+                CROSS JOIN atoms AS other ON other.item_id = both_hold.other_id
+                WHERE own.item_id = :id AND other.wording = atoms.wording
+                  AND both_hold.at <= :as_of
               )
             ORDER BY claim.standing DESC, claim.value DESC LIMIT {MAX_SIDES}
             """,
@@ -79,11 +101,11 @@ def sides(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
     if wording is None:
         return []
     own = same_wording(view, wording, as_of)
-    # Twins share their claims, but each may have its own key, title or origins.
+    # Duplicates share their claims, but each may have its own key, title or origins.
     others = {
         side
-        for twin in {atom_id, *(side.id for side in own[:3])}
-        for side in rivals(view, twin, as_of)
+        for duplicate in {atom_id, *(side.id for side in own[:_DUPLICATES_READ])}
+        for side in rivals(view, duplicate, as_of)
     }
     leading: dict[int, Side] = {}
     for side in sorted([*own, *others], reverse=True):
@@ -129,7 +151,7 @@ def disputed_on_arrival(view: View, ids: Sequence[str]) -> int:
             CROSS JOIN knowledge_items AS item ON item.id = other.item_id
             WHERE other.topic = own.topic AND other.ended_at = '{NEVER}'
               AND other.value != own.value AND {view.visible("item")}
-              AND substr(other.standing, 2) < substr(own.standing, 2)
+              AND {written_order("other")} < {written_order("own")}
               AND other.item_id NOT IN (
                 SELECT other_id FROM atom_truces WHERE item_id = own.item_id
               )

@@ -36,7 +36,7 @@ class Seen(msgspec.Struct, frozen=True, omit_defaults=True):
     size: int = 0
     sketch: str = ""
     values: tuple[Value, ...] = ()
-    # The places that already looked the same, to which it therefore cannot have moved.
+    # Its look-alikes: places that already looked the same, to which it cannot have moved.
     twins: tuple[str, ...] = ()
 
 

@@ -183,7 +183,7 @@ class Memory:
 
     def export(self, audience: str = "internal") -> Iterator[str]:
         """Yield every atom that `audience` may read, ended or not, as lines that import takes."""
-        from cdp_index.knowledge.memory.exchange import export_lines
+        from cdp_index.knowledge.memory.transfer import export_lines
 
         return iter(self._access.narrowed(audience).read(export_lines))
 

@@ -7,6 +7,7 @@ import apsw
 import msgspec
 
 from cdp_index.knowledge.memory.atoms import NEVER, Atom, AtomStatus
+from cdp_index.knowledge.memory.disputes import pack_standing, written_order
 from cdp_index.knowledge.memory.events import (
     STREAM,
     Annotate,
@@ -55,7 +56,7 @@ def fold_atom(atom_id: str, log: Sequence[Logged[MemoryEvent]]) -> Atom | None:
     return atom if len(events) == 1 else _ended(_annotated(atom, events), events)
 
 
-def standing_verdicts(events: Sequence[MemoryEvent]) -> list[Replace]:
+def verdicts_in_force(events: Sequence[MemoryEvent]) -> list[Replace]:
     """Return the replace verdicts that no later one overruled."""
     verdicts = [event for event in events if isinstance(event, Replace)]
     overruled = {earlier for verdict in verdicts for earlier in verdict.overrules}
@@ -69,10 +70,10 @@ def rivals_ahead(db: apsw.Connection, project: str, events: Sequence[MemoryEvent
         return set()
     about = {topic for e in new for topic in topics(project, e.text, e.title, e.key, e.origins)}
     rows = db.execute(
-        """
+        f"""
         SELECT item_id FROM atom_claims
         WHERE topic IN (SELECT value FROM json_each(:topics)) AND ended_at = :never
-          AND substr(standing, 2) >= :at
+          AND {written_order("atom_claims")} >= :at
         """,
         {"topics": as_json(list(about)), "never": NEVER, "at": min(event.at for event in new)},
     )
@@ -99,7 +100,7 @@ def _annotated(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:
 
 
 def _ended(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:
-    verdicts = standing_verdicts(events)
+    verdicts = verdicts_in_force(events)
     won = [loser for verdict in verdicts if verdict.keep == atom.id for loser in verdict.atoms]
     # Two branches that settled a dispute in opposite ways leave it open, not both sides gone.
     lost = [verdict for verdict in verdicts if verdict.keep != atom.id and verdict.keep not in won]
@@ -128,12 +129,12 @@ def store_atoms(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]])
     atoms = [atom for atom in folded.values() if atom]
     drop_items(db, (atom_id for atom_id, atom in folded.items() if atom is None), kind="memory")
     put_items(db, [_item(atom, logs[atom.id][-1].event.at) for atom in atoms])
-    rows, claims, truces = [], [], []
+    rows, claims, both_hold = [], [], []
     for atom in atoms:
         ended_at = atom.ended_at or NEVER
         is_trusted = atom.provenance != "inferred" or atom.confirmed_at is not None
         born = next(each.event for each in logs[atom.id] if each.event.id == atom.id)
-        standing = f"{is_trusted:d}{born.order}"
+        standing = pack_standing(is_trusted=is_trusted, order=born.order)
         rows.append((
             atom.id, atom.key, atom.provenance, atom.confidence, atom.by, atom.at, ended_at,
             standing, wording(atom.project, atom.text),
@@ -142,12 +143,12 @@ def store_atoms(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]])
         claims += [(atom.id, topic, value, ended_at, standing) for topic, value in about.items()]
         for logged in logs[atom.id]:
             if isinstance(verdict := logged.event, BothHold):
-                truces += [
+                both_hold += [
                     (atom.id, other, verdict.at) for other in verdict.atoms if other != atom.id
                 ]
     db.executemany("INSERT INTO atoms VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT INTO atom_claims VALUES (?, ?, ?, ?, ?)", claims)
-    db.executemany("INSERT OR IGNORE INTO atom_truces VALUES (?, ?, ?)", truces)
+    db.executemany("INSERT OR IGNORE INTO atom_truces VALUES (?, ?, ?)", both_hold)
     _store_evidence(db, atoms)
 
 

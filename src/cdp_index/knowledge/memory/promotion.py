@@ -34,8 +34,8 @@ def promote(writer: Writer, reference: str) -> Atom:
 def demote(writer: Writer, reference: str) -> Atom:
     """Stop offering an atom to peers."""
     atom = find_atom(writer.view, reference)
-    if standing := _promotions(LOADER.events_of(writer.view.db, [atom.id])[atom.id]):
-        event = Demote(**writer.header(), atom=atom.id, promotions=standing)
+    if in_force := _promotions(LOADER.events_of(writer.view.db, [atom.id])[atom.id]):
+        event = Demote(**writer.header(), atom=atom.id, promotions=in_force)
         store(writer, writer.projects.named(atom.project), [(atom.visibility, event)])
     return atom
 

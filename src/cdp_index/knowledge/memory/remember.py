@@ -127,7 +127,7 @@ def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive:
         )
     evidence = with_sightings(writer, draft.text, evidence)
     project = _project(writer, access, named, paths)
-    replaced = with_twins(writer, [*named, *_keyed(writer, project, draft.key, level)])
+    replaced = with_duplicates(writer, [*named, *_keyed(writer, project, draft.key, level)])
     require_replaceable(level, replaced)
     if same := _duplicate(writer, project, draft, level, replaced):
         return _repeat(
@@ -181,14 +181,14 @@ def current_atom(writer: Writer, reference: str) -> Atom:
     return atom
 
 
-def with_twins(writer: Writer, atoms: Sequence[Atom]) -> list[Atom]:
+def with_duplicates(writer: Writer, atoms: Sequence[Atom]) -> list[Atom]:
     """Add the active atoms of the same wording and level: an act on one is meant for all."""
     found = {atom.id: atom for atom in atoms}
     for atom in atoms:
         ids = [side.id for side in same_wording(writer.view, wording(atom.project, atom.text))]
-        for twin in read_atoms(writer.view, ids):
-            if twin.visibility == atom.visibility:
-                found.setdefault(twin.id, twin)
+        for duplicate in read_atoms(writer.view, ids):
+            if duplicate.visibility == atom.visibility:
+                found.setdefault(duplicate.id, duplicate)
     return list(found.values())
 
 
@@ -254,8 +254,8 @@ def _duplicate(
     """Return the active atom that the draft merely repeats, if there is one."""
     view = msgspec.structs.replace(writer.view, audience=level, is_editing=True)
     own = wording(project.slug, draft.text)
-    twins = read_atoms(view, [side.id for side in same_wording(view, own)])
-    same = next((twin for twin in twins if twin.visibility == level), None)
+    duplicates = read_atoms(view, [side.id for side in same_wording(view, own)])
+    same = next((duplicate for duplicate in duplicates if duplicate.visibility == level), None)
     # Naming an atom and repeating its text is a revision of its other fields.
     if same is None or (draft.supersedes and any(old.id == same.id for old in replaced)):
         return None
@@ -268,7 +268,7 @@ def _duplicate(
         side for side in sides(view, same.id) if side.id not in ended or side.wording == own
     )
     # A guess that is repeated would lose again, so it gains nothing from a new atom.
-    is_outranked = draft.provenance == "inferred" and leader.standing.startswith("1")
+    is_outranked = draft.provenance == "inferred" and leader.is_trusted
     return same if leader.wording == own or is_outranked else None
 
 

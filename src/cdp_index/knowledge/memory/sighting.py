@@ -17,10 +17,10 @@ from cdp_index.knowledge.memory.values import absent, literals, present, short_h
 Cause = Literal["gone", "changed", "value"]
 
 # How many other files a write opens to note look-alikes, and a search to find what is gone.
-_TWIN_FILES = 40
+_ALIKE_FILES = 40
 _SEARCHED_FILES = 1000
 _COMPARED_FILES = 150
-_MAX_TWINS = 60
+_MAX_LOOKALIKES = 60
 # Shorter code is too common to be known in another file under another name.
 _DISTINCTIVE_WORDS = 6
 _SIMILAR = 0.5
@@ -47,7 +47,7 @@ def sighted(checkout: Checkout, statement: str, evidence: Evidence) -> Evidence 
             size=checkout.size(path) or 0,
             sketch=checkout.sketch(path),
             values=present(statement, literals(found.code)),
-            twins=_symbol_twins(checkout, found),
+            twins=_symbol_lookalikes(checkout, found),
         )
         return msgspec.structs.replace(_at(evidence, path, found.qualified), seen=seen)
     if not _is_there(checkout, evidence):
@@ -57,8 +57,8 @@ def sighted(checkout: Checkout, statement: str, evidence: Evidence) -> Evidence 
         sketch=checkout.sketch(path),
         values=present(statement, checkout.literals(path)),
     )
-    twins = _similar(checkout, path, seen, checkout.files, _TWIN_FILES)
-    seen = msgspec.structs.replace(seen, twins=tuple(map(short_hash, twins)))
+    lookalikes = _similar(checkout, path, seen, checkout.files, _ALIKE_FILES)
+    seen = msgspec.structs.replace(seen, twins=tuple(map(short_hash, lookalikes)))
     return msgspec.structs.replace(evidence, seen=seen)
 
 
@@ -87,7 +87,7 @@ def _defined_as(checkout: Checkout, name: str) -> dict[str, str]:
     sources = islice(filter(language_of, checkout.files), _SEARCHED_FILES)
     return {
         f"{path}#{qualified}": last
-        for path in islice((each for each in sources if last in checkout.text(each)), _TWIN_FILES)
+        for path in islice((each for each in sources if last in checkout.text(each)), _ALIKE_FILES)
         for qualified in checkout.definitions(path)
         if f".{qualified}".endswith(f".{name}")
     }
@@ -173,7 +173,7 @@ def _mentioning(checkout: Checkout, paths: Sequence[str], name: str, clue: str) 
     return [each for path in chosen for each in checkout.definitions(path).values()]
 
 
-def _symbol_twins(checkout: Checkout, found: Definition) -> tuple[str, ...]:
+def _symbol_lookalikes(checkout: Checkout, found: Definition) -> tuple[str, ...]:
     """Mark what already looks like `found`, so that it is never taken for a move."""
     needed = _inner_words(found)[:20] if _clue(found) else [found.name]
 
@@ -181,14 +181,14 @@ def _symbol_twins(checkout: Checkout, found: Definition) -> tuple[str, ...]:
         text = checkout.text(path) if path != found.path and is_kin(found.path, path) else ""
         return all(word in text for word in needed)
 
-    paths = [found.path, *islice(filter(resembles, checkout.files), _TWIN_FILES)]
+    paths = [found.path, *islice(filter(resembles, checkout.files), _ALIKE_FILES)]
     marks = [
         each.mark
         for path in paths
         for each in checkout.definitions(path).values()
         if each != found and (each.shape == found.shape or each.qualified == found.qualified)
     ]
-    return tuple(marks[:_MAX_TWINS])
+    return tuple(marks[:_MAX_LOOKALIKES])
 
 
 def _inner_words(found: Definition) -> list[str]:
