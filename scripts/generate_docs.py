@@ -3,17 +3,23 @@
 A generated part of a page stands between `<!-- generated: NAME -->` and `<!-- end -->`.
 """
 
+import ast
 import inspect
 import json
 import re
+import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
 import msgspec
 
+import cdp_index
 from cdp_index.interfaces.cli.app import PROGRAM, root
 from cdp_index.interfaces.cli.commands import SECTIONS
 from cdp_index.interfaces.cli.frame import common_options
@@ -22,7 +28,7 @@ from cdp_index.knowledge.collections.checks.registry import KINDS
 from cdp_index.store.repo.settings import settings_schema
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-PAGES = ("checks.md", "cli.md", "mcp.md", "settings.md")
+PAGES = ("checks.md", "cli.md", "mcp.md", "python.md", "settings.md")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -121,6 +127,86 @@ def checks() -> str:
     return table(("Kind", "Parameters (**required**, *default*)", "Meaning"), rows)
 
 
+def signature(function: Callable[..., Any]) -> str:
+    """Return the parameters and the result as the source spells them, less `self`."""
+    node = ast.parse(inspect.cleandoc("\n" + inspect.getsource(function))).body[0]
+    assert isinstance(node, ast.FunctionDef)
+    for each in ast.walk(node):
+        for place in ("annotation", "returns"):
+            if isinstance(quoted := getattr(each, place, None), ast.Constant):
+                setattr(each, place, ast.Name(str(quoted.value)))
+    node.args.args = [each for each in node.args.args if each.arg not in ("self", "cls")]
+    result = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    return f"({ast.unparse(node.args)}){result}".replace("builtins.", "")
+
+
+def docstring(documented: object) -> Iterator[str]:
+    """Yield a docstring as Markdown: `:param` lines as a list, and `Example::` as code."""
+    text = inspect.cleandoc(documented.__doc__ or "")
+    prose, _, example = text.partition("Example::")
+    yield re.sub(r"(?m)^:param (\S+):", r"- `\1`:", prose).strip()
+    if example:
+        # `py`, since the tests run a `python` block, and these take ids and files for granted.
+        yield f"```py\n{textwrap.dedent(example).strip()}\n```"
+
+
+def function_entry(name: str, function: Callable[..., Any]) -> Iterator[str]:
+    yield f"### `{name}`"
+    call = textwrap.wrap(name + signature(function), 92, subsequent_indent="    ")
+    yield textwrap.indent("\n".join(call), "    ")
+    yield from docstring(function)
+
+
+def members(prefix: str, owner: type) -> Iterator[str]:
+    """Yield the public methods and properties of a class, with those that it inherits."""
+    found = {name: each for base in owner.__mro__[::-1] for name, each in vars(base).items()}
+    for name, member in found.items():
+        if name.startswith("_"):
+            continue
+        if inspect.isfunction(member):
+            yield from function_entry(f"{prefix}.{name}", member)
+        elif isinstance(member, property):
+            yield f"### `{prefix}.{name}`"
+            yield from docstring(member)
+
+
+def groups() -> Iterator[str]:
+    # Their classes load on first use, so only an open knowledge base can name them.
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["git", "init", "--quiet", folder], check=True)
+        with cdp_index.open(folder) as kb:
+            yield "## `kb`"
+            yield from docstring(type(kb))
+            yield from members("kb", type(kb))
+            for name, member in sorted(vars(type(kb)).items()):
+                if isinstance(member, cached_property) and name[0] != "_" and name != "unstable":
+                    yield f"## `kb.{name}`"
+                    yield from docstring(member)
+                    yield from members(f"kb.{name}", type(getattr(kb, name)))
+
+
+def summary(kind: type) -> str:
+    return " ".join((kind.__doc__ or "").split())
+
+
+def python() -> str:
+    public = {name: getattr(cdp_index, name) for name in cdp_index.__all__}
+    parts, results, errors, others = ["## Opening"], [], [], []
+    for name, each in public.items():
+        if inspect.isfunction(each):
+            parts += function_entry(f"cdp_index.{name}", each)
+        elif issubclass(each, Exception):
+            errors.append((f"`{name}`", f"`{each.code}`", summary(each)))
+        elif fields := getattr(each, "__struct_fields__", ()):
+            results.append((f"`{name}`", ", ".join(f"`{one}`" for one in fields), summary(each)))
+        elif each is not cdp_index.KnowledgeBase:
+            others += [f"## `{name}`", *docstring(each), *members(name, each)]
+    parts += [*groups(), *others]
+    parts += ["## Results and inputs", table(("Class", "Fields", "Meaning"), results)]
+    parts += ["## Errors", table(("Class", "`code`", "Meaning"), errors)]
+    return "\n\n".join(filter(None, parts))
+
+
 def current_files() -> dict[Path, str]:
     parts = {
         "common options": options_table(common_options(reads=True)),
@@ -128,6 +214,7 @@ def current_files() -> dict[Path, str]:
         "tools": tools(),
         "settings": settings(),
         "checks": checks(),
+        "python": python(),
     }
     files = {DOCS / "knowledge.schema.json": json.dumps(settings_schema(), indent=2) + "\n"}
     for page in PAGES:

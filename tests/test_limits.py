@@ -1,4 +1,4 @@
-"""docs/reference/limits.md against the constants, and the refusals that no feature's own tests reach."""
+"""The page of limits against the constants, and refusals that no feature's own tests reach."""
 
 import json
 import pkgutil

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
 PAGES = {"README.md": ROOT / "README.md"} | {
-    page.name: page for page in sorted((ROOT / "docs").glob("*.md"))
+    page.relative_to(ROOT).as_posix(): page for page in sorted((ROOT / "docs").rglob("*.md"))
 }
+TUTORIAL = "docs/tutorial.md"
 _FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 _SHELLS = ("", "sh", "bash", "console", "crontab")
 _OPERATORS = ("&&", "||", "|", ">", ">>", "<", ";", "&")

@@ -40,6 +40,10 @@ def code(shop):
     shop.repo.write("src/net.py", NET)
 
 
+def queue(shop):
+    shop.repo.write("src/queue.py", NET)
+
+
 def atom(shop):
     held = shop.kb.memory.remember("Labels are printed at the depot.").id
     return {"ID": held, "3f9a1c2e": held}
@@ -92,6 +96,7 @@ def exports(shop):
     for rows in ("10,000", "50,000"):
         remember(f"A CSV export has at most {rows} rows.", type="decision")
     shop.repo.write("docs/reports.md", "---\ntitle: Reports\n---\nA CSV export streams its rows.\n")
+    shop.repo.write("shop/reports.py", 'def write_rows(orders):\n    """Export them as CSV."""\n')
 
 
 def services(shop):
@@ -168,27 +173,23 @@ def transcript(shop):
 
 
 SCENES = {
-    "README.md": [downloads, peer, notes, mistyped_note],
-    "ai.md": [model],
-    "analytics.md": [posthog],
-    "check.md": [broken_link, origin],
-    "cli.md": [code, services, hosted, loose_decisions, long_release_notes],
-    "code.md": [code],
-    "context.md": [exports],
-    "documents.md": [retries],
-    "drift.md": [code, atom],
-    "feedback-files.md": [downloads],
-    "feedback.md": [responses],
-    "graph-queries.md": [services],
-    "graph.md": [memory_server],
-    "hosting.md": [hosted],
-    "ingest.md": [typeform],
-    "inspect.md": [loose_decisions, katalyst],
-    "items.md": [notes],
-    "memory.md": [origin],
-    "privacy.md": [responses, atom],
-    "transcripts.md": [transcript],
-    "workspaces.md": [peer],
+    "README.md": [downloads, peer, notes, mistyped_note, queue],
+    "docs/guides/ai.md": [model],
+    "docs/guides/analytics.md": [posthog],
+    "docs/guides/check.md": [notes, broken_link, origin],
+    "docs/guides/code.md": [code],
+    "docs/guides/collections.md": [loose_decisions, katalyst],
+    "docs/guides/context.md": [exports],
+    "docs/guides/documents.md": [retries],
+    "docs/guides/feedback.md": [responses],
+    "docs/guides/graph.md": [memory_server, services],
+    "docs/guides/ingest.md": [typeform, downloads],
+    "docs/guides/memory.md": [origin, code, atom],
+    "docs/guides/privacy.md": [responses, atom],
+    "docs/guides/publishing.md": [hosted],
+    "docs/guides/work.md": [transcript],
+    "docs/guides/workspaces.md": [peer],
+    "docs/reference/cli.md": [code, services, hosted, loose_decisions, long_release_notes],
 }
 # What the reader does by hand, just before a command.
-BETWEEN = {("skills.md", "trust"): script}
+BETWEEN = {("docs/guides/skills.md", "trust"): script}

@@ -1,5 +1,6 @@
 """Each page's examples run, in order, on a copy of the example shop."""
 
+import io
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from contextlib import ExitStack
 import click
 import msgspec
 import pytest
-from docs.pages import PAGES, ROOT, Command, Program, blocks, commands, examples, prose
+from docs.pages import PAGES, ROOT, TUTORIAL, Command, Program, blocks, commands, examples, prose
 from docs.scenes import BETWEEN, SCENES, Shop
 
 import cdp_index
@@ -79,8 +80,9 @@ def shop(repo, monkeypatch):
         yield Shop(repo, kb, stack, monkeypatch)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
-def test_the_examples_run(page, shop, capsys):
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and page != TUTORIAL])
+def test_the_examples_run(page, shop, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Add a CSV export")))
     placeholders = {}
     for scene in SCENES.get(page, []):
         placeholders |= scene(shop) or {}
@@ -166,7 +168,7 @@ def test_json_examples_are_valid(text, tmp_path, request):
             read_settings(file, file.name)
 
 
-def test_the_readme_lists_every_page():
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", prose("README.md").partition("## Docum")[2])
+def test_the_front_page_lists_every_page():
+    listed = {f"docs/{path}" for path in re.findall(r"\((\w[\w/-]*\.md)\)", prose("docs/README.md"))}
 
-    assert sorted(listed) == sorted(set(PAGES) - {"README.md"})
+    assert listed == set(PAGES) - {"README.md", "docs/README.md"}

@@ -114,7 +114,7 @@ def test_a_replica_outlives_its_follower_and_takes_up_a_new_one(cluster, kb):
         cluster.publish()
         assert len(served.search("zebra").hits) == 2
 
-        # As docs/guides/hosting.md says: this release cannot resume past its latest snapshot.
+        # As docs/guides/publishing.md says: this release cannot resume past its latest snapshot.
         for each in file.parent.glob("follower.sqlite*"):
             each.unlink()
         cluster.follow("follower.sqlite")

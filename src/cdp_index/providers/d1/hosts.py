@@ -38,7 +38,7 @@ def connect(settings: D1Settings, trust: Trust, name: str) -> "Client":
     if not settings.account_id or name not in ids:
         key = f"{name}_database_id" if settings.account_id else "account_id"
         raise SettingsError(
-            f"knowledge.json does not set `publish.d1.{key}`.", "See docs/d1.md for the steps."
+            f"knowledge.json does not set `publish.d1.{key}`.", "See docs/guides/d1.md."
         )
     if other := next((each for each in ids if each != name and ids[each] == ids[name]), None):
         raise SettingsError(
