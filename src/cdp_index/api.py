@@ -208,9 +208,20 @@ class KnowledgeBase:
     @cached_property
     def publish(self) -> "Publish":
         """Hosted copies."""
+        from cdp_index.providers.d1.hosts import connect
+        from cdp_index.providers.typeform.webhooks import MAX_DELIVERY_BYTES
         from cdp_index.sharing.facade import Publish
+        from cdp_index.sharing.publish import Published
+        from cdp_index.store.repo.projects import root_settings
 
-        return Publish(self._access, self.trust)
+        def send_to_d1(audience: str, dry_run: bool) -> Published:
+            from cdp_index.providers.d1.target import publish_d1
+
+            settings = root_settings(self._access.index.repo).publish.d1
+            with connect(settings, self.trust, audience) as client:
+                return publish_d1(self._access, client, audience, dry_run=dry_run)
+
+        return Publish(self._access, send_to_d1, MAX_DELIVERY_BYTES)
 
     @cached_property
     def workspace(self) -> "Workspace":
