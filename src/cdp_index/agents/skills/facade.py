@@ -78,12 +78,24 @@ class Skills:
         return SkillList([self._describe(source) for source in chosen.values()], problems)
 
     def show(self, name: str) -> Skill:
-        """Return a skill with its instructions."""
+        """Return a skill with its instructions.
+
+        :param name: The skill's name, which is also its folder's.
+        """
         source = self._named(name)
         return msgspec.structs.replace(self._describe(source), text=source.body)
 
     def create(self, name: str, description: str | None = None, text: str = "") -> Skill:
-        """Write `.agents/skills/NAME/SKILL.md`. The bare name `cdp-index` writes our own skill."""
+        """Write `.agents/skills/NAME/SKILL.md`. The bare name `cdp-index` writes our own skill.
+
+        :param name: The skill's name, which is also its folder's.
+        :param description: What the skill does and when to use it.
+        :param text: Its instructions, in Markdown. By default, the description.
+
+        Example::
+
+            kb.skills.create("release", "Cut a release. Use when asked to ship.", "1. Tag it.")
+        """
         if name == OWN_NAME and description is None and not text:
             description, text = _OWN_DESCRIPTION, _OWN_TEXT
         if not folders.is_name(name):
@@ -112,7 +124,13 @@ class Skills:
         arguments: Sequence[str] = (),
         timeout: float = 60,
     ) -> SkillRun:
-        """Run an approved script from the repository's root. A lone script need not be named."""
+        """Run an approved script from the repository's root. A lone script need not be named.
+
+        :param name: The skill's name, which is also its folder's.
+        :param script: A file in the skill's `scripts` folder, approved with `cdp-index trust`.
+        :param arguments: What to pass to the script. No shell reads them.
+        :param timeout: The seconds after which it is stopped, up to 3,600.
+        """
         if not 0 < timeout <= MAX_SECONDS:
             raise UsageError(
                 "The time limit is out of range.", f"Give up to {MAX_SECONDS} seconds."
@@ -136,7 +154,12 @@ class Skills:
     def install(
         self, hosts: Sequence[str] = (), *, remove: bool = False, dry_run: bool = False
     ) -> builtins.list[SkillChange]:
-        """Lead `hosts`, or all of them, to every skill. With `remove`, undo that."""
+        """Lead `hosts`, or all of them, to every skill. With `remove`, undo that.
+
+        :param hosts: The names of agent hosts. By default, all.
+        :param remove: Take away what an install added.
+        :param dry_run: Say what would change, and change nothing.
+        """
         hosts = [hosts] if isinstance(hosts, str) else hosts
         if unknown := [host for host in hosts if host not in HOST_FOLDERS]:
             raise UsageError(

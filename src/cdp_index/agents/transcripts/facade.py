@@ -85,7 +85,17 @@ class Transcripts:
     def search(
         self, query: str, limit: int = 10, *, host: str | None = None, role: str | None = None
     ) -> TranscriptMessages:
-        """Find the messages that best fit `query`. Any text is a valid query."""
+        """Find the messages that best fit `query`. Any text is a valid query.
+
+        :param query: The words to look for.
+        :param limit: The most messages to return, up to 100.
+        :param host: Only the logs of this agent host.
+        :param role: Only what the `user` or the `assistant` said.
+
+        Example::
+
+            found = kb.transcripts.search("retry policy", role="user")
+        """
         require_within("limit", limit, 1, MAX_HITS)
         for given, known in ((host, [each.name for each in HOSTS]), (role, ["user", "assistant"])):
             if given is not None and given not in known:
@@ -95,7 +105,11 @@ class Transcripts:
         return TranscriptMessages(found, problems)
 
     def show(self, reference: str, around: int = 2) -> TranscriptMessages:
-        """Return a hit and `around` messages on each side. Without `:LINE`, the whole log."""
+        """Return a hit and `around` messages on each side. Without `:LINE`, the whole log.
+
+        :param reference: A hit's reference, as `search` gives it.
+        :param around: How many messages to add before and after it.
+        """
         require_within("number of messages around", around, 0)
         return TranscriptMessages(*self._read(lambda db: finding.show(db, reference, around)))
 

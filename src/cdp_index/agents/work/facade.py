@@ -45,7 +45,18 @@ class Work:
         next: str | None = None,
         blocker: str | None = None,
     ) -> Task:
-        """Begin a task on this branch."""
+        """Begin a task on this branch.
+
+        :param goal: What the work is for.
+        :param done: What has been done so far.
+        :param next: The next step.
+        :param blocker: What stands in the way.
+
+        Example::
+
+            task = kb.work.start("Move uploads to S3", next="Write the migration")
+            kb.work.checkpoint(task.key, done="Migration written")
+        """
         with self._journal() as journal:
             return tasks.start_task(journal, Notes(goal, done, next, blocker))
 
@@ -58,7 +69,14 @@ class Work:
         next: str | None = None,
         blocker: str | None = None,
     ) -> Task:
-        """Change a task's `goal`, `done`, `next` or `blocker`: by default, the latest task's."""
+        """Change the fields of a task that are given.
+
+        :param key: The task's key. By default, the latest active task on this branch.
+        :param goal: What the work is for.
+        :param done: What has been done so far.
+        :param next: The next step.
+        :param blocker: What stands in the way.
+        """
         with self._journal() as journal:
             return tasks.update_task(journal, key, Notes(goal, done, next, blocker), None)
 
@@ -71,7 +89,14 @@ class Work:
         next: str | None = None,
         blocker: str | None = None,
     ) -> Task:
-        """End a task."""
+        """End a task.
+
+        :param key: The task's key. By default, the latest active task on this branch.
+        :param goal: What the work is for.
+        :param done: What has been done so far.
+        :param next: The next step.
+        :param blocker: What stands in the way.
+        """
         with self._journal() as journal:
             return tasks.update_task(journal, key, Notes(goal, done, next, blocker), "finished")
 
@@ -84,17 +109,30 @@ class Work:
         next: str | None = None,
         blocker: str | None = None,
     ) -> Task:
-        """Set a task aside until it is resumed by its key."""
+        """Set a task aside until it is resumed by its key.
+
+        :param key: The task's key. By default, the latest active task on this branch.
+        :param goal: What the work is for.
+        :param done: What has been done so far.
+        :param next: The next step.
+        :param blocker: What stands in the way.
+        """
         with self._journal() as journal:
             return tasks.park_task(journal, key, Notes(goal, done, next, blocker))
 
     def resume(self, key: str) -> Task:
-        """Make a task active on this branch, wherever it was left."""
+        """Make a task active on this branch, wherever it was left.
+
+        :param key: The task's key.
+        """
         with self._journal() as journal:
             return tasks.resume_task(journal, key)
 
     def list(self, *, everything: bool = False) -> TaskList:
-        """Return this branch's active tasks and all parked ones, or with `everything` all."""
+        """Return this branch's active tasks and all parked ones, or with `everything` all.
+
+        :param everything: Return every task, whatever its branch or status.
+        """
         with self._journal() as journal:
             found = tasks.list_tasks(journal, everything=everything)
             return TaskList(journal.branch, found, handoffs.open_handoff(journal))
@@ -107,7 +145,13 @@ class Work:
         next: str | None = None,
         blocker: str | None = None,
     ) -> Handoff:
-        """Leave word for the next session on this branch, in place of any that is open."""
+        """Leave word for the next session on this branch, in place of any that is open.
+
+        :param goal: What the work is for.
+        :param done: What has been done so far.
+        :param next: The next step.
+        :param blocker: What stands in the way.
+        """
         with self._journal() as journal:
             return handoffs.state_handoff(journal, Notes(goal, done, next, blocker))
 
@@ -122,7 +166,11 @@ class Work:
             return waiting_candidates(journal)
 
     def approve(self, id: str, text: str | None = None) -> "Remembered":
-        """Remember a candidate, in its own words or as `text`."""
+        """Remember a candidate, in its own words or as `text`.
+
+        :param id: The candidate's id.
+        :param text: Words to remember in place of the candidate's own.
+        """
         with self._journal() as journal:
             found = find_candidate(journal, id)
         root = self._access.index.repo.root
@@ -140,7 +188,10 @@ class Work:
         return wrote
 
     def dismiss(self, id: str) -> Candidate:
-        """Drop a candidate."""
+        """Drop a candidate.
+
+        :param id: The candidate's id.
+        """
         with self._journal() as journal:
             found = find_candidate(journal, id)
             settle(journal, found)

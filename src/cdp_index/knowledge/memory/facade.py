@@ -51,7 +51,33 @@ class Memory:
         visibility: str | None = None,
         allow_sensitive: bool = False,
     ) -> Remembered:
-        """Record one statement. `allow_sensitive` lets a person overrule the secret checks."""
+        """Record one statement, and say whether it repeats, supersedes or disputes another.
+
+        :param text: The statement. It should say one thing, and make sense alone.
+        :param title: A short name for it.
+        :param type: What sort of statement it is, such as `fact`, `decision` or `constraint`.
+        :param key: A name for the subject. A new atom with the same key supersedes the old one.
+        :param supersedes: The ids of atoms that this one replaces.
+        :param tags: Words to filter by.
+        :param reasoning: Why it holds, or why it was decided.
+        :param alternatives: What was considered and rejected.
+        :param confidence: How sure the writer is, from 0 to 1.
+        :param provenance: `stated`, `observed` or `inferred`. In a dispute, an inferred atom ranks
+            last.
+        :param evidence: What it rests on: `path`, `path#symbol`, `path::test`, a URL, a commit or
+            an item's id. `contradicts:` in front marks evidence against.
+        :param visibility: Who may read it: `public`, `internal`, `private` or `restricted`. The
+            last two are never tracked by git.
+        :param allow_sensitive: Store text even if it looks like a secret. This is for a person to
+            decide.
+
+        Example::
+
+            wrote = kb.memory.remember(
+                "Deploys run on Tuesdays", type="decision", key="deploy-day"
+            )
+            print(wrote.outcome)
+        """
         draft = read_draft({
             "text": text, "title": title, "type": type, "key": key, "supersedes": supersedes,
             "tags": tags, "reasoning": reasoning, "alternatives": alternatives,
@@ -66,7 +92,10 @@ class Memory:
         )
 
     def get(self, id: str) -> Atom:
-        """Return an atom by its id or an unambiguous prefix."""
+        """Return an atom by its id or an unambiguous prefix.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        """
         return self._access.read(lambda view: find_atom(view, id))
 
     def revise(
@@ -86,7 +115,30 @@ class Memory:
         visibility: str | None = None,
         allow_sensitive: bool = False,
     ) -> Remembered:
-        """Supersede an atom with a copy that differs in the fields that are given."""
+        """Supersede an atom with a copy that differs in the fields that are given.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        :param text: The statement. It should say one thing, and make sense alone.
+        :param title: A short name for it.
+        :param type: What sort of statement it is, such as `fact`, `decision` or `constraint`.
+        :param key: A name for the subject. A new atom with the same key supersedes the old one.
+        :param tags: Words to filter by.
+        :param reasoning: Why it holds, or why it was decided.
+        :param alternatives: What was considered and rejected.
+        :param confidence: How sure the writer is, from 0 to 1.
+        :param provenance: `stated`, `observed` or `inferred`. In a dispute, an inferred atom ranks
+            last.
+        :param evidence: What it rests on: `path`, `path#symbol`, `path::test`, a URL, a commit or
+            an item's id. `contradicts:` in front marks evidence against.
+        :param visibility: Who may read it: `public`, `internal`, `private` or `restricted`. The
+            last two are never tracked by git.
+        :param allow_sensitive: Store text even if it looks like a secret. This is for a person to
+            decide.
+
+        Example::
+
+            kb.memory.revise(atom.id, "Deploys run on Wednesdays")
+        """
         access, changes = self._access, {
             "text": text, "title": title, "type": type, "key": key, "tags": tags,
             "reasoning": reasoning, "alternatives": alternatives, "confidence": confidence,
@@ -99,11 +151,18 @@ class Memory:
         )
 
     def retire(self, id: str, reason: str | None = None) -> Atom:
-        """End an atom that no longer holds. It stays in history."""
+        """End an atom that no longer holds. It stays in history.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        :param reason: Why it no longer holds.
+        """
         return self._access.write(lambda writer: acts.retire(writer, id, reason))
 
     def confirm(self, id: str) -> Atom:
-        """Record that an atom still holds, which clears its drift and makes a guess a statement."""
+        """Record that an atom still holds, which clears its drift and makes a guess a statement.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        """
 
         def act(writer: Writer) -> Atom:
             view = writer.view
@@ -112,7 +171,12 @@ class Memory:
         return self._access.write(act)
 
     def resolve(self, id: str, others: Texts = None, verdict: str = "replace") -> acts.Resolved:
-        """Rule that an atom replaces `others` (by default, its rivals), or that `both-hold`."""
+        """Settle a dispute between an atom and others.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        :param others: The ids of the other atoms. By default, all that dispute it.
+        :param verdict: `replace` ends the others; `both-hold` keeps them all and ends the dispute.
+        """
         named = [others] if isinstance(others, str) else others or ()
         return self._access.write(lambda writer: acts.resolve(writer, id, named, verdict))
 
@@ -123,7 +187,18 @@ class Memory:
         status: str = "active",
         limit: int | None = None,
     ) -> builtins.list[Atom]:
-        """Return atoms, newest first. The status `all` includes those that have ended."""
+        """Return atoms, newest first.
+
+        :param type: Only atoms of this type.
+        :param tag: Only atoms with this tag, or with all of these.
+        :param status: `active`, `superseded`, `retired`, `archived` or `all`.
+        :param limit: The most to return. By default, all.
+
+        Example::
+
+            for atom in kb.memory.list(type="decision", limit=5):
+                print(atom.id, atom.text)
+        """
         from cdp_index.knowledge.memory.history import list_atoms
 
         tags = [tag] if isinstance(tag, str) else tag or ()
@@ -132,7 +207,10 @@ class Memory:
         )
 
     def history(self, id: str) -> "History":
-        """Return an atom's predecessors and successors, and all that happened to them."""
+        """Return an atom's predecessors and successors, and all that happened to them.
+
+        :param id: The atom's id, or an unambiguous start of it.
+        """
         from cdp_index.knowledge.memory.history import history
 
         return self._access.read(lambda view: history(view, id))
@@ -146,7 +224,10 @@ class Memory:
         )
 
     def suggest_conflicts(self, limit: int = 20) -> builtins.list["Suggestion"]:
-        """Return pairs of atoms that are close in meaning, for a person to judge."""
+        """Return pairs of atoms that are close in meaning, for a person to judge.
+
+        :param limit: The most pairs to return.
+        """
         from cdp_index.knowledge.memory.conflicts import suggest
 
         vectors = self._vectors()
@@ -155,7 +236,10 @@ class Memory:
         )
 
     def drift(self, since: str | None = None) -> builtins.list["Drift"]:
-        """Return why atoms need review. With `since`, only what changed since leaving that ref."""
+        """Return why atoms need review.
+
+        :param since: A git ref. Only what changed since this branch left it is reported.
+        """
         from cdp_index.knowledge.memory.drift import list_drift, recheck_lost
 
         repo = self._access.index.repo
@@ -164,14 +248,27 @@ class Memory:
         )
 
     def diff(self, ref: str) -> "Diff":
-        """Return what this branch adds, replaces and disputes, since it left `ref`."""
+        """Return what this branch adds, replaces and disputes, since it left `ref`.
+
+        :param ref: The branch, tag or commit to compare with.
+        """
         from cdp_index.knowledge.memory.branch import diff
 
         shared = self._access.narrowed("internal")
         return shared.read(lambda view: diff(view, shared.index.repo, ref))
 
     def import_(self, source: "Source", *, allow_sensitive: bool = False) -> "Imported":
-        """Write a batch, all or nothing: a file of JSON lines, or an iterable of lines or dicts."""
+        """Write a batch, all or nothing.
+
+        :param source: A file of JSON lines, or an iterable of lines or dicts. Each has the fields
+            of `remember`, or is a line of `export`.
+        :param allow_sensitive: Store text even if it looks like a secret. This is for a person to
+            decide.
+
+        Example::
+
+            kb.memory.import_([{"text": "The API listens on port 8080", "tags": ["api"]}])
+        """
         from cdp_index.knowledge.memory.transfer import import_batch, read_batch
 
         access, lines = self._access, read_batch(source)
@@ -182,19 +279,29 @@ class Memory:
         )
 
     def export(self, audience: str = "internal") -> Iterator[str]:
-        """Yield every atom that `audience` may read, ended or not, as lines that import takes."""
+        """Yield every atom that `audience` may read, ended or not, as lines that import takes.
+
+        :param audience: The reader's level, such as `public` or `internal`.
+        """
         from cdp_index.knowledge.memory.transfer import export_lines
 
         return iter(self._access.narrowed(audience).read(export_lines))
 
     def synthesize(self, tag: str) -> Remembered:
-        """Write a cited summary of the atoms with this tag. It is flagged when one of them ends."""
+        """Write a cited summary of the atoms with this tag. It is flagged when one of them ends.
+
+        :param tag: The tag whose active atoms are summarised.
+        """
         from cdp_index.knowledge.memory.tidying import synthesize
 
         return self._access.write(lambda writer: synthesize(writer, self._access, tag))
 
     def gc(self, days: int = 60, *, apply: bool = False) -> "Collected":
-        """List the `state` atoms that are older than `days`, and with `apply` archive them."""
+        """List the stale `state` atoms, or archive them.
+
+        :param days: The age past which a `state` atom is stale.
+        :param apply: Archive them. Otherwise nothing is written.
+        """
         from cdp_index.knowledge.memory.tidying import Collected, archive_stale, stale_state
 
         if apply:
