@@ -19,7 +19,7 @@ from cdp_index.store.repo.projects import root_settings
 from cdp_index.store.repo.settings import SETTINGS_NAME
 from cdp_index.store.repo.trust import Trust
 from cdp_index.store.vectors.embedder import Embedder
-from cdp_index.store.vectors.facade import Vectors
+from cdp_index.store.vectors.facade import AbsentVectors, Vectors
 
 if TYPE_CHECKING:
     from cdp_index.answers.workspace.peers import Peers
@@ -107,7 +107,6 @@ class WordsOnly(Retrieval):
 
     def vectors(self, trust: Trust) -> Vectors:
         from cdp_index.providers.embedders import WithheldEmbedder
-        from cdp_index.store.vectors.absent import AbsentVectors
 
         embedder = WithheldEmbedder("none", "An export is searched by its words alone.")
         return AbsentVectors(embedder, self._index.repo.root)

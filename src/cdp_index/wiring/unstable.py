@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cdp_index.errors import CdpIndexError
 from cdp_index.store.index.access import Access
+from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY
 from cdp_index.store.index.loader import Problem
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Unstable:
         except GitError:
             lines = []
         edited = [line[3:] for line in lines if line.isprintable()]
-        kinds = ("document", "memory", "feedback")
+        kinds = (DOCUMENT.name, MEMORY.name, FEEDBACK.name)
         return self._access.read(lambda view: recent(view, kinds, None, limit, 0, edited))
 
     def pusher(self, branch: str, remote: str = "origin") -> "Pusher":

@@ -35,6 +35,8 @@ from cdp_index.store.repo.root import (
 
 _IDLE_CONNECTIONS = 4
 _PAGE_BYTES = 4096
+# The holder only makes an empty file, so a longer wait means that it is stuck.
+_CREATE_WAIT_SECONDS = 30
 
 
 class Store:
@@ -202,7 +204,7 @@ class Store:
 
     def _create(self) -> None:
         self.make_folder()
-        with file_lock(self.folder / "create.lock", 30):
+        with file_lock(self.folder / "create.lock", _CREATE_WAIT_SECONDS):
             if not self.path.exists():
                 # Left by a deleted index, and perhaps still mapped by a running server.
                 for suffix in ("-wal", "-shm"):

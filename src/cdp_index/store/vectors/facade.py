@@ -9,15 +9,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import apsw
+from msgspec.structs import replace
 
 from cdp_index.errors import ModelError, StorageError
 from cdp_index.store.index.database import BUSY_MS, transaction
 from cdp_index.store.repo.sections import Visibility
-from cdp_index.store.vectors import audit, faiss_file, outbox
+from cdp_index.store.vectors import faiss_file, outbox
 from cdp_index.store.vectors.cache import Cache
 from cdp_index.store.vectors.drain import Drain, Drained, EpochEndedError
 from cdp_index.store.vectors.embedder import STORED, Embedder, Usage, embed_checked, resized
-from cdp_index.store.vectors.health import VectorHealth, health
+from cdp_index.store.vectors.health import (
+    VectorHealth,
+    cache_findings,
+    damaged_nums,
+    file_findings,
+    health,
+    outbox_findings,
+)
 from cdp_index.store.vectors.nearest import Neighbour, PoolKeeper, nearest, similarities
 
 if TYPE_CHECKING:
@@ -180,12 +188,12 @@ class Vectors:
         damaged = self._cache.damaged()
         findings = [f"The vector cache {self._cache.path} is damaged."] if damaged else []
         with transaction(db, write=False):
-            findings += audit.outbox_findings(db) + audit.file_findings(db, self._index_dir)
+            findings += outbox_findings(db) + file_findings(db, self._index_dir)
             epoch = outbox.current_epoch(db)
             if epoch is not None and epoch.model != self.embedder.name:
                 findings.append(f"The vectors are from {epoch.model}, not {self.embedder.name}.")
             elif not damaged:
-                findings += audit.cache_findings(db, self._cache, self.embedder.name)
+                findings += cache_findings(db, self._cache, self.embedder.name)
         if fix:
             self.retry(db)
             self._repair(db, lambda: False)
@@ -226,7 +234,7 @@ class Vectors:
             self._cache.clear()
         run = Drain(db, self.embedder, self._cache, self.usage)
         with transaction(db):
-            nums = [(num,) for num in audit.damaged_nums(db)]
+            nums = [(num,) for num in damaged_nums(db)]
             db.executemany("DELETE FROM item_vectors WHERE num = ?", nums)
             outbox.requeue(db)
         run.refill_cache(stop, everything=True)
@@ -258,3 +266,19 @@ class Vectors:
     def _ours(self, db: apsw.Connection) -> bool:
         epoch = outbox.current_epoch(db)
         return epoch is not None and epoch.model == self.embedder.name
+
+
+class AbsentVectors(Vectors):
+    """For a database that has no vectors and cannot be written. `embedder` says why."""
+
+    def __init__(self, embedder: Embedder, database: Path) -> None:
+        # No file can be made below a file.
+        super().__init__(embedder, database / "vectors.sqlite", database)
+
+    def pending(self, db: apsw.Connection) -> int:
+        """Return 0, so that no read opens a cache."""
+        return 0
+
+    def health(self, db: apsw.Connection, audience: Visibility = "restricted") -> VectorHealth:
+        """Describe an empty outbox."""
+        return replace(super().health(db, audience), pending=0, oldest_pending_at=None)
