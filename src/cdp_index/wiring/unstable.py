@@ -43,8 +43,17 @@ class Unstable:
     def pusher(self, branch: str, remote: str = "origin") -> "Pusher":
         """Return what commits this checkout's new records, pushes them and follows `branch`."""
         from cdp_index.sharing.pushing import Pusher
+        from cdp_index.upkeep.forget.resurrected import repair, tombstoned
+        from cdp_index.upkeep.stray_folders import stray_files
 
-        return Pusher(self._access, branch, remote)
+        return Pusher(
+            self._access,
+            branch,
+            remote,
+            repair=repair,
+            forgotten=tombstoned,
+            stray_folders=lambda db: (file.folder for file in stray_files(self._index, db)),
+        )
 
     def streams(self) -> set[str]:
         """Name the snapshots that are here, such as `feedback`, without waiting for the index."""

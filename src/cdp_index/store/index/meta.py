@@ -19,6 +19,11 @@ def set_meta(db: apsw.Connection, key: str, value: str | None = None) -> None:
     )
 
 
+def drop_meta(db: apsw.Connection, key: str) -> None:
+    """Remove a bookkeeping value."""
+    db.execute("DELETE FROM meta WHERE key = :key", {"key": key})
+
+
 def settings_stamp(db: apsw.Connection) -> str:
     """Return what changes whenever the indexed settings do."""
     rows = db.execute("SELECT path || hex(digest) FROM files WHERE role = 'settings' ORDER BY path")

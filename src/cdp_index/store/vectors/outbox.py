@@ -10,7 +10,7 @@ import msgspec
 
 from cdp_index.store.index.items import Item, as_json
 from cdp_index.store.index.kinds import KINDS, kind_of, kinds_sql
-from cdp_index.store.index.meta import get_meta
+from cdp_index.store.index.meta import drop_meta, get_meta, set_meta
 from cdp_index.store.index.view import may_leave
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.records.times import timestamp
@@ -107,14 +107,9 @@ def adopt(db: apsw.Connection, model: str) -> Epoch:
     if epoch is not None and epoch.model == model:
         return epoch
     epoch = Epoch(model, os.urandom(8).hex())
-    db.execute(
-        """
-        DELETE FROM item_vectors;
-        DELETE FROM meta WHERE key = 'vector_file';
-        INSERT OR REPLACE INTO meta VALUES ('vector_epoch', :epoch);
-        """,
-        {"epoch": as_json(epoch)},
-    )
+    db.execute("DELETE FROM item_vectors")
+    drop_meta(db, "vector_file")
+    set_meta(db, "vector_epoch", as_json(epoch))
     revive(db)
     requeue(db)
     return epoch
