@@ -14,6 +14,7 @@ from cdp_index.answers.search.query import STOP_WORDS, Query, phrase
 from cdp_index.answers.search.results import Filters, Via
 from cdp_index.answers.search.scope import Scope, scope_of
 from cdp_index.knowledge.graph.derived.leads import reached_from
+from cdp_index.knowledge.graph.derived.mentioning import MENTIONS
 from cdp_index.knowledge.memory.disputes import sides
 from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
@@ -149,9 +150,10 @@ def _known(
         followed.add(name.lower())
         holders = scope.db.execute(
             f"""
-            SELECT item.id, item.body FROM edges
-            CROSS JOIN knowledge_items AS item ON item.id = edges.item_id
-            WHERE target_id = :entity AND relation_type = 'mentions' AND item.kind = 'memory'
+            SELECT item.id, item.body FROM {MENTIONS} AS mention
+            CROSS JOIN knowledge_items AS item ON item.id = mention.item_id
+            WHERE mention.entity = :entity
+              AND item.kind IN {kinds_sql(lambda kind: kind.is_statement)}
               AND item.id != :own AND {scope.where} LIMIT {_MOST_HOLDERS + 1}
             """,
             {**scope.params, "entity": entity, "own": step.id},

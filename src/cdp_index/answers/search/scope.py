@@ -7,6 +7,8 @@ import msgspec
 
 from cdp_index.answers.search.query import Query
 from cdp_index.answers.search.results import Filters
+from cdp_index.knowledge.documents.stored import all_fields
+from cdp_index.knowledge.memory.lookups import held_after
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import KINDS, NOTE_WORDS, WordIndex
 from cdp_index.store.index.view import View
@@ -26,12 +28,7 @@ CONDITIONS = {
     )""",
     "fitting": "item.id IN (SELECT value FROM json_each(:fitting))",
     "path": "substr(item.path, 1, length(:path)) = :path",
-    "as_of": """(
-        coalesce(item.occurred_at, '') <= :as_of AND (
-            item.kind != 'memory' OR item.status = 'active'
-            OR (SELECT ended_at FROM atoms WHERE item_id = item.id) > :as_of
-        )
-    )""",
+    "as_of": f"(coalesce(item.occurred_at, '') <= :as_of AND {held_after('item', ':as_of')})",
     "since": f"{ITEM_DATE} >= :since",
     "until": f"{ITEM_DATE} <= :until",
     "required": f"item.num IN ({_MATCHING} :required)",
@@ -90,11 +87,5 @@ def _fitting(view: View, filters: tuple[str, ...]) -> list[str]:
     """Return the ids of the documents whose frontmatter and sidecar fields pass every filter."""
     from cdp_index.knowledge.collections.filters import parse_filters
 
-    holds, decode = parse_filters(filters), msgspec.json.Decoder(dict).decode
-    rows = view.db.execute(
-        """
-        SELECT item_id, frontmatter_json, coalesce(fields_json, '{}')
-        FROM documents LEFT JOIN sidecar_fields USING (item_id) ORDER BY item_id
-        """
-    )
-    return [item_id for item_id, own, added in rows if holds(decode(own) | decode(added))]
+    holds = parse_filters(filters)
+    return [item_id for item_id, fields in all_fields(view.db) if holds(fields)]

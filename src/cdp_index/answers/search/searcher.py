@@ -17,6 +17,7 @@ from cdp_index.answers.search.results import Filters, Hit
 from cdp_index.answers.search.scope import Scope, scope_of
 from cdp_index.knowledge.code.names import type_of
 from cdp_index.knowledge.documents.formats import is_changelog
+from cdp_index.knowledge.documents.stored import successor_of
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import KINDS, NOTE_WORDS, WordIndex, kind_of
 from cdp_index.store.index.view import View
@@ -196,13 +197,12 @@ def _candidates(
     verbatim: dict[int, float],
 ) -> list[Candidate]:
     rows = scope.db.execute(
-        """
+        f"""
         SELECT item.num, item.id, item.kind, item.type, item.path, item.status,
             EXISTS (SELECT 1 FROM passages WHERE item_num = item.num),
             EXISTS (SELECT 1 FROM vector_outbox WHERE item_num = item.num),
-            (SELECT min(next.num) FROM documents
-             JOIN knowledge_items AS next ON next.path = documents.superseded_by
-             WHERE documents.item_id = item.id AND next.kind = item.kind
+            (SELECT min(next.num) FROM knowledge_items AS next
+             WHERE next.path = {successor_of("item")} AND next.kind = item.kind
                 AND next.num IN (SELECT value FROM json_each(:nums)))
         FROM knowledge_items AS item
         WHERE item.num IN (SELECT value FROM json_each(:nums))

@@ -8,6 +8,12 @@ import msgspec
 
 from cdp_index.answers.search.scope import ITEM_DATE
 from cdp_index.errors import AmbiguousError, NotFoundError, UsageError
+from cdp_index.knowledge.documents.stored import (
+    frontmatter_of,
+    header_of,
+    sidecar_fields_of,
+    successor_of,
+)
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
 from cdp_index.store.index.items import stable_id
 from cdp_index.store.index.kinds import KINDS
@@ -56,10 +62,10 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
         f"""
         SELECT item.id, kind, type, project_id AS project, title, path, status, visibility,
             {ITEM_DATE} AS occurred_at, updated_at,
-            coalesce(header, '') AS header, coalesce(body, '') AS text,
-            payload_json, frontmatter_json, superseded_by,
-            (SELECT fields_json FROM sidecar_fields WHERE item_id = item.id) AS sidecars
-        FROM knowledge_items AS item LEFT JOIN documents ON documents.item_id = item.id
+            coalesce({header_of("item")}, '') AS header, coalesce(body, '') AS text, payload_json,
+            {frontmatter_of("item")} AS frontmatter_json, {successor_of("item")} AS superseded_by,
+            {sidecar_fields_of("item")} AS sidecars
+        FROM knowledge_items AS item
         WHERE num = :num
         """,
         {"num": num},

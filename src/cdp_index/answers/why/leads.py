@@ -1,15 +1,17 @@
 """Finding the atoms, documents and responses that bear on a place, each with its reason."""
 
-import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple
 
 from cdp_index.answers.why.mentions import Mention, module_mentions, path_mentions, symbol_mentions
 from cdp_index.answers.why.results import Subject
+from cdp_index.knowledge.documents.stored import links_to, successions, whole_text
 from cdp_index.knowledge.memory.atoms import read_atoms
+from cdp_index.knowledge.memory.lookups import CITATIONS, CITED_PLACES
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
 
 
@@ -81,14 +83,9 @@ def citations(view: View, subject: Subject, path: str | None) -> Iterator[Lead]:
         where += " OR (place > :path || '/' AND place < :path || '0')"
     rows = view.db.execute(
         f"""
-        WITH cited AS (
-            SELECT *, path AS place, symbol AS name FROM atom_evidence WHERE {where}
-            UNION ALL
-            SELECT *, now_path AS place, now_symbol AS name FROM atom_evidence WHERE {where}
-        )
         SELECT item.id, cited.place, cited.name, cited.target, cited.now_target, cited.relation
-        FROM cited CROSS JOIN knowledge_items AS item ON item.id = cited.item_id
-        WHERE {view.visible("item")}
+        FROM {CITED_PLACES} AS cited CROSS JOIN knowledge_items AS item ON item.id = cited.item_id
+        WHERE ({where}) AND {view.visible("item")}
         ORDER BY item.id, cited.ordinal
         """,
         {"path": path, "above": as_json(["/".join(parts[: n + 1]) for n in range(len(parts))])},
@@ -112,29 +109,8 @@ def _overlap(wanted: str, cited: str) -> bool:
 
 
 def _links(view: View, path: str) -> Iterator[Lead]:
-    from urllib.parse import quote
-
-    from cdp_index.knowledge.documents.targets import candidates
-
-    name = posixpath.basename(path)
-    rows = view.db.execute(
-        f"""
-        SELECT item.id, item.path, links.kind, links.target, links.line,
-            (SELECT text FROM passages WHERE item_num = item.num AND line <= links.line
-             ORDER BY ordinal DESC LIMIT 1),
-            (SELECT max(line) FROM passages WHERE item_num = item.num AND line <= links.line)
-        FROM links CROSS JOIN knowledge_items AS item ON item.num = links.item_num
-        WHERE (instr(links.target, :name) OR instr(links.target, :quoted))
-          AND {view.visible("item")} AND item.path != :path
-        ORDER BY item.id, links.ordinal
-        """,
-        {"name": name, "quoted": quote(name), "path": path},
-    )
-    for item_id, source, kind, target, line, passage, first in rows:
-        keys = [each.key for each in candidates(source, kind, target)]
-        if any(f"{key}/".startswith(f"file:{path}/") for key in keys):
-            text = "".join(passage.split("\n")[line - first :][:1]).strip() if passage else ""
-            yield Lead(item_id, Distance.NAMED, f"links to {path}", Mention(item_id, line, text))
+    for item_id, line, text in links_to(view, path):
+        yield Lead(item_id, Distance.NAMED, f"links to {path}", Mention(item_id, line, text))
 
 
 def _tied(view: View, path: str, linked: set[str]) -> Iterator[Lead]:
@@ -144,11 +120,7 @@ def _tied(view: View, path: str, linked: set[str]) -> Iterator[Lead]:
     for item_id, reason, is_direct, line in ties(view, path):
         if item_id in linked and reason.startswith(("links to", "embeds")):
             continue
-        lines = view.db.execute(
-            "SELECT header || body FROM documents JOIN knowledge_items ON id = item_id"
-            " WHERE item_id = :id",
-            {"id": item_id},
-        ).get
+        lines = whole_text(view.db, item_id)
         mention = None
         if lines and line:
             mention = Mention(item_id, line, "".join(lines.split("\n")[line - 1 : line]).strip())
@@ -178,24 +150,6 @@ def with_history(view: View, leads: list[Lead]) -> list[Lead]:
     return [*leads, *added]
 
 
-def successions(view: View, ids: Sequence[str]) -> list[tuple[str, str, str, str]]:
-    """Return the id and path of a document and of its successor, where either is among `ids`."""
-    rows = view.db.execute(
-        f"""
-        SELECT old.id, old.path, new.id, new.path FROM documents
-        CROSS JOIN knowledge_items AS old ON old.id = documents.item_id
-        CROSS JOIN knowledge_items AS new
-            ON new.path = documents.superseded_by AND new.kind = 'document'
-        WHERE documents.superseded_by IS NOT NULL
-          AND {view.visible("old")} AND {view.visible("new")}
-          AND EXISTS (SELECT 1 FROM json_each(:ids) WHERE value IN (old.id, new.id))
-        ORDER BY old.path
-        """,
-        {"ids": as_json(ids)},
-    )
-    return list(rows)
-
-
 def cited_by(view: View, leads: list[Lead]) -> Iterator[Lead]:
     """Yield the feedback and documents that the atoms among `leads` rest on."""
     if view.audience == "public":
@@ -203,14 +157,14 @@ def cited_by(view: View, leads: list[Lead]) -> Iterator[Lead]:
     rows = view.db.execute(
         f"""
         WITH cited AS (
-            SELECT item_id, kind, target, path FROM atom_evidence
-            WHERE item_id IN (SELECT value FROM json_each(:ids))
+            SELECT * FROM {CITATIONS} WHERE item_id IN (SELECT value FROM json_each(:ids))
         )
         SELECT item.id, cited.item_id FROM cited JOIN knowledge_items AS item ON item.id = target
-        WHERE cited.kind = 'item' AND item.kind != 'memory' AND {view.visible("item")}
+        WHERE cited.kind = 'item' AND item.kind NOT IN {kinds_sql(lambda kind: kind.is_statement)}
+          AND {view.visible("item")}
         UNION
         SELECT item.id, cited.item_id FROM cited JOIN knowledge_items AS item USING (path)
-        WHERE item.kind = 'document' AND {view.visible("item")}
+        WHERE item.kind IN {kinds_sql(lambda kind: kind.is_prose)} AND {view.visible("item")}
         ORDER BY 1, 2
         """,
         {"ids": as_json([lead.id for lead in leads])},

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from cdp_index.answers.why.leads import Lead, citations, named, successions, with_history
+from cdp_index.answers.why.leads import Lead, citations, named, with_history
 from cdp_index.answers.why.mentions import path_mentions
 from cdp_index.answers.why.results import Place, Subject, WhyItem
+from cdp_index.knowledge.documents.stored import successions
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import MEMORY, kind_of, kinds_sql

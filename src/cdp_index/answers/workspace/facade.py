@@ -11,6 +11,7 @@ from cdp_index.answers.workspace.peers import Peers, first_problem
 from cdp_index.errors import CdpIndexError, NotFoundError, UsageError
 from cdp_index.knowledge.memory import promotion
 from cdp_index.knowledge.memory.atoms import Atom
+from cdp_index.knowledge.memory.lookups import count_atoms
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import translating_errors
 from cdp_index.store.index.lock import file_lock
@@ -114,7 +115,7 @@ class Workspace:
 
     def _describe(self, name: str, root: Path) -> Peer:
         def describe(view: View) -> Peer:
-            atoms = view.db.execute("SELECT count(*) FROM atoms").get
+            atoms = count_atoms(view.db)
             return Peer(name, str(root), atoms, first_problem(view))
 
         try:
