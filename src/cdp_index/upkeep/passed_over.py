@@ -6,7 +6,7 @@ import apsw
 import msgspec
 
 from cdp_index.store.index.fresh import Index
-from cdp_index.store.index.kinds import CODE
+from cdp_index.store.index.scan import indexed_paths
 
 _MAX_SUFFIXES = 10
 
@@ -28,15 +28,8 @@ def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
 
     projects = index.projects(db)
     screen = Screen(index.repo, projects)
-    rows = db.execute(
-        """
-        SELECT path FROM files WHERE role NOT IN (:code, 'companion')
-        UNION SELECT path FROM knowledge_items WHERE kind = :code
-        """,
-        {"code": CODE.name},
-    )
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for path in set(list_own_files(index.repo)).difference(path for (path,) in rows):
+    for path in set(list_own_files(index.repo)) - indexed_paths(db):
         if reason := why_passed_over(index.repo, screen, projects.owner(path), path):
             suffix = suffix_of(path)
             found[reason][f".{suffix[:20]}" if suffix else ""] += 1

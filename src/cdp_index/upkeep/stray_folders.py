@@ -14,9 +14,8 @@ from cdp_index.errors import LimitError, RefusedError
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.events import forgotten_ids
 from cdp_index.store.index.fresh import WRITE_WAIT_SECONDS, Index
-from cdp_index.store.index.items import as_json
 from cdp_index.store.index.loader import Loader
-from cdp_index.store.index.scan import record_roots
+from cdp_index.store.index.scan import record_files, record_roots
 from cdp_index.store.index.snapshots import SnapshotLoader
 from cdp_index.store.index.strays import Strays
 from cdp_index.store.index.writer import Writer
@@ -42,14 +41,10 @@ class StrayFile(msgspec.Struct, frozen=True):
 def stray_files(index: Index, db: apsw.Connection) -> list[StrayFile]:
     """Return the indexed record files that are in no project's data folder."""
     roots = tuple(r.prefix for r in record_roots(index.repo, index.loaders, index.projects(db)))
-    rows = db.execute(
-        "SELECT path FROM files WHERE role IN (SELECT value FROM json_each(:roles)) ORDER BY path",
-        {"roles": as_json([loader.name for loader in index.loaders if loader.data_folder])},
-    )
     strays = Strays(index.repo, index.loaders)
     return [
         StrayFile(path, *named)
-        for (path,) in rows
+        for path in record_files(db, index.loaders)
         if not path.startswith(roots) and (named := strays.split(path[: path.rfind("/") + 1]))
     ]
 

@@ -12,6 +12,7 @@ import msgspec
 from cdp_index.store.index import listing
 from cdp_index.store.index.companions import dependents
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import CODE
 from cdp_index.store.index.listing import FOLDER_ROLES, RECORD_FOLDER, ROOT, Lister, prefix_of
 from cdp_index.store.index.loader import RECORD_SUFFIX, Loader, Screening
 from cdp_index.store.index.meta import get_meta
@@ -318,3 +319,24 @@ class Scanner:
 
     def _left_behind(self, projects: Projects) -> list[str]:
         return sorted(folder[:-1] for folder in self._strays.left_behind(projects))
+
+
+def record_files(db: apsw.Connection, loaders: Sequence[Loader]) -> list[str]:
+    """Return the indexed files of records, in order."""
+    rows = db.execute(
+        "SELECT path FROM files WHERE role IN (SELECT value FROM json_each(:roles)) ORDER BY path",
+        {"roles": as_json([loader.name for loader in loaders if loader.data_folder])},
+    )
+    return [path for (path,) in rows]
+
+
+def indexed_paths(db: apsw.Connection) -> set[str]:
+    """Return the paths that the index has read. Code counts only if it became an item."""
+    rows = db.execute(
+        """
+        SELECT path FROM files WHERE role NOT IN (:code, 'companion')
+        UNION SELECT path FROM knowledge_items WHERE kind = :code
+        """,
+        {"code": CODE.name},
+    )
+    return {path for (path,) in rows}

@@ -13,7 +13,7 @@ import msgspec
 
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.meta import get_meta, set_meta
+from cdp_index.store.index.meta import drop_meta, get_meta, set_meta
 from cdp_index.store.repo.models import HnswSettings
 from cdp_index.store.vectors import outbox
 from cdp_index.store.vectors.embedder import unpack
@@ -136,7 +136,7 @@ def refresh(
 
 def discard(db: apsw.Connection, folder: Path) -> list[Path]:
     """Delete the file and its description, under the write lock. Return what had to stay."""
-    db.execute("DELETE FROM meta WHERE key = 'vector_file'")
+    drop_meta(db, "vector_file")
     held = []
     for path in folder.glob("vectors-*.faiss"):
         try:

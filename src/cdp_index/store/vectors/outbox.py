@@ -52,6 +52,9 @@ EMBEDDED = "item.kind NOT IN ({})".format(
     ", ".join(f"'{kind.name}'" for kind in KINDS.values() if not kind.is_embedded)
 )
 
+# Adds `embedded.vector` to `item`, a row for each passage, and leaves out items with none.
+JOIN_VECTORS = "CROSS JOIN item_vectors AS embedded ON embedded.item_num = item.num"
+
 # The stages of a drain, as SQL conditions.
 SHORT = "outbox.priority = 0"
 LEADS = "coalesce(passage.ordinal, 0) = 0"
