@@ -475,7 +475,7 @@ class KnowledgeBase:
         :param audience: `public` or `internal`.
         :param format: `ndjson`, `csv` or `sqlite`. By default, the suffix of `path` decides.
         :param kind: Write only these kinds of record.
-        :param force: Overwrite a file that would otherwise be refused.
+        :param force: Replace a file that cdp-index did not write.
 
         Example::
 
@@ -501,7 +501,7 @@ class KnowledgeBase:
         :param subjects: Any of `feedback`, `analytics` and `decisions`. By default, all three.
         :param audience: Who will read it: `public` or `internal`.
         :param since: Leave out what is older than this day or time.
-        :param force: Overwrite a file that would otherwise be refused.
+        :param force: Replace a file that cdp-index did not write.
         """
         from cdp_index.sharing.report import report
 
