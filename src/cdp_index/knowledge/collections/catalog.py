@@ -10,6 +10,7 @@ import msgspec
 from cdp_index.errors import AmbiguousError, NotFoundError, SettingsError, UsageError
 from cdp_index.knowledge.collections.files import read_text
 from cdp_index.knowledge.collections.items import Diagnostic
+from cdp_index.knowledge.documents.codecs.positions import locate
 from cdp_index.store.records import jsonc
 from cdp_index.store.repo.collections import CollectionSettings, JsonSidecarSettings
 from cdp_index.store.repo.projects import Project
@@ -47,8 +48,6 @@ class Declared(msgspec.Struct, frozen=True):
 
     def fault(self, message: str, hint: str, *keys: str) -> Diagnostic:
         """Return a diagnostic at the setting that `keys` lead to within this collection."""
-        from cdp_index.knowledge.documents.codecs.positions import locate
-
         text = read_text(self.repo, self.settings_path)
         line, column = locate(text, "json", ("collections", self.name, *keys))
         return Diagnostic(

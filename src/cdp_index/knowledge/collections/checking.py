@@ -20,6 +20,7 @@ from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, I
 from cdp_index.knowledge.collections.reach import Reach, is_markdown
 from cdp_index.knowledge.collections.storage import Collection
 from cdp_index.knowledge.documents.codecs import frontmatter
+from cdp_index.knowledge.documents.codecs.positions import locate
 from cdp_index.knowledge.documents.loader import DocumentLoader
 from cdp_index.knowledge.documents.targets import MARKDOWN
 from cdp_index.store.index import listing
@@ -128,8 +129,6 @@ class Checker:
         self, each: Declared, section: str, findings: Iterator[Diagnostic]
     ) -> Iterator[Diagnostic]:
         """Turn settings that cannot be used into one finding, so that the rest is checked."""
-        from cdp_index.knowledge.documents.codecs.positions import locate
-
         try:
             yield from findings
         except DiagnosticError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
 from cdp_index.knowledge.documents.codecs import frontmatter
+from cdp_index.knowledge.documents.codecs.positions import locate
 from cdp_index.store.records.text import undecodable_line, with_lf
 from cdp_index.store.repo.root import NEVER_LISTED, Repository
 
@@ -93,8 +94,6 @@ def parse_item(text: str, *, collection: str, item_id: str, path: str, file: str
         ) from None  # fmt: skip
 
     def position(pointer: Pointer) -> tuple[int, int]:
-        from cdp_index.knowledge.documents.codecs.positions import locate
-
         if not (found and pointer):
             return 1, 1
         line, column = locate(found.source, found.format, pointer)

@@ -10,6 +10,7 @@ from cdp_index.knowledge.collections.files import list_files, read_text
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Pointer
 from cdp_index.knowledge.collections.sidecars.sidecar import MISSING_RULE
 from cdp_index.knowledge.documents.codecs import json_values
+from cdp_index.knowledge.documents.codecs.positions import locate
 from cdp_index.store.repo.collections import JsonSidecarSettings
 from cdp_index.store.repo.projects import patterns
 from cdp_index.store.repo.settings import SETTINGS_NAME
@@ -62,8 +63,6 @@ class JsonSidecar:
         return text is None or field in text.lower()
 
     def position(self, item_id: str, pointer: Pointer) -> tuple[int, int]:
-        from cdp_index.knowledge.documents.codecs.positions import locate
-
         return locate(self._texts[item_id], "json", pointer)
 
     def orphans(self, item_ids: Set[str]) -> Iterator[Diagnostic]:

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from cdp_index.errors import InputError
+from cdp_index.knowledge.documents.codecs.positions import repeated_json_key
 
 MAX_DEPTH = 32
 _SYNTAX = "JSON allows no comments or trailing commas, and needs double quotes."
@@ -36,8 +37,6 @@ def decode(text: str) -> Any:
         place = error.lineno, error.colno
         raise JsonError(f"is not valid JSON: {cause}", _SYNTAX, place) from None
     except _RepeatedKeyError:
-        from cdp_index.knowledge.documents.codecs.positions import repeated_json_key
-
         key, place = repeated_json_key(text)
         raise JsonError(f"has the key {key[:80]!r} twice", "Keep one.", place) from None
     except RecursionError:

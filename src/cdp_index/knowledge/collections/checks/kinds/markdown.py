@@ -25,6 +25,7 @@ _TELLS = (
 # An item's checks run one after another, so they share one parse.
 @lru_cache(maxsize=1)
 def _parse_headings(body: str, first_line: int) -> "list[Heading]":
+    # Most writes of an item have no check that needs the Markdown parser.
     from cdp_index.knowledge.documents.outline import headings_and_links
 
     return headings_and_links(body, first_line)[0]
