@@ -22,7 +22,11 @@ def graph(kb):
 
 
 def files(repo):
-    return sorted(repo.path.rglob("*.ndjson"))
+    return sorted(
+        path
+        for path in repo.path.rglob("*.ndjson")
+        if "spare" not in str(path.relative_to(repo.path))
+    )
 
 
 def links(graph, entity=None):

@@ -8,8 +8,10 @@ from cdp_index.answers.ai.chat import TEXT, ChatModel, consult, one_of, record, 
 from cdp_index.answers.ai.quotes import Span
 from cdp_index.answers.search.results import Hit, SearchResult
 from cdp_index.answers.workspace.peers import Peers
+from cdp_index.knowledge.graph.inferred import is_inferred_record
 from cdp_index.knowledge.memory.atoms import present_provenance, read_atoms
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.secrets import masked
 
@@ -114,18 +116,10 @@ def answer(
 
 def is_inferred(view: View, peers: Peers, hit: Hit) -> bool:
     """Say whether a hit is an atom or a part of the graph that only a model vouches for."""
-    if hit.kind == "memory":
+    if kind_of(hit.kind).is_statement:
         atoms = [peers.atom(hit)] if hit.owner else read_atoms(view, [hit.id])
         return any(atom and present_provenance(atom) == "inferred" for atom in atoms)
-    provenance = view.db.execute(
-        """
-        SELECT provenance FROM entities WHERE uuid = :id
-        UNION ALL SELECT provenance FROM edges WHERE uuid = :id
-        UNION ALL SELECT provenance FROM hyperedges WHERE uuid = :id
-        """,
-        {"id": hit.id},
-    ).get
-    return bool(provenance == "inferred")
+    return is_inferred_record(view, hit.id)
 
 
 def _sources(hits: Sequence[Hit], room: int) -> list[Hit]:
@@ -150,7 +144,7 @@ def _citation(number: int, hit: Hit, quote: Span, inferred: bool) -> AnswerCitat
         kind=hit.kind,
         quote=quote.text,
         path=hit.path,
-        line=quote.line if hit.kind == "document" else hit.line,
+        line=quote.line if kind_of(hit.kind).is_prose else hit.line,
         status=hit.status,
         freshness=hit.freshness,
         disputed=bool(hit.conflicts),

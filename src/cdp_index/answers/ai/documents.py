@@ -9,12 +9,14 @@ from cdp_index.answers.ai.chat import ChatModel
 from cdp_index.answers.ai.extraction import Found, find_graph, joined
 from cdp_index.answers.ai.quotes import Span, parts
 from cdp_index.answers.ai.readings import LOADER, STREAM, Fail, Read
-from cdp_index.answers.ai.storing import delete_stale, stale_records, store_found
+from cdp_index.answers.ai.storing import stale_records, store_found
 from cdp_index.errors import LimitError, ModelError, ModelOutageError, NotFoundError, UsageError
 from cdp_index.knowledge.graph.commit import Commit
+from cdp_index.knowledge.graph.inferred import delete_stale
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.catch_up import Progress
 from cdp_index.store.index.items import as_json, stable_id
+from cdp_index.store.index.kinds import DOCUMENT
 from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.audiences import is_tracked, readable_by, strictest
@@ -190,7 +192,8 @@ class Extractor:
     def _choose(self, view: View, paths: Sequence[str]) -> list[str]:
         rows = view.db.execute(
             "SELECT id, path FROM knowledge_items AS item"
-            f" WHERE kind = 'document' AND {view.in_scope('item')} ORDER BY path"
+            f" WHERE kind = :kind AND {view.in_scope('item')} ORDER BY path",
+            {"kind": DOCUMENT.name},
         ).fetchall()
         repo, chosen = self._access.index.repo, set()
         for given in paths or [str(repo.root)]:

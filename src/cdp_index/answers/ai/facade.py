@@ -15,7 +15,6 @@ from cdp_index.answers.search.results import Hit, SearchResult
 from cdp_index.answers.workspace.peers import Peers
 from cdp_index.errors import LimitError, RefusedError, SettingsError, UsageError, require_within
 from cdp_index.knowledge.memory.remember import Remembered
-from cdp_index.providers.chat import make_chat_model
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.catch_up import Progress
 from cdp_index.store.records.arguments import several
@@ -24,7 +23,6 @@ from cdp_index.store.records.text import well_formed, with_lf
 from cdp_index.store.repo.models import AiSettings
 from cdp_index.store.repo.projects import root_settings
 from cdp_index.store.repo.sections import Visibility
-from cdp_index.store.repo.trust import Trust
 
 MAX_QUESTION = 2000
 MAX_TEXT = 1_000_000
@@ -36,11 +34,12 @@ class Ai:
     def __init__(
         self,
         access: Access,
-        trust: Trust,
+        make_model: Callable[[AiSettings], ChatModel],
         search: Callable[[Access, str], SearchResult],
         peers: Peers,
     ) -> None:
-        self._access, self._trust, self._search, self._peers = access, trust, search, peers
+        self._access, self._make_model = access, make_model
+        self._search, self._peers = search, peers
 
     def ask(self, question: str) -> Answer:
         """Answer with citations, or decline. Nothing is stored."""
@@ -73,7 +72,7 @@ class Ai:
         settings = self._settings()
         extractor = Extractor(self._access, settings, several(paths))
         if not dry_run:
-            model = make_chat_model(settings, self._trust)
+            model = self._make_model(settings)
             if prune:
                 extractor.prune()
             extractor.run(model, limit, force=force, progress=progress)
@@ -127,7 +126,7 @@ class Ai:
 
     def _gate(self) -> tuple[AiSettings, ChatModel, Access]:
         settings = self._settings()
-        model = make_chat_model(settings, self._trust)
+        model = self._make_model(settings)
         return settings, model, self._access.narrowed(settings.audience)
 
     def _settings(self) -> AiSettings:

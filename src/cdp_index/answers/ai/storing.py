@@ -1,5 +1,7 @@
 """Putting what a model found in the graph, and taking out what has lost its source."""
 
+from functools import lru_cache
+
 import msgspec
 
 from cdp_index.answers.ai.chat import ChatModel
@@ -15,7 +17,8 @@ from cdp_index.answers.ai.readings import STREAM
 from cdp_index.knowledge.graph.batch import Batch, Recorded
 from cdp_index.knowledge.graph.commit import Commit
 from cdp_index.knowledge.graph.drafts import NewEntity, NewRelationship, edge_members
-from cdp_index.knowledge.graph.events import Citation, Delete
+from cdp_index.knowledge.graph.events import Citation
+from cdp_index.knowledge.graph.inferred import Stale, find_stale, known_type
 from cdp_index.knowledge.graph.model import name_key
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
@@ -38,15 +41,6 @@ class ExtractedText(msgspec.Struct, frozen=True, kw_only=True):
     created: list[str]
     model: str
     warnings: list[str]
-
-
-class Stale(msgspec.Struct, frozen=True):
-    """An inferred record whose document is gone, is now more guarded, or lost the quote."""
-
-    id: str
-    project: str
-    visibility: Visibility
-    item: str
 
 
 def extract_string(
@@ -84,7 +78,7 @@ def store_found(commit: Commit, found: Found, level: Visibility, item: str | Non
     for one in found.entities:
         entity = NewEntity(
             one.name,
-            _known_type(commit, one.name, level) or one.type,
+            known_type(commit, one.name, level) or one.type,
             visibility=level,
             provenance="inferred",
             source=Citation(item, one.line, one.name) if item else None,
@@ -106,73 +100,18 @@ def store_found(commit: Commit, found: Found, level: Visibility, item: str | Non
     return batch.write()
 
 
-def _known_type(commit: Commit, name: str, level: Visibility) -> str | None:
-    """A model's other word for the type must not make a twin, and so an ambiguous name."""
-    view = msgspec.structs.replace(commit.view, audience=level)
-    rows = view.db.execute(
-        f"""
-        SELECT DISTINCT type FROM entity_names CROSS JOIN entities ON id = entity_id
-        WHERE folded = :name AND project_id = :project AND provenance != 'derived'
-          AND {view.row_visible("entities")}
-        """,
-        {"name": name_key(name), "project": commit.project.slug},
-    ).fetchall()
-    return str(rows[0][0]) if len(rows) == 1 else None
-
-
 def stale_records(view: View) -> list[Stale]:
     """Return the extracted records that lost their source, and that nobody has built on."""
-    stale = _unbacked(view, "edges")
-    leaving = {each.id for each in stale}
-    for entity in _unbacked(view, "entities"):
-        held = view.db.execute(
-            """
-            WITH own (id) AS (SELECT id FROM entities WHERE uuid = :id)
-            SELECT uuid FROM edges
-            WHERE (source_id IN own OR target_id IN own) AND provenance != 'derived'
-            UNION ALL SELECT uuid FROM observations
-            WHERE entity_id IN own AND provenance != 'derived'
-            UNION ALL SELECT role FROM hyperedge_members WHERE entity_id IN own
-            """,
-            {"id": entity.id},
-        ).fetchall()
-        if all(uuid in leaving for (uuid,) in held):
-            stale.append(entity)
-    return stale
 
+    # Records come grouped by their document.
+    @lru_cache(maxsize=1)
+    def source(item: str) -> tuple[Span, int]:
+        sql = "SELECT body, visibility FROM knowledge_items WHERE id = :id"
+        body, visibility = view.db.execute(sql, {"id": item}).get or ("", "public")
+        return Span(masked(body), 1), LEVELS.index(visibility)
 
-def delete_stale(writer: Writer, stale: list[Stale]) -> None:
-    """Delete these records from the graph. Their events stay."""
-    commits: dict[tuple[str, Visibility], Commit] = {}
-    for each in stale:
-        fresh = Commit(writer, writer.projects.named(each.project))
-        commit = commits.setdefault((each.project, each.visibility), fresh)
-        commit.add(Delete(**writer.header(), target=each.id), each.visibility)
-    for commit in commits.values():
-        commit.write()
+    def is_backed(item: str, quote: str, level: Visibility) -> bool:
+        text, guard = source(item)
+        return guard <= LEVELS.index(level) and text.find(quote) is not None
 
-
-def _unbacked(view: View, table: str) -> list[Stale]:
-    rows = view.db.execute(
-        f"""
-        SELECT record.uuid, record.project_id, record.visibility, record.item_id, quote
-        FROM {table} AS record CROSS JOIN graph_quotes USING (uuid)
-        WHERE record.provenance = 'inferred' AND {view.row_in_scope("record")}
-          AND EXISTS (SELECT 1 FROM events WHERE subject = record.item_id AND stream = :stream)
-          AND NOT EXISTS (
-              SELECT 1 FROM events
-              WHERE subject = record.uuid AND event_json ->> 'op' IN ('update', 'merge')
-          )
-        ORDER BY record.item_id, record.uuid
-        """,
-        {"stream": STREAM},
-    )
-    stale, loaded, source, guard = [], None, Span("", 1), 0
-    for uuid, project, level, item, quote in list(rows):
-        if item != loaded:
-            sql = "SELECT body, visibility FROM knowledge_items WHERE id = :id"
-            body, visibility = view.db.execute(sql, {"id": item}).get or ("", "public")
-            loaded, source, guard = item, Span(masked(body), 1), LEVELS.index(visibility)
-        if guard > LEVELS.index(level) or not source.find(quote):
-            stale.append(Stale(uuid, project, level, item))
-    return stale
+    return find_stale(view, STREAM, is_backed)

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
 
 import apsw
 import msgspec
@@ -13,6 +12,7 @@ from cdp_index.knowledge.code.resolve import Resolver
 from cdp_index.knowledge.code.sources import GO_MODULE, list_sources, read_source
 from cdp_index.knowledge.code.symbols import digest, language_of
 from cdp_index.store.index.catch_up import Progress
+from cdp_index.store.index.changes import note_changed_code
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.lock import file_lock
@@ -99,7 +99,7 @@ def _reconcile(db: apsw.Connection, paths: list[str], layout: str, resolver: Res
             changed,
         )
         db.executemany("DELETE FROM code_files WHERE path = ?", [(path,) for path in gone])
-        _tell_graph(db, gone.union(each["path"] for each in changed))
+        note_changed_code(db, gone.union(each["path"] for each in changed))
         if not is_current:
             db.execute("DELETE FROM code_files")
         set_meta(db, "code_revision", REVISION)
@@ -112,7 +112,7 @@ def _store(db: apsw.Connection, file: FileRows, resolver: Resolver) -> None:
     if not file.is_parsed and not file.skipped:
         db.execute("UPDATE code_files SET stamp = :stamp WHERE path = :path", row)
         return
-    _tell_graph(db, [file.path])
+    note_changed_code(db, [file.path])
     num = db.execute(
         """
         DELETE FROM code_files WHERE path = :path;
@@ -132,10 +132,6 @@ def _store(db: apsw.Connection, file: FileRows, resolver: Resolver) -> None:
             for n, (module, name, line) in enumerate(file.imports)
         ],
     )
-
-
-def _tell_graph(db: apsw.Connection, paths: Iterable[str]) -> None:
-    db.executemany("INSERT OR IGNORE INTO graph_due VALUES ('code:' || ?)", [(p,) for p in paths])
 
 
 def _report(db: apsw.Connection, parsed: int, removed: int) -> CodeReport:

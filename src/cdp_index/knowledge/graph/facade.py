@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +20,7 @@ from cdp_index.knowledge.graph.drafts import (
     read_drafts,
     with_ends,
 )
+from cdp_index.knowledge.graph.finding import Similar
 from cdp_index.knowledge.graph.model import (
     Entity,
     Relationship,
@@ -37,11 +38,9 @@ from cdp_index.store.index.view import View
 from cdp_index.store.records.arguments import several
 from cdp_index.store.records.audiences import parse_level
 from cdp_index.store.records.json_lines import Source
+from cdp_index.store.records.results import Exported
 from cdp_index.store.repo.sections import Visibility
 from cdp_index.store.vectors.facade import Vectors
-
-if TYPE_CHECKING:
-    from cdp_index.answers.search.similar import Kind, Similar
 
 T = TypeVar("T")
 
@@ -49,8 +48,15 @@ T = TypeVar("T")
 class Graph(GraphQueries):
     """The knowledge graph. An entity is named by its id, its name, an alias or TYPE:NAME."""
 
-    def __init__(self, access: Access, vectors: Callable[[], Vectors]) -> None:
+    def __init__(
+        self,
+        access: Access,
+        vectors: Callable[[], Vectors],
+        search: Callable[..., Similar],
+        export: Callable[..., Exported],
+    ) -> None:
         self._access, self._vectors = access, vectors
+        self._search, self._export = search, export
 
     def refresh(self, progress: Progress | None = None) -> None:
         """Catch up now, as every other call does first. `progress` gets (stage, done, total)."""
@@ -235,7 +241,7 @@ class Graph(GraphQueries):
         like: str | None = None,
         types: Texts = (),
         limit: int = 10,
-    ) -> "Similar":
+    ) -> Similar:
         """Return the recorded entities nearest to `query`, or to the entity `like`."""
         return self._similar("entity", query, like, types, limit)
 
@@ -246,18 +252,21 @@ class Graph(GraphQueries):
         like: str | None = None,
         types: Texts = (),
         limit: int = 10,
-    ) -> "Similar":
+    ) -> Similar:
         """Return the recorded relationships nearest to `query`, or to the relationship `like`."""
         return self._similar("relationship", query, like, types, limit)
 
     def _similar(
-        self, kind: "Kind", query: str | None, like: str | None, types: Texts, limit: int
-    ) -> "Similar":
-        from cdp_index.answers.search.similar import similar
-
+        self,
+        kind: Literal["entity", "relationship"],
+        query: str | None,
+        like: str | None,
+        types: Texts,
+        limit: int,
+    ) -> Similar:
         vectors, wanted = self._vectors(), tuple(map(name_key, several(types)))
         return self._access.read(
-            lambda view: similar(
+            lambda view: self._search(
                 view, vectors, kind, query=query, like=like, types=wanted, limit=limit
             ),
             prepare=vectors.top_up,

@@ -26,6 +26,7 @@ from cdp_index.knowledge.graph.traversal import by_name
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
+from cdp_index.store.records.results import Mode
 from cdp_index.store.records.text import well_formed
 from cdp_index.store.repo.projects import Projects
 
@@ -241,3 +242,22 @@ def _index_name(table: str, name: str) -> str:
 def _hot_indexes(db: apsw.Connection) -> set[str]:
     rows = db.execute("SELECT name FROM sqlite_schema WHERE type = 'index' AND name GLOB 'hot_*'")
     return {name for (name,) in rows if re.fullmatch(r"hot_[a-z]+_[0-9a-f]{16}", name)}
+
+
+class SimilarMatch(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An entity or a relationship, and how well it fits."""
+
+    score: float
+    entity: Entity | None = None
+    relationship: Relationship | None = None
+
+
+class Similar(msgspec.Struct, frozen=True):
+    """Matches, best first. The other fields are those of a search."""
+
+    matches: list[SimilarMatch]
+    mode: Mode
+    pending: int
+    confident: bool
+    stale: bool
+    notice: str | None

@@ -14,10 +14,10 @@ from cdp_index.knowledge.graph.traversal import Neighborhood
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
 from cdp_index.store.records.arguments import output_path
+from cdp_index.store.records.results import Exported
 
 if TYPE_CHECKING:
     from cdp_index.knowledge.graph.formats import Drawable
-    from cdp_index.sharing.export import Exported
 
 Texts = str | Iterable[str]
 
@@ -29,6 +29,7 @@ class GraphQueries:
     """
 
     _access: Access
+    _export: Callable[..., Exported]
 
     def get_neighbors(
         self,
@@ -130,12 +131,10 @@ class GraphQueries:
         types: Texts = (),
         limit: int = finding.EXPORT_LIMIT,
         force: bool = False,
-    ) -> "Exported":
+    ) -> Exported:
         """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
-        from cdp_index.sharing.graph import export_graph
-
         file = output_path(path)
-        return export_graph(self._access, file, audience, format, types, limit=limit, force=force)
+        return self._export(self._access, file, audience, format, types, limit=limit, force=force)
 
     def render(self, result: "Drawable", format: str) -> str:
         """Return a query's answer as mermaid, dot, graphml or json."""

@@ -5,22 +5,20 @@ import time
 import apsw
 
 from cdp_index.errors import BusyError
+from cdp_index.knowledge.code.for_graph import any_source_moved
 from cdp_index.knowledge.memory.freshness import refresh_evidence
 from cdp_index.store.index.catch_up import Progress
+from cdp_index.store.index.changes import ANY_DROPPED, SEEN, layout_stamp
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.meta import get_meta, set_meta
-from cdp_index.store.index.stamps import moved
 from cdp_index.store.repo.root import Repository
-
-# A key of `meta`: the num of the last item that the graph has seen.
-SEEN = "graph_seen"
 
 
 def refresh_graph(db: apsw.Connection, patience: float | None = None) -> bool:
     """Bring the derived rows in step with the index, and say whether that was done in time."""
     is_due = db.execute(
-        """
-        SELECT EXISTS (SELECT 1 FROM dropped_items) OR EXISTS (SELECT 1 FROM graph_due)
+        f"""
+        SELECT {ANY_DROPPED} OR EXISTS (SELECT 1 FROM graph_due)
             OR (SELECT max(num) FROM knowledge_items) > :seen
         """,
         {"seen": int(get_meta(db, SEEN) or 0)},
@@ -64,13 +62,9 @@ def with_code(
 ) -> bool:
     """Refresh the code index too, if a source file, a folder or an ignore rule has changed."""
     # A new file shows in its folder's stamp, which the catch-up has just taken.
-    layout = db.execute(
-        "SELECT count(*) || ' ' || total(stamp % 1000000007) FROM files"
-        " WHERE role IN ('folder', 'rules', 'git rules', 'git index', 'settings')"
-    ).get
-    stamps = db.execute("SELECT path, stamp FROM code_files")
+    layout = layout_stamp(db)
     is_fresh = True
-    if moved(repo.root, stamps) or layout != get_meta(db, "graph_layout"):
+    if any_source_moved(repo, db) or layout != get_meta(db, "graph_layout"):
         from cdp_index.knowledge.code.indexing import update
 
         try:

@@ -2,12 +2,13 @@
 
 import msgspec
 
+from cdp_index.knowledge.documents.for_graph import JOIN_DOCUMENT
 from cdp_index.knowledge.documents.outline import Link, headings_and_links, html_links
 from cdp_index.knowledge.documents.targets import candidates
 from cdp_index.knowledge.graph.derived.facts import Facts, Node
 from cdp_index.knowledge.graph.derived.keys import Documents
 from cdp_index.store.index.items import as_json, stable_id
-from cdp_index.store.index.kinds import KINDS
+from cdp_index.store.index.kinds import DOCUMENT, KINDS
 from cdp_index.store.index.view import View
 from cdp_index.store.records.audiences import readable_by
 
@@ -62,7 +63,7 @@ def follow_links(view: View, num: int) -> Linked:
     """Return a document's body and links. Any other item has neither."""
     row = view.db.execute(
         "SELECT id, path, body, frontmatter_json FROM knowledge_items"
-        " CROSS JOIN documents ON item_id = id WHERE num = :num",
+        f" CROSS {JOIN_DOCUMENT} WHERE num = :num",
         {"num": num},
     ).get
     if row is None:
@@ -103,7 +104,7 @@ def backlinks(view: View, num: int, limit: int) -> Backlinks:
     rows = view.db.execute(
         f"""
         SELECT item.id, coalesce(item.title, substr(item.body, 1, 200)) AS name, source.type,
-            iif(item.kind = 'document', item.path, NULL), json_group_array(relation_type),
+            iif(item.kind = :document, item.path, NULL), json_group_array(relation_type),
             count(*) OVER ()
         FROM entities AS target
         CROSS JOIN edges ON target_id = target.id
@@ -113,7 +114,7 @@ def backlinks(view: View, num: int, limit: int) -> Backlinks:
           AND {view.row_visible("edges")} AND {view.visible("item")}
         GROUP BY source.id ORDER BY name COLLATE NOCASE, item.id LIMIT :limit
         """,
-        {"num": num, "limit": limit},
+        {"num": num, "limit": limit, "document": DOCUMENT.name},
     )
     found = list(rows)
     return Backlinks(

@@ -8,9 +8,15 @@ import apsw
 
 from cdp_index.knowledge.graph.derived.facts import Facts, Target
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.records.text import double_quoted
 
 _WORD = re.compile(r"[^\W_]+")
+
+
+def note_kinds() -> str:
+    """Return, as an SQL list, the kinds of item whose text the graph reads."""
+    return kinds_sql(lambda kind: kind.is_note)
 
 
 def any_names(db: apsw.Connection) -> bool:
@@ -54,10 +60,10 @@ def update_names(db: apsw.Connection, uuids: Sequence[str]) -> None:
     has_text = "SELECT 1 FROM entities WHERE type IN ('document', 'decision', 'memory') LIMIT 1"
     if db.execute(has_text).get:
         db.executemany(
-            """
+            f"""
             INSERT OR IGNORE INTO graph_due SELECT id FROM knowledge_items_fts
             CROSS JOIN knowledge_items ON num = knowledge_items_fts.rowid
-            WHERE knowledge_items_fts MATCH ? AND kind IN ('document', 'memory')
+            WHERE knowledge_items_fts MATCH ? AND kind IN {note_kinds()}
             """,
             [(double_quoted(row[2].replace("\0", " ")),) for row in new - old],
         )

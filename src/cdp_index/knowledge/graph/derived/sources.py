@@ -8,6 +8,8 @@ from typing import Any
 import apsw
 import msgspec
 
+from cdp_index.knowledge.code.for_graph import parsed_files
+from cdp_index.knowledge.documents.for_graph import HAS_LOCAL_LINK, JOIN_DOCUMENT, JOIN_LOCAL_LINKS
 from cdp_index.knowledge.graph.derived.documents import (
     Link,
     Page,
@@ -17,22 +19,25 @@ from cdp_index.knowledge.graph.derived.documents import (
 )
 from cdp_index.knowledge.graph.derived.facts import Facts, Node, Target
 from cdp_index.knowledge.graph.derived.keys import Documents, keys_of
-from cdp_index.knowledge.graph.derived.mentions import any_names, read_mentions
+from cdp_index.knowledge.graph.derived.mentions import any_names, note_kinds, read_mentions
 from cdp_index.knowledge.graph.rows import LISTED, bound
+from cdp_index.knowledge.memory.for_graph import evidence_rows
+from cdp_index.store.index.changes import CODE_PREFIX
 from cdp_index.store.index.items import as_json, stable_id
+from cdp_index.store.index.kinds import ENTITY, kind_of, kinds_sql
 from cdp_index.store.index.view import may_leave
 from cdp_index.store.records.audiences import strictest
 from cdp_index.store.records.text import shortened
 
-# How the id of a source file starts in `graph_due`.
-CODE = "code:"
 _NAME_CHARS = 80
-# True of an `item` that can have an entity. Entities and edges are read by their visibility alone,
-# so no held-back item may shape one.
-IN_GRAPH = f"+item.kind IN ('document', 'memory', 'feedback', 'entity') AND {may_leave('item')}"
-_LOCAL_LINK = (
-    "(links.kind = 'wikilink' OR links.target NOT GLOB 'http*://*' AND target NOT GLOB '#*')"
-)
+
+
+def in_graph() -> str:
+    """Return SQL that is true of an `item` that can have an entity.
+
+    Entities and edges are read by their visibility alone, so no held-back item may shape one.
+    """
+    return f"+item.kind IN {kinds_sql(lambda kind: kind.is_in_graph)} AND {may_leave('item')}"
 
 
 def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, bool]]:
@@ -42,15 +47,15 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
         SELECT id, project_id, kind, type, status, visibility, path, line, occurred_at, title, body,
             frontmatter_json,
             superseded_by IS NOT NULL OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
-                OR EXISTS (SELECT 1 FROM links WHERE item_num = num AND {_LOCAL_LINK})
-        FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
-        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {IN_GRAPH} ORDER BY num
+                OR {HAS_LOCAL_LINK}
+        FROM knowledge_items AS item LEFT {JOIN_DOCUMENT}
+        WHERE id {LISTED} AND +kind IN {note_kinds()} AND {in_graph()} ORDER BY num
         """,
         bound(ids),
     )
     for uuid, project, kind, type, status, level, path, line, at, title, body, fields, says in rows:
         about = _properties(type, status)
-        if kind == "memory":
+        if kind_of(kind).is_statement:
             name = title or _name_for(body)
             yield Node(uuid, project, name, kind, level, uuid, path, line, at or "", about), True
             continue
@@ -66,20 +71,26 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
 
 def read_facts(db: apsw.Connection, sources: Sequence[str]) -> Iterator[Facts]:
     """Yield what each of `sources` says, if it is still there."""
-    yield from _items(db, [each for each in sources if not each.startswith(CODE)])
-    yield from _code(db, [each.removeprefix(CODE) for each in sources if each.startswith(CODE)])
+    yield from _items(db, [each for each in sources if not each.startswith(CODE_PREFIX)])
+    yield from _code(
+        db, [each.removeprefix(CODE_PREFIX) for each in sources if each.startswith(CODE_PREFIX)]
+    )
 
 
 def node_of(source: str) -> str:
     """Return the id of the entity at which a source's edges start."""
-    return stable_id("file", source.removeprefix(CODE)) if source.startswith(CODE) else source
+    return (
+        stable_id("file", source.removeprefix(CODE_PREFIX))
+        if source.startswith(CODE_PREFIX)
+        else source
+    )
 
 
 def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
     links: dict[str, list[Link]] = defaultdict(list)
     for uuid, *link in db.execute(
         "SELECT id, links.kind, target, coalesce(label, ''), links.line FROM knowledge_items"
-        f" CROSS JOIN links ON item_num = num WHERE id {LISTED} AND {_LOCAL_LINK}"
+        f" {JOIN_LOCAL_LINKS} WHERE id {LISTED}"
         " ORDER BY num, ordinal",
         bound(ids),
     ):
@@ -89,8 +100,8 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
         SELECT id, project_id, kind, visibility, path, line, occurred_at, title, body, payload_json,
             (SELECT group_concat(tag, char(0)) FROM item_tags WHERE item_num = num),
             header, frontmatter_json, superseded_by
-        FROM knowledge_items AS item LEFT JOIN documents ON item_id = id
-        WHERE id {LISTED} AND +kind IN ('document', 'memory') AND {IN_GRAPH} ORDER BY num
+        FROM knowledge_items AS item LEFT {JOIN_DOCUMENT}
+        WHERE id {LISTED} AND +kind IN {note_kinds()} AND {in_graph()} ORDER BY num
         """,
         bound(ids),
     )
@@ -99,16 +110,16 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
         header, fields, successor = rest
         facts = Facts(uuid, Node(uuid, project, "", kind, level, uuid, path, line, at or ""))
         if tags:
-            tag_line = line if kind == "memory" else field_line(header, "tags?")
+            tag_line = line if kind_of(kind).is_statement else field_line(header, "tags?")
             for tag in tags.split("\0"):
                 facts.relate("tagged", facts.shared("tag", tag, tag_line), tag_line)
-        if kind == "memory":
+        if kind_of(kind).is_statement:
             _read_atom(db, facts, msgspec.json.decode(payload), documents)
         else:
             metadata = msgspec.json.decode(fields)
             page = Page(path, header, metadata, body, line, successor, links[uuid])
             read_page(facts, page, documents)
-        if has_names and kind == "memory":
+        if has_names and kind_of(kind).is_statement:
             read_mentions(db, facts, f"{title or ''}.\n{body}", None)
         elif has_names:
             read_mentions(db, facts, body, line)
@@ -122,13 +133,8 @@ def _read_atom(
     for older in payload.get("supersedes", ()):
         if target := _item(db, facts, older):
             facts.relate("supersedes", target, line)
-    evidence = db.execute(
-        "SELECT kind, target, relation, path, symbol FROM atom_evidence"
-        " WHERE item_id = ? ORDER BY ordinal",
-        (facts.source,),
-    )
     # An atom's evidence is internal, even when the atom is public.
-    for kind, cited, relation, path, symbol in evidence:
+    for kind, cited, relation, path, symbol in evidence_rows(db, facts.source):
         if kind == "item":
             targets = [_item(db, facts, cited)]
         elif not path:
@@ -148,13 +154,13 @@ def _item(db: apsw.Connection, facts: Facts, uuid: str) -> Target | None:
     facts.wants.add(f"item:{uuid}")
     row = db.execute(
         "SELECT kind, visibility, project_id, coalesce(nullif(body, ''), title, id)"
-        f" FROM knowledge_items AS item WHERE id = ? AND {IN_GRAPH}",
+        f" FROM knowledge_items AS item WHERE id = ? AND {in_graph()}",
         (uuid,),
     ).fetchone()
     if row is None:
         return None
     kind, level, project, text = row
-    if kind in ("document", "memory", "entity"):
+    if kind_of(kind).is_note or kind == ENTITY.name:
         return Target(uuid, level)
     atom = facts.node
     level = strictest(level, atom.visibility, "internal")
@@ -163,26 +169,11 @@ def _item(db: apsw.Connection, facts: Facts, uuid: str) -> Target | None:
 
 
 def _code(db: apsw.Connection, paths: Sequence[str]) -> Iterator[Facts]:
-    rows = db.execute(
-        f"""
-        SELECT num, path, (
-            SELECT id FROM projects
-            WHERE path = '' OR substr(code_files.path, 1, length(path) + 1) = path || '/'
-            ORDER BY length(path) DESC LIMIT 1
-        )
-        FROM code_files WHERE path {LISTED} AND skipped IS NULL ORDER BY path
-        """,
-        bound(paths),
-    )
-    for num, path, project in rows:
+    for path, project, imported in parsed_files(db, paths):
         node = Node(stable_id("file", path), project, path, "file", "internal", None, path, 1)
-        facts = Facts(CODE + path, node)
+        facts = Facts(CODE_PREFIX + path, node)
         facts.claim(node)
-        for target, line in db.execute(
-            "SELECT target, line FROM code_imports"
-            " WHERE file_num = ? AND target IS NOT NULL ORDER BY ordinal",
-            (num,),
-        ):
+        for target, line in imported:
             facts.relate("imports", facts.shared("file", target, line), line)
         yield facts
 

@@ -8,14 +8,15 @@ from collections.abc import Sequence
 
 import apsw
 
-from cdp_index.knowledge.graph.derived.freshness import SEEN
 from cdp_index.knowledge.graph.derived.mentions import any_names, update_names
-from cdp_index.knowledge.graph.derived.sources import IN_GRAPH, read_facts, read_nodes
+from cdp_index.knowledge.graph.derived.sources import in_graph, read_facts, read_nodes
 from cdp_index.knowledge.graph.derived.store import put_facts, put_nodes
+from cdp_index.store.index.changes import SEEN, take_dropped
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.meta import get_meta, set_meta
 
+# Sources in one transaction: few enough that other writers barely wait.
 _BATCH = 5000
 
 
@@ -36,11 +37,7 @@ def update(db: apsw.Connection, deadline: float | None) -> bool:
 
 
 def _follow_dropped(db: apsw.Connection) -> int:
-    rows = db.execute(
-        "DELETE FROM dropped_items WHERE id IN (SELECT id FROM dropped_items LIMIT ?) RETURNING id",
-        (_BATCH,),
-    )
-    if ids := [uuid for (uuid,) in rows]:
+    if ids := take_dropped(db, _BATCH):
         # What they said goes now, with the links into any that changed its level.
         db.execute(
             """
@@ -63,7 +60,7 @@ def _follow_added(db: apsw.Connection) -> int:
     if newest <= seen:
         return 0
     found = db.execute(
-        f"SELECT num, id FROM knowledge_items AS item WHERE num > ? AND {IN_GRAPH}"
+        f"SELECT num, id FROM knowledge_items AS item WHERE num > ? AND {in_graph()}"
         " ORDER BY num LIMIT ?",
         (seen, _BATCH),
     )
