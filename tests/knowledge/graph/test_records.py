@@ -22,11 +22,7 @@ def graph(kb):
 
 
 def files(repo):
-    return sorted(
-        path
-        for path in repo.path.rglob("*.ndjson")
-        if "spare" not in str(path.relative_to(repo.path))
-    )
+    return sorted(path for path in repo.path.rglob("*.ndjson") if path.parent.name != "XX")
 
 
 def links(graph, entity=None):

@@ -8,19 +8,8 @@ import apsw
 SEEN = "graph_seen"
 # How the id of a source file starts in `graph_due`.
 CODE_PREFIX = "code:"
-ANY_DROPPED = "EXISTS (SELECT 1 FROM dropped_items)"
 # Stamps are reduced by this prime, so that their sum is exact as a float.
 _STAMP_MODULUS = 1_000_000_007
-
-
-def take_dropped(db: apsw.Connection, most: int) -> list[str]:
-    """Remove from their queue, and return, the ids of items that were replaced or deleted."""
-    rows = db.execute(
-        "DELETE FROM dropped_items WHERE id IN (SELECT id FROM dropped_items LIMIT :most)"
-        " RETURNING id",
-        {"most": most},
-    )
-    return [uuid for (uuid,) in rows]
 
 
 def note_changed_code(db: apsw.Connection, paths: Iterable[str]) -> None:

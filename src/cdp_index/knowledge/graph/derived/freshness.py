@@ -8,7 +8,7 @@ from cdp_index.errors import BusyError
 from cdp_index.knowledge.code.for_graph import any_source_moved
 from cdp_index.knowledge.memory.freshness import refresh_evidence
 from cdp_index.store.index.catch_up import Progress
-from cdp_index.store.index.changes import ANY_DROPPED, SEEN, layout_stamp
+from cdp_index.store.index.changes import SEEN, layout_stamp
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.meta import get_meta, set_meta
 from cdp_index.store.repo.root import Repository
@@ -18,7 +18,7 @@ def refresh_graph(db: apsw.Connection, patience: float | None = None) -> bool:
     """Bring the derived rows in step with the index, and say whether that was done in time."""
     is_due = db.execute(
         f"""
-        SELECT {ANY_DROPPED} OR EXISTS (SELECT 1 FROM graph_due)
+        SELECT EXISTS (SELECT 1 FROM dropped_items) OR EXISTS (SELECT 1 FROM graph_due)
             OR (SELECT max(num) FROM knowledge_items) > :seen
         """,
         {"seen": int(get_meta(db, SEEN) or 0)},

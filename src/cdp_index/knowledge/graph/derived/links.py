@@ -1,8 +1,8 @@
 """Where a document's links lead, what leads to an item, and what most leads to."""
 
+from cdp_index.knowledge.documents.stored import frontmatter_of
 import msgspec
 
-from cdp_index.knowledge.documents.for_graph import JOIN_DOCUMENT
 from cdp_index.knowledge.documents.outline import Link, headings_and_links, html_links
 from cdp_index.knowledge.documents.targets import candidates
 from cdp_index.knowledge.graph.derived.facts import Facts, Node
@@ -62,11 +62,11 @@ class Hub(msgspec.Struct, frozen=True):
 def follow_links(view: View, num: int) -> Linked:
     """Return a document's body and links. Any other item has neither."""
     row = view.db.execute(
-        "SELECT id, path, body, frontmatter_json FROM knowledge_items"
-        f" CROSS {JOIN_DOCUMENT} WHERE num = :num",
+        f"SELECT id, path, body, {frontmatter_of('item')} FROM knowledge_items AS item"
+        " WHERE num = :num",
         {"num": num},
     ).get
-    if row is None:
+    if row is None or row[-1] is None:
         return Linked("", [])
     uuid, path, body, frontmatter = row
     metadata, documents = msgspec.json.decode(frontmatter), Documents(view.db)

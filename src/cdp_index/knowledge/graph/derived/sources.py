@@ -1,5 +1,7 @@
 """Reading documents, atoms and source files out of the index, as nodes and facts."""
 
+from cdp_index.knowledge.documents import stored
+from cdp_index.knowledge.memory.lookups import evidence_of
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -9,7 +11,6 @@ import apsw
 import msgspec
 
 from cdp_index.knowledge.code.for_graph import parsed_files
-from cdp_index.knowledge.documents.for_graph import HAS_LOCAL_LINK, JOIN_DOCUMENT, JOIN_LOCAL_LINKS
 from cdp_index.knowledge.graph.derived.documents import (
     Link,
     Page,
@@ -21,7 +22,6 @@ from cdp_index.knowledge.graph.derived.facts import Facts, Node, Target
 from cdp_index.knowledge.graph.derived.keys import Documents, keys_of
 from cdp_index.knowledge.graph.derived.mentions import any_names, note_kinds, read_mentions
 from cdp_index.knowledge.graph.rows import LISTED, bound
-from cdp_index.knowledge.memory.for_graph import evidence_rows
 from cdp_index.store.index.changes import CODE_PREFIX
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import ENTITY, kind_of, kinds_sql
@@ -45,10 +45,11 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
     rows = db.execute(
         f"""
         SELECT id, project_id, kind, type, status, visibility, path, line, occurred_at, title, body,
-            frontmatter_json,
-            superseded_by IS NOT NULL OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
-                OR {HAS_LOCAL_LINK}
-        FROM knowledge_items AS item LEFT {JOIN_DOCUMENT}
+            {stored.frontmatter_of("item")},
+            {stored.successor_of("item")} IS NOT NULL
+                OR EXISTS (SELECT 1 FROM item_tags WHERE item_num = num)
+                OR {stored.has_local_link("item")}
+        FROM knowledge_items AS item
         WHERE id {LISTED} AND +kind IN {note_kinds()} AND {in_graph()} ORDER BY num
         """,
         bound(ids),
@@ -79,28 +80,21 @@ def read_facts(db: apsw.Connection, sources: Sequence[str]) -> Iterator[Facts]:
 
 def node_of(source: str) -> str:
     """Return the id of the entity at which a source's edges start."""
-    return (
-        stable_id("file", source.removeprefix(CODE_PREFIX))
-        if source.startswith(CODE_PREFIX)
-        else source
-    )
+    path = source.removeprefix(CODE_PREFIX)
+    return source if path == source else stable_id("file", path)
 
 
 def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
     links: dict[str, list[Link]] = defaultdict(list)
-    for uuid, *link in db.execute(
-        "SELECT id, links.kind, target, coalesce(label, ''), links.line FROM knowledge_items"
-        f" {JOIN_LOCAL_LINKS} WHERE id {LISTED}"
-        " ORDER BY num, ordinal",
-        bound(ids),
-    ):
+    for uuid, *link in stored.local_links(db, ids):
         links[uuid].append(Link(*link))
     rows = db.execute(
         f"""
         SELECT id, project_id, kind, visibility, path, line, occurred_at, title, body, payload_json,
             (SELECT group_concat(tag, char(0)) FROM item_tags WHERE item_num = num),
-            header, frontmatter_json, superseded_by
-        FROM knowledge_items AS item LEFT {JOIN_DOCUMENT}
+            {stored.header_of("item")}, {stored.frontmatter_of("item")},
+            {stored.successor_of("item")}
+        FROM knowledge_items AS item
         WHERE id {LISTED} AND +kind IN {note_kinds()} AND {in_graph()} ORDER BY num
         """,
         bound(ids),
@@ -134,7 +128,7 @@ def _read_atom(
         if target := _item(db, facts, older):
             facts.relate("supersedes", target, line)
     # An atom's evidence is internal, even when the atom is public.
-    for kind, cited, relation, path, symbol in evidence_rows(db, facts.source):
+    for kind, cited, relation, path, symbol in evidence_of(db, facts.source):
         if kind == "item":
             targets = [_item(db, facts, cited)]
         elif not path:

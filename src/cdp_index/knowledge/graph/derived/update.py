@@ -11,7 +11,7 @@ import apsw
 from cdp_index.knowledge.graph.derived.mentions import any_names, update_names
 from cdp_index.knowledge.graph.derived.sources import in_graph, read_facts, read_nodes
 from cdp_index.knowledge.graph.derived.store import put_facts, put_nodes
-from cdp_index.store.index.changes import SEEN, take_dropped
+from cdp_index.store.index.changes import SEEN
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.meta import get_meta, set_meta
@@ -37,7 +37,11 @@ def update(db: apsw.Connection, deadline: float | None) -> bool:
 
 
 def _follow_dropped(db: apsw.Connection) -> int:
-    if ids := take_dropped(db, _BATCH):
+    rows = db.execute(
+        "DELETE FROM dropped_items WHERE id IN (SELECT id FROM dropped_items LIMIT ?) RETURNING id",
+        (_BATCH,),
+    )
+    if ids := [uuid for (uuid,) in rows]:
         # What they said goes now, with the links into any that changed its level.
         db.execute(
             """
