@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -261,6 +261,7 @@ class KnowledgeBase:
     @cached_property
     def graph(self) -> "Graph":
         """Entities and relationships, recorded and derived."""
+        from cdp_index.answers.search.similar import similar
         from cdp_index.knowledge.graph.facade import Graph
 
         if isinstance(self._retrieval, WordsOnly):
@@ -269,17 +270,24 @@ class KnowledgeBase:
                 "Read the repository itself, or share a `cdp-index graph export`.",
             )
         access = self._access.deriving(partial(with_code, self._index))
-        return Graph(access, self._vectors)
+
+        def export(*args: Any, **options: Any) -> "Exported":
+            from cdp_index.sharing.graph import export_graph
+
+            return export_graph(*args, **options)
+
+        return Graph(access, self._vectors, similar, export)
 
     @cached_property
     def ai(self) -> "Ai":
         """Answers, extraction and proposals from a language model, once one is configured."""
         from cdp_index.answers.ai.facade import Ai
+        from cdp_index.providers.chat import make_chat_model
 
         def search(access: Access, query: str) -> SearchResult:
             return KnowledgeBase(access, self._retrieval).search(query)
 
-        return Ai(self._access, self.trust, search, self._peers())
+        return Ai(self._access, partial(make_chat_model, trust=self.trust), search, self._peers())
 
     def scoped(self, project: str | None = None, *, all_projects: bool = False) -> "KnowledgeBase":
         """Return the same knowledge base as another project sees it. Close only the original.

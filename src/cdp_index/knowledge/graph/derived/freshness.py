@@ -17,7 +17,7 @@ from cdp_index.store.repo.root import Repository
 def refresh_graph(db: apsw.Connection, patience: float | None = None) -> bool:
     """Bring the derived rows in step with the index, and say whether that was done in time."""
     is_due = db.execute(
-        f"""
+        """
         SELECT EXISTS (SELECT 1 FROM dropped_items) OR EXISTS (SELECT 1 FROM graph_due)
             OR (SELECT max(num) FROM knowledge_items) > :seen
         """,

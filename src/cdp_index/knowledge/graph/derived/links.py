@@ -1,9 +1,9 @@
 """Where a document's links lead, what leads to an item, and what most leads to."""
 
-from cdp_index.knowledge.documents.stored import frontmatter_of
 import msgspec
 
 from cdp_index.knowledge.documents.outline import Link, headings_and_links, html_links
+from cdp_index.knowledge.documents.stored import frontmatter_of
 from cdp_index.knowledge.documents.targets import candidates
 from cdp_index.knowledge.graph.derived.facts import Facts, Node
 from cdp_index.knowledge.graph.derived.keys import Documents

@@ -1,7 +1,5 @@
 """Reading documents, atoms and source files out of the index, as nodes and facts."""
 
-from cdp_index.knowledge.documents import stored
-from cdp_index.knowledge.memory.lookups import evidence_of
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,6 +9,7 @@ import apsw
 import msgspec
 
 from cdp_index.knowledge.code.for_graph import parsed_files
+from cdp_index.knowledge.documents import stored
 from cdp_index.knowledge.graph.derived.documents import (
     Link,
     Page,
@@ -22,6 +21,7 @@ from cdp_index.knowledge.graph.derived.facts import Facts, Node, Target
 from cdp_index.knowledge.graph.derived.keys import Documents, keys_of
 from cdp_index.knowledge.graph.derived.mentions import any_names, note_kinds, read_mentions
 from cdp_index.knowledge.graph.rows import LISTED, bound
+from cdp_index.knowledge.memory.lookups import evidence_of
 from cdp_index.store.index.changes import CODE_PREFIX
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import ENTITY, kind_of, kinds_sql
