@@ -10,12 +10,11 @@ import msgspec
 
 from cdp_index.sharing.projection import BATCH, Row, Unit
 from cdp_index.sharing.tables import ITEMS, PARTS
-from cdp_index.store.index.database import migrate, transaction
+from cdp_index.store.index.database import MIGRATIONS, migrate, transaction
 from cdp_index.store.index.exported import APPLICATION_ID, AUDIENCE_KEY
 from cdp_index.store.index.items import Item, Passage, put_items
 from cdp_index.store.index.kinds import WORD_INDEXES
 from cdp_index.store.index.meta import set_meta
-from cdp_index.store.index.store import MIGRATIONS
 from cdp_index.store.records.batching import batched
 
 # Required columns that the projection withholds.

@@ -11,7 +11,7 @@ from cdp_index.knowledge.documents.formats import MARKDOWN_SUFFIXES
 from cdp_index.sharing.database import write_database
 from cdp_index.sharing.formats import write_csv, write_ndjson
 from cdp_index.sharing.output import generate
-from cdp_index.sharing.projection import ALL_KINDS, METRIC, Unit, project
+from cdp_index.sharing.projection import METRIC, Unit, project, shared_kinds
 from cdp_index.sharing.tables import ITEMS, OBSERVATIONS
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
@@ -43,7 +43,7 @@ def export(
     force: bool,
 ) -> Exported:
     """Write what `audience` may read to `file`."""
-    access, kinds = outward(access, audience), kinds or ALL_KINDS
+    access, kinds = outward(access, audience), kinds or shared_kinds()
     if file.suffix.lower() in MARKDOWN_SUFFIXES:
         raise UsageError("An export is not Markdown.", "`cdp-index report` writes Markdown.")
     format = chosen_format(file, format, _SUFFIXES)

@@ -7,21 +7,20 @@ from typing import Any
 
 import msgspec
 
-from cdp_index.sharing.projection import METRIC, Row, Unit
+from cdp_index.sharing.projection import METRIC, Row, Unit, shared_kinds
 from cdp_index.sharing.tables import ITEMS, OBSERVATIONS, TABLES, Table
+from cdp_index.store.index.kinds import FEEDBACK, MEMORY
 from cdp_index.store.records.inert import csv_cell
 
 _COMMON = ("id", "kind", "project_id", "visibility")
 _ITEM = ("type", "status", "occurred_at", "title", "body", "tags", "path")
+# The kinds with columns of their own. Any other has an item's.
 _COLUMNS = {
-    "document": _ITEM,
-    "memory": (*_ITEM, "key", "provenance", "confidence", "created_by", "reasoning"),
-    "feedback": (
+    MEMORY.name: (*_ITEM, "key", "provenance", "confidence", "created_by", "reasoning"),
+    FEEDBACK.name: (
         *_ITEM, "external_id", "rating", "area", "sentiment", "severity", "triage_status", "note",
         "answers",
     ),
-    "code": _ITEM,
-    "commit": _ITEM,
     METRIC: (
         "metric_name", "period_start", "period_end", "numeric_value", "text_value", "unit",
         "dimensions_json", "additive", "time_zone",
@@ -44,7 +43,8 @@ def write_ndjson(file: Path, units: Iterable[Unit]) -> None:
 
 def write_csv(file: Path, units: Iterable[Unit], kinds: Iterable[str]) -> None:
     """Write a row for each item and observation, with the columns that these `kinds` have."""
-    own = (name for kind, names in _COLUMNS.items() if kind in kinds for name in names)
+    chosen = (kind for kind in shared_kinds() if kind in kinds)
+    own = (name for kind in chosen for name in _COLUMNS.get(kind, _ITEM))
     columns = list(dict.fromkeys([*_COMMON, *own]))
     # Without the byte order mark, Excel reads the file in the local code page.
     with file.open("w", encoding="utf-8-sig", newline="") as output:

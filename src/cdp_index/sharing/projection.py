@@ -1,14 +1,17 @@
 """The one projection of the index for an audience, as units that every way out is made from."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from cdp_index.errors import BusyError, UsageError
-from cdp_index.sharing.tables import ITEMS, KINDS, OBSERVATIONS, PARTS, PROJECTS, SOURCES, Table
+from cdp_index.sharing.tables import ITEMS, OBSERVATIONS, PARTS, PROJECTS, SOURCES, Table
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import kinds_sql, kinds_where
 from cdp_index.store.index.view import View
 from cdp_index.store.records.audiences import is_tracked
 from cdp_index.store.records.batching import batched
@@ -17,7 +20,6 @@ from cdp_index.store.repo.projects import ROOT_SLUG, Projects
 Row = dict[str, Any]
 # What `kinds` calls observations.
 METRIC = "metric"
-ALL_KINDS = (*KINDS, METRIC)
 BATCH = 1000
 
 
@@ -35,7 +37,12 @@ class Unit(msgspec.Struct, frozen=True, gc=False):
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:32]
 
 
-def project(view: View, projects: Projects, kinds: Sequence[str] = ALL_KINDS) -> Iterator[Unit]:
+def shared_kinds() -> tuple[str, ...]:
+    """Return the kinds that may leave the index, observations among them."""
+    return (*kinds_where(lambda kind: kind.may_leave), METRIC)
+
+
+def project(view: View, projects: Projects, kinds: Sequence[str] | None = None) -> Iterator[Unit]:
     """Return the units that `view` may read: projects, sources, items, then observations.
 
     Each group is in order of id, and a unit comes after the project and source that it names.
@@ -45,8 +52,10 @@ def project(view: View, projects: Projects, kinds: Sequence[str] = ALL_KINDS) ->
         raise UsageError(
             f"Nothing {view.audience} leaves the index.", "Give the audience public or internal."
         )
-    if unknown := sorted(set(kinds) - set(ALL_KINDS)):
-        raise UsageError(f"There is no kind {unknown[0]!r}.", f"Use: {', '.join(ALL_KINDS)}.")
+    allowed = shared_kinds()
+    kinds = allowed if kinds is None else kinds
+    if unknown := sorted(set(kinds) - set(allowed)):
+        raise UsageError(f"There is no kind {unknown[0]!r}.", f"Use: {', '.join(allowed)}.")
     if view.stale:
         raise BusyError("The index is still being updated.", "Try again shortly.")
     return _Projection(view, projects.root.settings.title or ROOT_SLUG, kinds).units()
@@ -103,6 +112,7 @@ class _Projection:
     def _execute(self, sql: str, **more: str) -> Iterator[Any]:
         sql = sql.replace("{visible}", self._view.visible("other"))
         sql = sql.replace("{at_level}", self._view.row_visible("other"))
+        sql = re.sub(r"\{(is_\w+)\}", lambda trait: kinds_sql(attrgetter(trait[1])), sql)
         return self._view.db.execute(sql, self._params | more)
 
 
@@ -110,7 +120,7 @@ def _successors(view: View) -> str:
     """List the readable documents that supersede another. No index has paths, so ask only once."""
     sql = f"""
         SELECT json_group_array(path) FROM knowledge_items AS item
-        WHERE kind = 'document' AND {view.visible("item")}
+        WHERE kind IN {kinds_sql(lambda kind: kind.is_prose)} AND {view.visible("item")}
             AND path IN (SELECT superseded_by FROM documents WHERE superseded_by IS NOT NULL)
     """
     paths: str = view.db.execute(sql).get

@@ -12,14 +12,15 @@ from cdp_index.sharing.export import Exported, counted, outward
 from cdp_index.sharing.output import generate
 from cdp_index.sharing.projection import METRIC, project
 from cdp_index.store.index.access import Access
+from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY, kind_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.moments import Moment, read_moment
 
 # Each subject's section, and the kinds that it reads.
 SUBJECTS = {
-    "feedback": (sections.feedback, ("feedback",)),
+    "feedback": (sections.feedback, (FEEDBACK.name,)),
     "analytics": (sections.analytics, (METRIC,)),
-    "decisions": (sections.decisions, ("document", "memory")),
+    "decisions": (sections.decisions, (DOCUMENT.name, MEMORY.name)),
 }
 
 
@@ -48,7 +49,7 @@ def report(
         units = (
             unit
             for unit in project(view, access.index.projects(view.db), kinds)
-            if unit.row.get("kind") not in ("document", "memory") or unit.row["type"] == "decision"
+            if not kind_of(unit.row.get("kind", METRIC)).is_note or unit.row["type"] == "decision"
         )
         blocks = [
             f"{GENERATED_MARK} Edits will be lost. -->",

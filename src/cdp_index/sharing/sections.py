@@ -5,8 +5,10 @@ from datetime import date, timedelta
 from typing import Any
 
 from cdp_index.knowledge.analytics.trends import trends
+from cdp_index.knowledge.documents.stored import successor_of
 from cdp_index.knowledge.memory.atoms import read_atoms
 from cdp_index.knowledge.memory.disputes import open_disputes
+from cdp_index.store.index.kinds import DOCUMENT, MEMORY, Kind
 from cdp_index.store.index.view import View
 from cdp_index.store.records.inert import markdown_text
 from cdp_index.store.records.text import shortened
@@ -97,19 +99,19 @@ def analytics(view: View, since: str) -> Iterator[str]:
 def decisions(view: View, since: str) -> Iterator[str]:
     """List decision records, remembered decisions, and the disputes among those."""
 
-    def rows(kind: str) -> list[Any]:
+    def rows(kind: Kind) -> list[Any]:
         return view.db.execute(
-            """
-            SELECT item.id, title, status, substr(occurred_at, 1, 10), path, superseded_by
-            FROM knowledge_items AS item LEFT JOIN documents ON item_id = item.id
+            f"""
+            SELECT item.id, title, status, substr(occurred_at, 1, 10), path, {successor_of("item")}
+            FROM knowledge_items AS item
             WHERE kind = :kind AND coalesce(occurred_at, '') >= :since
-            ORDER BY iif(kind = 'document', path, ''), occurred_at DESC, item.id
+            ORDER BY iif(:is_file, path, ''), occurred_at DESC, item.id
             """,
-            {"kind": kind, "since": since},
+            {"kind": kind.name, "is_file": kind.is_file, "since": since},
         ).fetchall()
 
     yield "## Decisions"
-    records, atoms = rows("document"), read_atoms(view, [row[0] for row in rows("memory")])
+    records, atoms = rows(DOCUMENT), read_atoms(view, [row[0] for row in rows(MEMORY)])
     if not records and not atoms:
         yield "No decisions."
     if records:

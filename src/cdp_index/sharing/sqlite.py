@@ -22,6 +22,7 @@ from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import (
     BUSY_MS,
     DAMAGE,
+    MIGRATIONS,
     connect,
     migrate,
     missing_migrations,
@@ -32,7 +33,6 @@ from cdp_index.store.index.exported import APPLICATION_ID, AUDIENCE_KEY, REVISIO
 from cdp_index.store.index.items import as_json, drop_items
 from cdp_index.store.index.lock import file_lock
 from cdp_index.store.index.meta import get_meta, set_meta
-from cdp_index.store.index.store import MIGRATIONS
 from cdp_index.store.records.batching import batched
 from cdp_index.store.repo.git import is_ignored
 from cdp_index.store.repo.root import find_repository

@@ -4,15 +4,12 @@ A column that is not named here never leaves, whatever a migration adds. In the 
 owning row of `knowledge_items`, `:team` is false for the public, and `{visible}` is the
 condition that the audience may read the row `other` of `knowledge_items`; `{at_level}` asks the
 same of its visibility alone. `:successors` lists the paths of the readable documents that supersede
-another.
+another. A trait of `Kind` in braces, such as `{is_file}`, lists the kinds that have it.
 """
 
 from collections.abc import Mapping
 
 import msgspec
-
-# The kinds of item that may leave, unless an item is held back.
-KINDS = ("document", "memory", "feedback", "code", "commit")
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
@@ -52,13 +49,13 @@ _READABLE_EVIDENCE = f""":team AND iif(
     {_readable("other.id = entry.value ->> 'target'")},
     entry.value ->> 'target' NOT IN (
         SELECT other.path FROM knowledge_items AS other
-        WHERE other.kind = 'document' AND NOT {{at_level}}
+        WHERE other.kind IN {{is_prose}} AND NOT {{at_level}}
     )
 )"""
 # A commit names the files that it changed, of which some may be for fewer readers than it is.
 _READABLE_PATH = """entry.value NOT IN (
     SELECT other.path FROM knowledge_items AS other
-    WHERE other.kind IN ('document', 'code') AND NOT {at_level}
+    WHERE other.kind IN {is_file} AND NOT {at_level}
 )"""
 # json_patch leaves out the fields that are null.
 _PAYLOAD = f"""iif(item.payload_json = '{{}}', item.payload_json, json_patch(
@@ -101,13 +98,12 @@ ITEMS = Table(
     derived={
         "external_id": _for_team("item.external_id"),
         # A response's line counts its hidden neighbours, and moves at every sync.
-        "line": "iif(item.kind = 'feedback', NULL, item.line)",
+        "line": "iif(item.kind IN {is_response}, NULL, item.line)",
         # A file's may be its file's mtime, and an atom's the time of a private verdict.
         # An export, which can be projected again, has no events and already holds the safe time.
-        "updated_at": """CASE item.kind
-            WHEN 'document' THEN coalesce(item.occurred_at, '')
-            WHEN 'code' THEN coalesce(item.occurred_at, '')
-            WHEN 'memory' THEN coalesce((
+        "updated_at": """CASE
+            WHEN item.kind IN {is_file} THEN coalesce(item.occurred_at, '')
+            WHEN item.kind IN {is_statement} THEN coalesce((
                 SELECT max(event_json ->> 'at') FROM events
                 WHERE subject = item.id AND NOT is_private
             ), item.updated_at)
@@ -115,10 +111,10 @@ ITEMS = Table(
         # An atom's keywords hold its reasoning. A document's end with its sidecars' values.
         # A commit's may name any file that it changed.
         "keywords": """CASE
-            WHEN item.kind = 'commit' THEN ''
-            WHEN item.kind = 'document'
+            WHEN item.kind IN {is_commit} THEN ''
+            WHEN item.kind IN {is_prose}
                 THEN substr(item.keywords, 1, instr(item.keywords || char(12), char(12)) - 1)
-            WHEN item.kind = 'memory' AND NOT :team THEN coalesce((
+            WHEN item.kind IN {is_statement} AND NOT :team THEN coalesce((
                 SELECT group_concat(tag, ' ' ORDER BY tag) FROM item_tags WHERE item_num = item.num
             ), '')
             ELSE item.keywords END""",
@@ -127,7 +123,7 @@ ITEMS = Table(
     key=("id",),
     # A response that its provider no longer has was probably withdrawn.
     where="""(
-        :team OR item.kind != 'feedback'
+        :team OR item.kind NOT IN {is_response}
         OR (item.redaction_state = 'reviewed' AND item.status = 'active')
     )""",
     search_only=("keywords",),
@@ -150,7 +146,7 @@ PARTS = (
         columns=("tag",),
         key=("tag",),
         # A response's tags are the team's triage.
-        where="(:team OR item.kind != 'feedback')",
+        where="(:team OR item.kind NOT IN {is_response})",
     ),
     Table(
         name="passages",

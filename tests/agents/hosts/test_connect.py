@@ -14,7 +14,7 @@ from cdp_index.agents.hosts.profiles import PROFILES
 from cdp_index.agents.work.failures import log_failure
 from cdp_index.interfaces.cli.commands.connect import connect as command
 from cdp_index.interfaces.cli.frame import Invocation
-from cdp_index.store.repo import jsonc
+from cdp_index.store.records import jsonc
 
 HOSTS = ["claude-code", "codex", "cursor", "gemini"]
 SKILL = "---\nname: deploy\ndescription: Ship a release.\n---\n\nTag it.\n"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cdp_index.agents.hosts.profiles import Profile
-from cdp_index.store.repo import jsonc
+from cdp_index.store.records import jsonc
 
 _BOM = "\ufeff"
 _START, _END = "<!-- cdp-index:start -->", "<!-- cdp-index:end -->"

@@ -1,4 +1,4 @@
-"""What the hosts' readers share: which sessions are ours, a log's records, and the prose in them."""
+"""What the hosts' readers share: which sessions are ours, a log's records, and their prose."""
 
 import hashlib
 import json

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cdp_index.errors import RefusedError
 from cdp_index.knowledge.memory.atoms import Atom
 from cdp_index.knowledge.memory.events import Evidence, merged
+from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.audiences import is_tracked
@@ -88,7 +89,8 @@ def _classify(view: View, repo: Repository, folder: str, target: str) -> Evidenc
     ):
         ids = view.db.execute(
             f"SELECT id FROM knowledge_items AS item WHERE id >= :id AND id < :id || '~'"
-            f" AND kind != 'commit' AND {view.visible('item')} LIMIT 2",
+            f" AND kind NOT IN {kinds_sql(lambda kind: kind.is_commit)}"
+            f" AND {view.visible('item')} LIMIT 2",
             {"id": target.lower()},
         ).fetchall()
         return (

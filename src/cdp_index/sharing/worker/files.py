@@ -29,6 +29,7 @@ class WorkerFiles(msgspec.Struct):
 
 def write_worker(access: Access, folder: Path, protocol: Mapping[str, object]) -> WorkerFiles:
     """Bring the Worker in `folder` up to date with this release and with the settings."""
+    # It loads the search and the redaction rules, which other kinds of publishing do not need.
     from cdp_index.sharing.worker.constants import constants_module
 
     if folder.exists() and not folder.is_dir():

@@ -1,1 +1,0 @@
-from cdp_index.store.records.jsonc import *  # noqa: F403
