@@ -155,3 +155,16 @@ def _store(db: apsw.Connection, runs: dict[str, list[Stored[Run]]]) -> None:
 
 
 LOADER = SnapshotLoader("runs", "runs.ndjson", Run, _store)
+
+
+def sync_times(db: apsw.Connection, source: str) -> tuple[str | None, str | None]:
+    """Return when this machine first synced the source, and when it last reconciled it."""
+    times: tuple[str | None, str | None] = db.execute(
+        """
+        SELECT min(started_at), max(started_at) FILTER (WHERE mode = 'reconcile')
+        FROM ingestion_runs
+        WHERE source_id = :source AND outcome = 'ok' AND mode IN ('poll', 'reconcile')
+        """,
+        {"source": source},
+    ).get
+    return times

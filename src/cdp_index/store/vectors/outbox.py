@@ -52,6 +52,8 @@ EMBEDDED = "item.kind NOT IN ({})".format(
     ", ".join(f"'{kind.name}'" for kind in KINDS.values() if not kind.is_embedded)
 )
 
+# True when `item` still waits for a vector.
+WAITING = "EXISTS (SELECT 1 FROM vector_outbox WHERE item_num = item.num)"
 # Adds `embedded.vector` to `item`, a row for each passage, and leaves out items with none.
 JOIN_VECTORS = "CROSS JOIN item_vectors AS embedded ON embedded.item_num = item.num"
 
@@ -300,3 +302,23 @@ def last_num(db: apsw.Connection, table: str) -> int:
 def _jobs(rows: apsw.Cursor) -> list[Job]:
     texts = ((num, ordinal, titled(heading, text)) for num, ordinal, heading, text in rows)
     return [Job(num, ordinal, text, text_hash(text)) for num, ordinal, text in texts]
+
+
+def count_embedded(db: apsw.Connection, nums: Sequence[int]) -> int:
+    """Count the items among `nums` whose first passage has a vector."""
+    count: int = db.execute(
+        "SELECT count(*) FROM json_each(:nums) JOIN item_vectors ON item_num = value"
+        " WHERE ordinal = 0",
+        {"nums": as_json(nums)},
+    ).get
+    return count
+
+
+def first_vectors(db: apsw.Connection, nums: Sequence[int]) -> list[bytes]:
+    """Return the stored vector of each item's first passage, in the order of `nums`."""
+    rows = db.execute(
+        "SELECT vector FROM json_each(:nums) JOIN item_vectors ON item_num = value"
+        " WHERE ordinal = 0 ORDER BY key",
+        {"nums": as_json(nums)},
+    )
+    return [vector for (vector,) in rows]
