@@ -31,7 +31,7 @@ class Tickets:
         items = [
             Item(
                 id=key,
-                project=projects.root.id,
+                project=projects.root.slug,
                 kind=TICKET.name,
                 title="Labels fail overnight",
                 body=text,
