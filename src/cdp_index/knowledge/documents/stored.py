@@ -15,7 +15,6 @@ from cdp_index.store.index.items import as_json
 if TYPE_CHECKING:
     from cdp_index.store.index.view import View
 
-DOCUMENT = "document"
 _IS_LOCAL = "(links.kind = 'wikilink' OR target NOT GLOB 'http*://*' AND target NOT GLOB '#*')"
 
 
