@@ -135,9 +135,9 @@ def signature(function: Callable[..., Any]) -> str:
         for place in ("annotation", "returns"):
             if isinstance(quoted := getattr(each, place, None), ast.Constant):
                 setattr(each, place, ast.Name(str(quoted.value)))
-    node.args.args = [each for each in node.args.args if each.arg not in ("self", "cls")]
+    node.args.args = [each for each in node.args.args if each.arg != "self"]
     result = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-    return f"({ast.unparse(node.args)}){result}".replace("builtins.", "")
+    return f"({ast.unparse(node.args).replace('=', ' = ')}){result}".replace("builtins.", "")
 
 
 def docstring(documented: object) -> Iterator[str]:

@@ -36,6 +36,18 @@ def prose(page):
     return _FENCE.sub("", PAGES[page].read_text("utf-8"))
 
 
+def transcript(text):
+    """Yield each line typed in a `console` block, with the lines shown after it."""
+    for each in re.split(r"(?m)^\$ ", text)[1:]:
+        typed, *shown = each.splitlines()
+        yield typed, shown
+
+
+def masked(text):
+    """Hide what differs between runs: ids, hashes, dates and the count of items."""
+    return re.sub(r"\b[0-9a-f]{8,16}\b|\d{4}-\d\d-\d\d|(?<=Checked )\d+", "…", text)
+
+
 def examples(page):
     """Return a page's commands and programs, in order."""
     found = []
@@ -43,7 +55,7 @@ def examples(page):
         if language == "python":
             found.append(Program(text))
         elif language == "console":
-            for typed, *shown in (each.splitlines() for each in re.split(r"(?m)^\$ ", text)[1:]):
+            for typed, shown in transcript(text):
                 found += [Command(words, shown) for words in commands(typed)]
         elif language in _SHELLS:
             found += [Command(words, []) for words in commands(text)]

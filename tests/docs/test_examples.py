@@ -12,7 +12,18 @@ from contextlib import ExitStack
 import click
 import msgspec
 import pytest
-from docs.pages import PAGES, ROOT, TUTORIAL, Command, Program, blocks, commands, examples, prose
+from docs.pages import (
+    PAGES,
+    ROOT,
+    TUTORIAL,
+    Command,
+    Program,
+    blocks,
+    commands,
+    examples,
+    masked,
+    prose,
+)
 from docs.scenes import BETWEEN, SCENES, Shop
 
 import cdp_index
@@ -26,6 +37,8 @@ NOT_RUN = {
     r"(serve|view)\b": "It runs until it is stopped.",
     r"publish d1\b": "It needs Cloudflare.",
 }
+# Printed phrases that start with the name of a command.
+NOT_COMMANDS = {"code is off"}
 # JSON that is a part of knowledge.json, by its first key, and where it goes.
 PARTS = {
     "checks": lambda part: {"collections": {"notes": {"path": "notes"} | part}},
@@ -43,10 +56,6 @@ def parse(words):
         _, command, words = command.resolve_command(
             context, [*context._protected_args, *context.args]
         )
-
-
-def masked(text):
-    return re.sub(r"\b[0-9a-f]{16}\b|(?<=Checked )\d+", "…", text)
 
 
 def check(example, placeholders, capsys):
@@ -127,6 +136,8 @@ def test_commands_and_flags_named_in_prose_exist():
     unknown = []
     for page in PAGES:
         for span in re.findall(r"`([^`]+)`", prose(page)):
+            if span in NOT_COMMANDS:
+                continue
             words, command = span.removeprefix("cdp-index ").split(), root
             while words and isinstance(command, click.Group) and words[0].isalnum():
                 if not (inner := command.get_command(None, words[0])):
@@ -169,6 +180,8 @@ def test_json_examples_are_valid(text, tmp_path, request):
 
 
 def test_the_front_page_lists_every_page():
-    listed = {f"docs/{path}" for path in re.findall(r"\((\w[\w/-]*\.md)\)", prose("docs/README.md"))}
+    listed = {
+        f"docs/{path}" for path in re.findall(r"\((\w[\w/-]*\.md)\)", prose("docs/README.md"))
+    }
 
     assert listed == set(PAGES) - {"README.md", "docs/README.md"}
