@@ -3,11 +3,10 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 from viewing import viewing
 
 import cdp_index
-from cdp_index.interfaces.cli.app import root
+from cdp_index.interfaces.cli.app import run
 from cdp_index.store.index.items import Item, drop_items, put_items
 from cdp_index.store.index.kinds import KINDS, Kind
 from cdp_index.wiring.loaders import SOURCES
@@ -82,11 +81,12 @@ def test_why_quotes_it_for_the_file_that_it_names(kb):
 @pytest.mark.parametrize(
     "arguments", [["search", "carriers"], ["show", "ticket-41"], ["why", "src/retry.py"]]
 )
-def test_the_command_line_prints_it(kb, repo, monkeypatch, arguments):
+def test_the_command_line_prints_it(kb, repo, monkeypatch, capsys, arguments):
     monkeypatch.chdir(repo.path)
 
-    printed = CliRunner().invoke(root, arguments, catch_exceptions=False).output
+    assert run(arguments) == 0
 
+    printed = capsys.readouterr().out
     assert "ticket-41" in printed
     assert TEXT in printed
 

@@ -20,7 +20,6 @@ from cdp_index.answers.context.files import StartingFile
 from cdp_index.answers.context.pack import Pack
 from cdp_index.answers.search.results import Conflict, Hit, SearchResult, Via
 from cdp_index.answers.search.show import Shown
-from cdp_index.answers.search.similar import Similar, SimilarMatch
 from cdp_index.answers.why.gather import Companion, Place, Why, WhyItem
 from cdp_index.answers.workspace.facade import Links, Peer
 from cdp_index.api import KnowledgeBase, open, open_database
@@ -71,7 +70,7 @@ from cdp_index.knowledge.graph.batch import Recorded
 from cdp_index.knowledge.graph.changes import Written
 from cdp_index.knowledge.graph.drafts import NewEntity, NewMember, NewObservation, NewRelationship
 from cdp_index.knowledge.graph.events import Citation
-from cdp_index.knowledge.graph.finding import Subgraph
+from cdp_index.knowledge.graph.finding import Similar, SimilarMatch, Subgraph
 from cdp_index.knowledge.graph.model import Entity, Member, Observation, Relationship, Source
 from cdp_index.knowledge.graph.paths import GraphPath, GraphPaths
 from cdp_index.knowledge.graph.traversal import Neighbor, Neighborhood

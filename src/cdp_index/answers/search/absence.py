@@ -8,6 +8,7 @@ from cdp_index.answers.search.scope import ITEM_DATE
 from cdp_index.errors import NotFoundError
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import CODE, COMMIT, KINDS
+from cdp_index.store.index.scan import indexed_paths
 from cdp_index.store.index.view import View
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.repo.projects import Projects
@@ -75,13 +76,7 @@ def passed_over(
     for path in sorted(list_own_files(repo, paths.__contains__), key=paths.index):
         owner = projects.owner(path)
         # A file that was read is either not for this reader, or among the problems.
-        is_read = view.db.execute(
-            """
-            SELECT 1 FROM files WHERE path = :path AND role NOT IN (:code, 'companion')
-            UNION SELECT 1 FROM knowledge_items WHERE kind = :code AND path = :path
-            """,
-            {"path": path, "code": CODE.name},
-        ).get
+        is_read = path in indexed_paths(view.db)
         if is_read or (owner and owner.settings.visibility not in readable_by(view.audience)):
             continue
         reason = why_passed_over(repo, Screen(repo, projects), owner, path)

@@ -1,12 +1,10 @@
 """What a search takes and what it returns."""
 
-from typing import Literal
-
 import msgspec
 
+from cdp_index.store.records.results import Mode as Mode
 from cdp_index.store.repo.sections import Visibility
 
-Mode = Literal["auto", "lexical", "semantic"]
 # How a notice says that a model was there, and failed.
 MODEL_FAILED = "This search was lexical."
 # How a notice opens its last part, the advice on getting a model.

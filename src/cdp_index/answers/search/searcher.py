@@ -21,6 +21,7 @@ from cdp_index.knowledge.documents.stored import successor_of
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import KINDS, NOTE_WORDS, WordIndex, kind_of
 from cdp_index.store.index.view import View
+from cdp_index.store.vectors.outbox import WAITING
 
 if TYPE_CHECKING:
     import numpy as np
@@ -200,7 +201,7 @@ def _candidates(
         f"""
         SELECT item.num, item.id, item.kind, item.type, item.path, item.status,
             EXISTS (SELECT 1 FROM passages WHERE item_num = item.num),
-            EXISTS (SELECT 1 FROM vector_outbox WHERE item_num = item.num),
+            {WAITING},
             (SELECT min(next.num) FROM knowledge_items AS next
              WHERE next.path = {successor_of("item")} AND next.kind = item.kind
                 AND next.num IN (SELECT value FROM json_each(:nums)))

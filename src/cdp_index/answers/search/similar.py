@@ -3,14 +3,12 @@
 import re
 from typing import TYPE_CHECKING, Literal
 
-import msgspec
-
 from cdp_index.answers.search.engine import search
-from cdp_index.answers.search.results import Filters, Mode
+from cdp_index.answers.search.results import Filters
 from cdp_index.errors import UsageError
+from cdp_index.knowledge.graph.finding import Similar, SimilarMatch
 from cdp_index.knowledge.graph.model import (
     Entity,
-    Relationship,
     find_entity,
     find_relationship,
     read_entities,
@@ -23,25 +21,6 @@ if TYPE_CHECKING:
 
 Kind = Literal["entity", "relationship"]
 _LIKE_CHARS = 2000
-
-
-class SimilarMatch(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An entity or a relationship, and how well it fits."""
-
-    score: float
-    entity: Entity | None = None
-    relationship: Relationship | None = None
-
-
-class Similar(msgspec.Struct, frozen=True):
-    """Matches, best first. The other fields are those of a search."""
-
-    matches: list[SimilarMatch]
-    mode: Mode
-    pending: int
-    confident: bool
-    stale: bool
-    notice: str | None
 
 
 def similar(
