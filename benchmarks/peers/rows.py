@@ -10,7 +10,7 @@ import sys
 import tarfile
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -149,6 +149,18 @@ def warm_search(bench):
         yield Row(f"Warm MCP search, median, {tree}", "s", 3, _medians(times, on_part=True))
         yield Row(f"The same, 95th percentile, {tree}", "s", 3, _medians(slowest, on_part=True))
         yield Row(f"Peak memory of the server, {tree}", "MB", 1, _medians(peaks, on_part=True))
+
+
+def default_memory(bench):
+    """Measure our server as it runs on defaults, with the model loaded."""
+    program = bench.program(CdpIndex, bench.tree("md-eips"))
+    with suppress(subprocess.TimeoutExpired):
+        program.embed(EMBED_CAP)
+    with closing(program.serve()) as client:
+        for words, _ in bench.queries("md-eips"):
+            program.search(client, words, hybrid=True)
+        cells = {program.name: Cell(client.peak_megabytes())}
+    yield Row("Memory of the server on defaults, with the model, md-eips", "MB", None, cells)
 
 
 def warm_write(bench):
@@ -291,6 +303,7 @@ GROUPS = {
     "catch-up": catch_up,
     "process": process_search,
     "search": warm_search,
+    "memory": default_memory,
     "write": warm_write,
     "quality": quality,
     "start": start_up,
