@@ -11,6 +11,7 @@ from cdp_index.knowledge.memory.remember import Related, settle_command
 from cdp_index.store.index.view import View
 from cdp_index.store.vectors.embedder import unpack
 from cdp_index.store.vectors.facade import Vectors
+from cdp_index.store.vectors.outbox import JOIN_VECTORS
 
 # Below this cosine, two statements are rarely about one thing.
 _ALIKE = 0.7
@@ -56,9 +57,9 @@ def suggest(view: View, vectors: Vectors, limit: int) -> list[Suggestion]:
     rows = list(
         view.db.execute(
             f"""
-        SELECT item.id, item.body, item.project_id, atoms.wording, item_vectors.vector
+        SELECT item.id, item.body, item.project_id, atoms.wording, embedded.vector
         FROM atoms CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id
-        CROSS JOIN item_vectors ON item_vectors.item_num = item.num
+        {JOIN_VECTORS}
         WHERE atoms.ended_at = '{NEVER}' AND {view.in_scope("item")}
           AND item.payload_json ->> 'sources' IS NULL
         ORDER BY atoms.created_at, item.id
