@@ -48,9 +48,9 @@ if TYPE_CHECKING:
     from cdp_index.knowledge.graph.facade import Graph
     from cdp_index.knowledge.memory.facade import Memory
     from cdp_index.providers.facade import Ingest
-    from cdp_index.sharing.export import Exported
     from cdp_index.sharing.facade import Publish
     from cdp_index.store.index.sql import Table
+    from cdp_index.store.records.results import Exported
     from cdp_index.store.repo.init import Initialized
     from cdp_index.upkeep.backups import Backup, Restored
     from cdp_index.upkeep.build import BuildReport

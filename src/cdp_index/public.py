@@ -85,7 +85,6 @@ from cdp_index.knowledge.memory.remember import Related, Remembered
 from cdp_index.knowledge.memory.tidying import Collected
 from cdp_index.knowledge.memory.transfer import Imported
 from cdp_index.providers.typeform.webhooks import Delivered, RefusedDelivery
-from cdp_index.sharing.export import Exported
 from cdp_index.sharing.litestream import Replication
 from cdp_index.sharing.publish import Published
 from cdp_index.sharing.worker.files import WorkerFiles
@@ -93,6 +92,7 @@ from cdp_index.store.index.loader import Problem
 from cdp_index.store.index.runs import SourceStatus, Synced
 from cdp_index.store.index.sql import Table
 from cdp_index.store.records.checks import SensitiveError
+from cdp_index.store.records.results import Exported
 from cdp_index.store.repo.init import Initialized
 from cdp_index.store.repo.trust import Request
 from cdp_index.store.vectors.embedder import Embedder

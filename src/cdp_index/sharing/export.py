@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import msgspec
-
 from cdp_index.errors import RefusedError, UsageError
 from cdp_index.knowledge.documents.formats import MARKDOWN_SUFFIXES
 from cdp_index.sharing.database import write_database
@@ -16,21 +14,12 @@ from cdp_index.sharing.tables import ITEMS, OBSERVATIONS
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
 from cdp_index.store.records.audiences import is_tracked, parse_level
+from cdp_index.store.records.results import Exported
 
 _SUFFIXES = {
     ".ndjson": "ndjson", ".jsonl": "ndjson", ".csv": "csv", ".sqlite": "sqlite",
     ".sqlite3": "sqlite", ".db": "sqlite",
 }  # fmt: skip
-
-
-class Exported(msgspec.Struct, frozen=True):
-    """A file that was written. `counts` are its records by kind."""
-
-    path: Path
-    format: str
-    audience: str
-    counts: dict[str, int]
-    changed: bool
 
 
 def export(

@@ -8,13 +8,14 @@ from cdp_index.errors import UsageError
 from cdp_index.knowledge.documents.loader import GENERATED_MARK
 from cdp_index.sharing import sections
 from cdp_index.sharing.database import projected
-from cdp_index.sharing.export import Exported, counted, outward
+from cdp_index.sharing.export import counted, outward
 from cdp_index.sharing.output import generate
 from cdp_index.sharing.projection import METRIC, project
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY, kind_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.moments import Moment, read_moment
+from cdp_index.store.records.results import Exported
 
 # Each subject's section, and the kinds that it reads.
 SUBJECTS = {
