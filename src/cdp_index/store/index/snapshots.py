@@ -23,6 +23,12 @@ _BATCH = 2000
 # A row's `num` and line are held as one number, since a tuple of two takes five times the room.
 _LINES = 2**32
 
+# For a subject's queries of its own stream's lines.
+STORED_LINES = """(
+    SELECT num, stream, subject, project_id, source_id, cursor, path, line, record_json
+    FROM snapshot_lines
+)"""
+
 
 class Stored(msgspec.Struct, Generic[R], frozen=True):
     """A record, and where it is stored."""
