@@ -16,6 +16,8 @@ from cdp_index.store.repo.trust import Trust
 if TYPE_CHECKING:
     from cdp_index.providers.typeform.webhooks import Delivered
 
+_TEN_YEARS_DAYS = 3660
+
 
 class Ingest:
     """Syncs the sources of `knowledge.json`, or reads a downloaded file."""
@@ -35,6 +37,16 @@ class Ingest:
 
         A sync also drains the Worker's inbox, if there is one. A form that fails has its `error`
         set, and the rest go on. If all fail, this raises.
+
+        :param file: A CSV or XLSX download, or saved JSON. It needs no token.
+        :param form: Sync only the form with this id. With `file`, the form that the file is from.
+        :param reconcile: Also read recent responses again, to find those edited or deleted.
+        :param dry_run: Count what would change, and store nothing.
+
+        Example::
+
+            for synced in kb.ingest.typeform("responses.csv"):
+                print(synced.added, synced.warnings)
         """
         if file is not None:
             if reconcile:
@@ -73,15 +85,21 @@ class Ingest:
 
         A repeat changes nothing. A body that is unreadable, or of a form that no project lists,
         is named in `refused`, and the rest go on. If this raises, offer them all again.
+
+        :param payloads: The body of each request, unchanged.
+        :param dry_run: Count what would change, and store nothing.
         """
         from cdp_index.providers.typeform.webhooks import ingest_deliveries
 
         return ingest_deliveries(self._access, self._projects(), payloads, dry_run=dry_run)
 
     def signed_webhook(self, payload: bytes, signature: str) -> "Delivered":
-        """Store one delivery, if `signature`, its Typeform-Signature header, fits the secret.
+        """Store one delivery, if its signature fits the secret.
 
         Raises UntrustedError if it does not, or if no secret is set.
+
+        :param payload: The body of the request, unchanged.
+        :param signature: Its Typeform-Signature header.
         """
         from cdp_index.providers.typeform.webhooks import ingest_deliveries, signed_for
 
@@ -97,8 +115,16 @@ class Ingest:
     ) -> list[Synced]:
         """Sync the project's metrics, or every project's from the root; or read a `file` of them.
 
-        `since` reads again from that day. If a metric fails, `error` is set and the rest are
-        stored. If all fail, this raises.
+        If a metric fails, `error` is set and the rest are stored. If all fail, this raises.
+
+        :param file: A table of daily aggregates. It needs no key.
+        :param since: Read again from this day: a date, or a span such as `30d`.
+        :param dry_run: Count what would change, and store nothing.
+
+        Example::
+
+            for synced in kb.ingest.posthog(since="30d"):
+                print(synced.added, synced.changed, synced.error)
         """
         if file is not None:
             if since is not None:
@@ -110,7 +136,7 @@ class Ingest:
         from cdp_index.providers.posthog.sync import sync_projects
 
         day = None if since is None else date.fromisoformat(read_moment(since)[:10])
-        if day and (date.today() - day).days > 3660:
+        if day and (date.today() - day).days > _TEN_YEARS_DAYS:
             raise UsageError("A sync reads at most ten years.", "Give a later --since.")
         return sync_projects(self._access, self._trust, self._projects(), day, dry_run)
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from cdp_index.errors import CdpIndexError, ModelError, ModelOutageError, ServiceError
-from cdp_index.providers import ollama, openai
 from cdp_index.providers.breaker import Breaker
 from cdp_index.providers.endpoint import BLAMES_TEXT, Endpoint
 from cdp_index.store.repo.models import EmbeddingSettings
@@ -129,7 +130,7 @@ class RemoteEmbedder:
         body: dict[str, Any] = {"model": settings.model, "input": texts}
         if settings.dimensions:
             body["dimensions"] = settings.dimensions
-        embed = openai.embed if settings.provider == "openai" else ollama.embed
+        embed = _ask_openai if settings.provider == "openai" else _ask_ollama
         timeout, tries = settings.timeout_seconds, 3
         if self._for_reads:
             timeout, tries = 2 * settings.read_timeout_seconds, 1
@@ -145,3 +146,31 @@ class RemoteEmbedder:
         if len(rows) != len(texts):
             raise ModelError(f"The model {self.name} did not give one vector for each text.")
         return rows
+
+
+class _OpenAiVector(msgspec.Struct):
+    index: int
+    embedding: list[float]
+
+
+class _OpenAiReply(msgspec.Struct):
+    data: list[_OpenAiVector]
+
+
+def _ask_openai(endpoint: Endpoint, body: dict[str, Any], timeout: float, tries: int) -> _Rows:
+    """Return the vectors of `body`'s input, in its order."""
+    body = body | {"encoding_format": "float"}
+    reply = endpoint.post("/embeddings", body, _OpenAiReply, timeout=timeout, tries=tries)
+    data = sorted(reply.data, key=lambda each: each.index)
+    if [each.index for each in data] != list(range(len(data))):
+        raise ModelError(f"{endpoint.url} did not give one vector for each text.")
+    return [each.embedding for each in data]
+
+
+class _OllamaReply(msgspec.Struct):
+    embeddings: list[list[float]]
+
+
+def _ask_ollama(endpoint: Endpoint, body: dict[str, Any], timeout: float, tries: int) -> _Rows:
+    """Return the vectors of `body`'s input. Ollama cuts a long text, as the local model does."""
+    return endpoint.post("/api/embed", body, _OllamaReply, timeout=timeout, tries=tries).embeddings

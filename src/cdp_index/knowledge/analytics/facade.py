@@ -21,7 +21,10 @@ class Analytics:
         self._access = access
 
     def list(self, since: Moment = "7d") -> Trends:
-        """Return each metric's value since then and its change, without points or slices."""
+        """Return each metric's value since then and its change, without points or slices.
+
+        :param since: The start of the period: a date, or a span such as `30d`.
+        """
         day = _day(since)
         found = self._access.read(lambda view: trends(view, day))
         return [replace(trend, points=[], slices=[]) for trend in found]
@@ -34,9 +37,17 @@ class Analytics:
         where: Mapping[str, str] | None = None,
         limit: int = 20,
     ) -> Trends:
-        """Return a metric's points and its `limit` largest slices, for each project that has it.
+        """Return a metric's points and its largest slices, for each project that has it.
 
-        `where` picks dimensions, as in `{"path": "/pricing"}`.
+        :param metric: Its name, in any letter case.
+        :param since: The start of the period: a date, or a span such as `30d`.
+        :param where: Only observations with these dimensions, as in `{"path": "/pricing"}`.
+        :param limit: The most slices to return for each project.
+
+        Example::
+
+            for trend in kb.analytics.show("pageviews", since="90d"):
+                print(trend.points)
         """
         require_within("limit", limit, 1)
         day = _day(since)

@@ -1,16 +1,13 @@
 """`kb.feedback`: reading, sorting and reviewing responses."""
 
 import builtins
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import apsw
 import msgspec
 
-from cdp_index.answers.search import engine
-from cdp_index.answers.search.query import STOP_WORDS
-from cdp_index.answers.search.results import Filters, Mode
 from cdp_index.errors import ModelError, UsageError
 from cdp_index.knowledge.feedback import reading
 from cdp_index.knowledge.feedback.reading import FeedbackDetail, FeedbackItem, FeedbackList, select
@@ -19,12 +16,13 @@ from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
 from cdp_index.store.records.arguments import several
 from cdp_index.store.records.moments import Moment
-from cdp_index.store.repo.trust import Trust
 from cdp_index.store.vectors.facade import Vectors
 
 if TYPE_CHECKING:
     from cdp_index.knowledge.feedback.review import Approved, Preview, Waiting
+    from cdp_index.knowledge.feedback.submissions import FeedbackSource
 
+Mode = Literal["auto", "lexical", "semantic"]
 _Ratings = int | Sequence[int] | None
 
 
@@ -39,11 +37,23 @@ class FeedbackMatches(msgspec.Struct, frozen=True):
     notice: str | None
 
 
+# Given a query, a limit, a mode, and the ids to choose among or None for all.
+Search = Callable[[View, Vectors, str, int, Mode, tuple[str, ...] | None], FeedbackMatches]
+
+
 class Feedback:
     """Responses. An `id` may be the start of one, or the provider's id for the response."""
 
-    def __init__(self, access: Access, vectors: Callable[[], Vectors], trust: Trust) -> None:
-        self._access, self._vectors, self._trust = access, vectors, trust
+    def __init__(
+        self,
+        access: Access,
+        vectors: Callable[[], Vectors],
+        search: Search,
+        stop_words: Container[str],
+        sources: Callable[[], Sequence["FeedbackSource"]],
+    ) -> None:
+        self._access, self._vectors, self._search = access, vectors, search
+        self._stop_words, self._sources = stop_words, sources
 
     def search(
         self,
@@ -58,22 +68,36 @@ class Feedback:
         type: str | None = None,
         triage: str | None = None,
     ) -> FeedbackMatches:
-        """Find the responses that best fit `query`, among those that pass the filters."""
+        """Find the responses that best fit `query`, among those that pass the filters.
+
+        :param query: Words or a question.
+        :param limit: The most responses to return.
+        :param mode: `lexical` matches words, `semantic` meaning, and `auto` both if it can.
+        :param since: The earliest time of submission: a date, a time, or a span such as `30d`.
+        :param until: The latest time of submission. A date includes its whole day.
+        :param rating: Only these ratings, from 1 to 5.
+        :param area: Only responses about this area.
+        :param type: Only responses of this type.
+        :param triage: Only responses with this triage status.
+
+        Example::
+
+            for item in kb.feedback.search("slow export", rating=[1, 2]).items:
+                print(item.id, item.text)
+        """
         selection, vectors = select(since, until, rating, area, type, triage), self._vectors()
 
         def find(view: View) -> FeedbackMatches:
             ids = tuple(reading.selected_ids(view, selection)) if selection.params else None
-            filters = Filters(kinds=("feedback",), ids=ids)
-            found = engine.search(view, vectors, query, limit=limit, mode=mode, filters=filters)
-            items = reading.read_items(view, [hit.id for hit in found.hits])
-            return FeedbackMatches(
-                items, found.mode, found.pending, found.confident, found.stale, found.notice
-            )
+            return self._search(view, vectors, query, limit, mode, ids)
 
         return self._access.read(find, prepare=None if mode == "lexical" else vectors.top_up)
 
     def show(self, id: str) -> FeedbackDetail:
-        """Return one response, with its answers and attachments."""
+        """Return one response, with its answers and attachments.
+
+        :param id: The response's id, the start of it, or the provider's id for it.
+        """
         return self._access.read(lambda view: reading.show_response(view, id))
 
     def themes(
@@ -87,7 +111,21 @@ class Feedback:
         type: str | None = None,
         triage: str | None = None,
     ) -> Themes:
-        """Group similar responses, the largest group first."""
+        """Group similar responses, the largest group first.
+
+        :param limit: The most themes to return.
+        :param since: The earliest time of submission: a date, a time, or a span such as `30d`.
+        :param until: The latest time of submission. A date includes its whole day.
+        :param rating: Only these ratings, from 1 to 5.
+        :param area: Only responses about this area.
+        :param type: Only responses of this type.
+        :param triage: Only responses with this triage status.
+
+        Example::
+
+            for theme in kb.feedback.themes(since="90d").themes:
+                print(theme.count, theme.label, theme.trend)
+        """
         selection, vectors = select(since, until, rating, area, type, triage), self._vectors()
 
         def embed(db: apsw.Connection) -> None:
@@ -97,7 +135,8 @@ class Feedback:
                     vectors.embed_records(db)
 
         return self._access.read(
-            lambda view: find_themes(view, vectors, selection, limit, STOP_WORDS), prepare=embed
+            lambda view: find_themes(view, vectors, selection, limit, self._stop_words),
+            prepare=embed,
         )
 
     def triage(
@@ -112,7 +151,22 @@ class Feedback:
         note: str | None = None,
         tags: str | Sequence[str] = (),
     ) -> builtins.list[FeedbackItem]:
-        """Sort responses. A field that is None is kept, and an empty one is cleared."""
+        """Sort responses. A field that is None is kept, and an empty one is cleared.
+
+        :param ids: One or more ids, starts of ids, or the provider's ids.
+        :param status: The new triage status, such as `planned` or `done`. It cannot be cleared.
+        :param type: What kind of feedback it is, such as `bug`.
+        :param area: The part of the product that it is about.
+        :param sentiment: How the respondent feels.
+        :param severity: How much it matters.
+        :param note: The team's note, which the public never sees.
+        :param tags: Tags to add to those that it has.
+
+        Example::
+
+            newest = kb.feedback.list(1).items[0]
+            kb.feedback.triage(newest.id, status="planned", area="export")
+        """
         from cdp_index.knowledge.feedback.triage import triage
 
         given = {
@@ -128,19 +182,33 @@ class Feedback:
         return self._access.read(waiting)
 
     def preview(self, id: str, *, attachments: bool = False) -> "Preview":
-        """Return what `review` would approve. What this machine lacks is fetched with the token."""
+        """Return what `review` would approve. What this machine lacks is fetched with the token.
+
+        :param id: The response's id, the start of it, or the provider's id for it.
+        :param attachments: Also copy its uploads to the local folder, to be opened and approved.
+        """
+        from cdp_index.knowledge.feedback.originals import fetch_lacking
         from cdp_index.knowledge.feedback.review import preview, reviewable
-        from cdp_index.providers.typeform.originals import fetch_lacking
 
         stored = self._access.read(lambda view: reviewable(view, id))
-        fetch_lacking(self._access, self._trust, stored, attachments=attachments)
+        fetch_lacking(self._access, self._sources(), stored, attachments=attachments)
         repo, item_id = self._access.index.repo, stored.record.id
         return self._access.read(
             lambda view: preview(view, repo, reviewable(view, item_id), attachments)
         )
 
     def review(self, preview: "Preview", visibility: "Approved" = "public") -> FeedbackDetail:
-        """Approve exactly what `preview` showed, and move its attachments into the repository."""
+        """Approve exactly what `preview` showed, and move its attachments into the repository.
+
+        :param preview: What `preview` returned. A response that has changed since is refused.
+        :param visibility: Who may read it from now on: `public` or `internal`.
+
+        Example::
+
+            preview = kb.feedback.preview(kb.feedback.waiting()[0].id)
+            print(preview.answers)
+            kb.feedback.review(preview, "internal")
+        """
         from cdp_index.knowledge.feedback.review import approve
 
         if visibility not in ("public", "internal"):
@@ -164,6 +232,20 @@ class Feedback:
         type: str | None = None,
         triage: str | None = None,
     ) -> FeedbackList:
-        """Return the newest responses. `since` and `until` take a date, or a span such as `30d`."""
+        """Return the newest responses that pass the filters.
+
+        :param limit: The most responses to return. The total and mean rating cover all that pass.
+        :param since: The earliest time of submission: a date, a time, or a span such as `30d`.
+        :param until: The latest time of submission. A date includes its whole day.
+        :param rating: Only these ratings, from 1 to 5.
+        :param area: Only responses about this area.
+        :param type: Only responses of this type.
+        :param triage: Only responses with this triage status.
+
+        Example::
+
+            found = kb.feedback.list(since="30d", triage="new")
+            print(found.total, found.mean_rating)
+        """
         selection = select(since, until, rating, area, type, triage)
         return self._access.read(lambda view: reading.list_responses(view, selection, limit))

@@ -1,6 +1,10 @@
 """The one way that responses get into a snapshot, from an API, a webhook or a file."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import os
+import weakref
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import msgspec
 from msgspec.structs import replace
@@ -10,8 +14,7 @@ from cdp_index.knowledge.feedback.fold import RESPONSES, current
 from cdp_index.knowledge.feedback.raw import RawStore
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM, Attachment, Response
 from cdp_index.knowledge.feedback.sanitize import respondent_emails, sanitize
-from cdp_index.knowledge.feedback.spool import Spool
-from cdp_index.knowledge.feedback.submissions import Reply, Submission
+from cdp_index.knowledge.feedback.submissions import Reply, Rules, Submission
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.events import forgotten_ids
 from cdp_index.store.index.items import stable_id
@@ -22,7 +25,6 @@ from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.audiences import is_tracked
 from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.projects import Project
-from cdp_index.store.repo.sources import TypeformSettings
 
 # The form of a response that came from a file that does not name one.
 UNKNOWN_FORM = "file"
@@ -30,6 +32,9 @@ UNKNOWN_FORM = "file"
 Download = Callable[[Reply], tuple[bytes, str | None] | None]
 
 _MAX_WARNINGS = 50
+_IN_MEMORY_BYTES = 1_000_000
+# More than any line's length, so that an offset and a length fit in one number.
+_LENGTHS = 2**32
 
 
 class Intake:
@@ -42,20 +47,20 @@ class Intake:
         self,
         access: Access,
         project: Project,
-        settings: TypeformSettings,
+        rules: Rules,
         raw: RawStore,
         synced: Synced,
     ) -> None:
-        self._access, self._project, self._settings = access, project, settings
+        self._access, self._project, self._rules = access, project, rules
         self._raw, self.synced = raw, synced
         # Lines to write, by whether they are tracked. None removes a line.
-        self._lines = {tracked: Spool(access.index.repo.local_dir) for tracked in (True, False)}
+        self._lines = {tracked: _Spool(access.index.repo.local_dir) for tracked in (True, False)}
         # The ids of all responses that were offered.
         self.seen: set[str] = set()
 
     def add(self, submissions: Sequence[Submission], download: Download | None = None) -> None:
         """Take a page of responses. One that cannot be stored becomes a warning."""
-        known, forgotten = self._access.read(lambda view: self._identify(view, submissions))
+        known, forgotten = self._access.read(lambda view: identify(view, submissions))
         payloads = []
         for submission, (item_id, old) in zip(submissions, known, strict=True):
             if item_id in self.seen:
@@ -72,7 +77,7 @@ class Intake:
             else:
                 payloads.append((item_id, respondent_emails(submission), submission.raw))
                 try:
-                    response = sanitize(submission, item_id, self._settings)
+                    response = sanitize(submission, item_id, self._rules)
                 except (InputError, LimitError, RefusedError) as error:
                     self.warn(f"Response {submission.external_id} was skipped: {error.message}")
                     continue
@@ -100,7 +105,7 @@ class Intake:
         """Write the snapshots and index them. The tracked one, which is the cursor, goes last."""
 
         def write(writer: Writer) -> None:
-            level = self._settings.visibility
+            level = self._rules.visibility
             lines: dict[bool, Mapping[str, bytes | None]] = dict(self._lines)
             if self.synced.mode == "webhook":
                 # A sync may have stored the same response since `add` looked.
@@ -115,23 +120,6 @@ class Intake:
 
         if not self.synced.dry_run and any(self._lines.values()):
             self._access.write(write)
-
-    def _identify(
-        self, view: View, submissions: Sequence[Submission]
-    ) -> tuple[list[tuple[str, Stored[Response] | None]], set[str]]:
-        """Return each response's id and present copy, and which of those ids were forgotten.
-
-        An id leaves the form out, so that a download that names no form matches a later sync.
-        """
-        ids = [stable_id("feedback", each.form.provider, each.external_id) for each in submissions]
-        stored, known = RESPONSES.stored(view.db, ids), []
-        for submission, item_id in zip(submissions, ids, strict=True):
-            old, form = current(stored[item_id]), submission.form
-            if old and len({old.record.source, form.id} - {UNKNOWN_FORM}) > 1:
-                item_id = stable_id("feedback", form.provider, submission.external_id, form.id)
-                old = current(RESPONSES.stored(view.db, [item_id])[item_id])
-            known.append((item_id, old))
-        return known, forgotten_ids(view.db, TRIAGE_STREAM, [item_id for item_id, _ in known])
 
     def _attachments(
         self,
@@ -171,7 +159,7 @@ class Intake:
         )  # fmt: skip
         if not is_tracked(response.visibility):
             self._lines[False][response.id] = line
-        elif self._settings.review and not is_released:
+        elif self._rules.review and not is_released:
             self._lines[False][response.id] = line
             self._lines[True][response.id] = msgspec.json.encode(response.stub())
             if was == response.stub():
@@ -188,3 +176,53 @@ class Intake:
             self.synced.changed_ids.append(response.id)
         else:
             self.synced.added += 1
+
+
+def identify(
+    view: View, submissions: Sequence[Submission]
+) -> tuple[list[tuple[str, Stored[Response] | None]], set[str]]:
+    """Return each response's id and present copy, and which of those ids were forgotten.
+
+    An id leaves the form out, so that a download that names no form matches a later sync.
+    """
+    ids = [stable_id("feedback", each.form.provider, each.external_id) for each in submissions]
+    stored, known = RESPONSES.stored(view.db, ids), []
+    for submission, item_id in zip(submissions, ids, strict=True):
+        old, form = current(stored[item_id]), submission.form
+        if old and len({old.record.source, form.id} - {UNKNOWN_FORM}) > 1:
+            item_id = stable_id("feedback", form.provider, submission.external_id, form.id)
+            old = current(RESPONSES.stored(view.db, [item_id])[item_id])
+        known.append((item_id, old))
+    return known, forgotten_ids(view.db, TRIAGE_STREAM, [item_id for item_id, _ in known])
+
+
+class _Spool(Mapping[str, bytes | None]):
+    """Lines that wait for a commit, by id. Past a megabyte they move to a file in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=os.fspath(folder))  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        # A line's offset and length as one number, which takes a fifth of a tuple's room.
+        self._places: dict[str, int | None] = {}
+        self._end = 0
+
+    def __setitem__(self, record_id: str, line: bytes | None) -> None:
+        self._places[record_id] = None if line is None else self._end * _LENGTHS + len(line)
+        if line is not None:
+            self._file.seek(self._end)
+            self._end += self._file.write(line)
+
+    def __getitem__(self, record_id: str) -> bytes | None:
+        if (place := self._places[record_id]) is None:
+            return None
+        self._file.seek(place // _LENGTHS)
+        return self._file.read(place % _LENGTHS)
+
+    def __contains__(self, record_id: object) -> bool:
+        return record_id in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)

@@ -18,6 +18,7 @@ from cdp_index.knowledge.feedback.records import (
     Triage,
     TriageEvent,
 )
+from cdp_index.knowledge.feedback.stored import PREVIEW_FOLDER, asset_folder, matching
 from cdp_index.store.index.events import forgotten_ids
 from cdp_index.store.index.snapshots import Stored
 from cdp_index.store.index.view import View
@@ -27,7 +28,6 @@ from cdp_index.store.records.checks import check_record
 from cdp_index.store.records.files import replace_file
 from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.root import Repository
-from cdp_index.upkeep.forget.response_records import PREVIEW_FOLDER, asset_folder, matching
 
 Approved = Literal["public", "internal"]
 
@@ -166,7 +166,8 @@ def _uploads(repo: Repository, response: Response) -> list[tuple[Attachment, byt
                 raise RefusedError(
                     f"The attachment of response {response.id} is "
                     + ("not the file that was synced." if upload else "not available."),
-                    "Review the text alone, or check `sources.typeform.max_attachment_mb`.",
+                    "Review the text alone, or check "
+                    f"`sources.{response.provider}.max_attachment_mb`.",
                 )
             uploads.append(upload)
     return uploads

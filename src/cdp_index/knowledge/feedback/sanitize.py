@@ -8,11 +8,11 @@ import msgspec
 
 from cdp_index.knowledge.feedback.mapping import privacy, rating, roles, words
 from cdp_index.knowledge.feedback.records import Answer, Response
-from cdp_index.knowledge.feedback.submissions import Reply, Submission
+from cdp_index.knowledge.feedback.submissions import Reply, Rules, Submission
 from cdp_index.store.records.checks import MAX_DEPTH, MAX_RECORD, MAX_TEXT
 from cdp_index.store.records.events import FORMAT_VERSION
 from cdp_index.store.records.redaction import Author, emails_in, redact
-from cdp_index.store.repo.sources import FieldMapping, TypeformSettings
+from cdp_index.store.repo.sources import FieldMapping
 
 CUT = " [cut]"
 _MAX_LABEL = 100
@@ -29,10 +29,10 @@ _PRIVATE_KEY = r"(?i)name|mail|phone|address|url|last4|signature|token|secret|pa
 _redact_wording = lru_cache(maxsize=4096)(redact)
 
 
-def sanitize(submission: Submission, item_id: str, settings: TypeformSettings) -> Response:
+def sanitize(submission: Submission, item_id: str, rules: Rules) -> Response:
     """Drop contact, payment and hidden answers, redact the rest, and apply the mapping."""
-    mapped = roles(submission.form, settings.fields)
-    kept, author = _parted(submission, settings.fields)
+    mapped = roles(submission.form, rules.fields)
+    kept, author = _parted(submission, rules.fields)
     answers: dict[str, Answer] = {}
     room, score = MAX_RECORD, None
     for reply in kept:
@@ -54,7 +54,7 @@ def sanitize(submission: Submission, item_id: str, settings: TypeformSettings) -
         submission.submitted_at,
         submission.form.provider,
         submission.form.id,
-        settings.visibility,
+        rules.visibility,
         external_id=submission.external_id,
         origin=submission.origin,
         landed_at=submission.landed_at,

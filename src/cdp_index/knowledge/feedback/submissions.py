@@ -1,10 +1,15 @@
-"""A response as a provider gave it, before redaction. It never leaves the local folder."""
+"""What a source of feedback hands in: its rules, and responses as they were before redaction."""
 
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 import msgspec
 
 from cdp_index.knowledge.feedback.records import Origin
+from cdp_index.store.repo.projects import Project
+from cdp_index.store.repo.sections import Visibility
+from cdp_index.store.repo.sources import FieldMapping
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -40,7 +45,7 @@ class Reply(msgspec.Struct, frozen=True, gc=False):
 
 
 class Submission(msgspec.Struct, frozen=True, kw_only=True):
-    """One response to `form`."""
+    """One response to `form`. It never leaves the local folder."""
 
     form: Form
     external_id: str
@@ -52,3 +57,44 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
     hidden: tuple[tuple[str, str], ...] = ()
     # The provider's own JSON.
     raw: bytes = b"{}"
+
+
+class Rules(Protocol):
+    """The part of a source's settings that says what is kept of a response, and for whom."""
+
+    @property
+    def fields(self) -> FieldMapping:
+        """Which questions give the rating and labels, and which are dropped."""
+
+    @property
+    def visibility(self) -> Visibility:
+        """The level of new responses."""
+
+    @property
+    def review(self) -> bool:
+        """Whether text stays in the local folder until a person has read it."""
+
+
+class Originals(Protocol):
+    """A service that still holds what was synced from it."""
+
+    def submission(self, form: str, external_id: str) -> Submission | None:
+        """Return one response, or None if it is gone."""
+
+    def mentioning(self, form: str, phrase: str) -> Iterable[Submission]:
+        """Return at least the responses that hold `phrase`."""
+
+    def download(self, url: str) -> tuple[bytes, str | None]:
+        """Return an upload's bytes and media type."""
+
+
+class FeedbackSource(msgspec.Struct, frozen=True, kw_only=True):
+    """Where responses come from. One that reads only files has no `forms` and no `connect`."""
+
+    # The `provider` of its forms and responses, and its name in `cdp-index ingest`.
+    name: str
+    # What messages call it.
+    label: str
+    rules: Callable[[Project], Rules]
+    forms: Callable[[Project], Sequence[str]] | None = None
+    connect: Callable[[Project], AbstractContextManager[Originals]] | None = None

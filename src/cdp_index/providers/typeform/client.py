@@ -9,9 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from cdp_index.errors import LimitError, ServiceError, SettingsError
+from cdp_index.knowledge.feedback.submissions import FeedbackSource, Form, Submission
 from cdp_index.providers.http import PASSING, Reply, Service, credential
 from cdp_index.providers.typeform.hosts import REGIONS, base_url, typeform_requests
-from cdp_index.providers.typeform.payloads import Definition, mended
+from cdp_index.providers.typeform.payloads import PROVIDER, Definition, mended, read_submission
 from cdp_index.store.records.batching import batched
 from cdp_index.store.repo.sources import TypeformSettings
 from cdp_index.store.repo.trust import Trust
@@ -141,17 +142,22 @@ class Typeform:
             found |= {names_of(item).id: bytes(item) for item in page.items}
         return {each: found[each] for each in ids if each in found}
 
-    def response(self, form: str, response_id: str) -> bytes | None:
-        """Return one response's JSON, if Typeform still has it."""
-        return self.responses(form, [response_id]).get(response_id)
+    def submission(self, form: str, external_id: str) -> Submission | None:
+        """Return one response, if Typeform still has it."""
+        questions = self.definition(form).form()
+        item = self.responses(form, [external_id]).get(external_id)
+        return _submission(item, questions) if item else None
 
-    def mentioning(self, form: str, phrase: str) -> list[bytes]:
+    def mentioning(self, form: str, phrase: str) -> list[Submission]:
         """Return the responses with `phrase`, such as an email, in an answer or a hidden field.
 
         A longer address that contains it matches too, so the caller checks each one.
         """
+        definition = self.definition(form)
+        self.check_region(definition)
+        questions = definition.form()
         items = [bytes(item) for page in self.pages(form, query=phrase) for item in page.items]
-        return list(dict.fromkeys(items))
+        return [each for item in dict.fromkeys(items) if (each := _submission(item, questions))]
 
     def download(self, url: str) -> tuple[bytes, str | None]:
         """Return an upload's bytes and media type. Raises LimitError past `max_attachment_mb`."""
@@ -191,6 +197,24 @@ class Typeform:
         except ServiceError:
             # Mending costs a pass over the whole page, and is rarely needed.
             return self._service.decode(replace(reply, content=mended(reply.content)), shape)
+
+
+def typeform_source(trust: Trust) -> FeedbackSource:
+    """Return Typeform as review and `forget --email` see it."""
+    return FeedbackSource(
+        name=PROVIDER,
+        label="Typeform",
+        rules=lambda project: project.settings.sources.typeform,
+        forms=lambda project: project.settings.sources.typeform.forms,
+        connect=lambda project: Typeform(project.settings.sources.typeform, trust),
+    )
+
+
+def _submission(item: bytes, form: Form) -> Submission | None:
+    try:
+        return read_submission(item, form, "api")
+    except ValueError as error:
+        raise ServiceError(f"Typeform sent a response that cannot be read: {error}.") from None
 
 
 def _origin(url: str) -> str:

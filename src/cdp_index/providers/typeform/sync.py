@@ -14,6 +14,7 @@ from cdp_index.errors import CdpIndexError, InputError, LimitError, ServiceError
 from cdp_index.knowledge.feedback.intake import Intake
 from cdp_index.knowledge.feedback.mapping import roles
 from cdp_index.knowledge.feedback.raw import raw_store
+from cdp_index.knowledge.feedback.stored import synced_ids
 from cdp_index.knowledge.feedback.submissions import Reply, Submission
 from cdp_index.providers.typeform.client import Page, Typeform, names_of
 from cdp_index.providers.typeform.payloads import PROVIDER, read_submission
@@ -27,7 +28,10 @@ from cdp_index.store.repo.trust import Trust
 
 # Typeform may leave the last half hour out of a listing.
 LAG = timedelta(minutes=30)
+# A poll starts this long before the cursor, well past the lag.
 OVERLAP = timedelta(hours=2)
+# A much longer interval would reach back before the first date that Python has.
+_CENTURY_DAYS = 36500
 
 
 def sync_forms(
@@ -114,7 +118,7 @@ class _FormSync:
             return
         cursor = min(datetime.fromisoformat(stored), self._now)
         first, reconciled = self._access.read(lambda view: _logged(view.db, self._source))
-        interval = timedelta(days=min(self._settings.reconcile_days, 36500))
+        interval = timedelta(days=min(self._settings.reconcile_days, _CENTURY_DAYS))
         start = reconciled or first
         is_due = bool(interval and start and start <= timestamp(self._now - interval))
         if self._synced.mode != "reconcile" and not is_due:
@@ -185,23 +189,9 @@ class _FormSync:
     def _held(
         self, since: datetime, until: datetime | None = None, *, delivered: bool = False
     ) -> dict[str, str]:
-        """Return our id, by Typeform's, of each synced response of this period that it had.
-
-        With `delivered`, those that only a webhook has told of count too.
-        """
-        sql = """
-            SELECT record_json ->> 'external_id', subject FROM snapshot_lines
-            WHERE source_id = :source AND record_json ->> 'deleted_at' IS NULL AND (
-                cursor BETWEEN :since AND :until
-                OR :delivered AND record_json ->> 'origin' = 'webhook'
-                    AND record_json ->> 'at' BETWEEN :since AND :until
-            )
-            ORDER BY cursor, subject
-        """
-        end = timestamp(until or datetime.max)
-        period = {"source": self._source, "since": timestamp(since), "until": end}
-        values = {**period, "delivered": delivered}
-        return self._access.read(lambda view: dict(view.db.execute(sql, values)))
+        return self._access.read(
+            lambda view: synced_ids(view.db, self._source, since, until, delivered=delivered)
+        )
 
 
 def _logged(db: apsw.Connection, source: str) -> tuple[str | None, str | None]:

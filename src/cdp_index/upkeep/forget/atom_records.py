@@ -13,12 +13,16 @@ from cdp_index.knowledge.memory.events import (
     Remember,
     Retire,
 )
-from cdp_index.knowledge.memory.topics import normalize, wording
+from cdp_index.knowledge.memory.wordings import atoms_copying, existing_atoms, items_repeating
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.events import Forget
+from cdp_index.store.records.files import replace_file
+from cdp_index.store.repo.root import private_folder
 
+# In the local folder: for each forgotten atom, the ids of its copies.
+_COPIES_FOLDER = "forgotten"
 _DECODER: msgspec.json.Decoder[MemoryEvent] = msgspec.json.Decoder(MemoryEvent)
 
 
@@ -126,21 +130,21 @@ def repeating(view: View, lines: Sequence[Line], atom_id: str) -> list[str]:
     """Return the ids of the remaining items that have an atom's wording, or quote it."""
     for line in lines:
         if isinstance(line.event, Remember) and line.event.id == atom_id:
-            rows = view.db.execute(
-                f"""
-                SELECT id FROM knowledge_items AS item
-                WHERE {view.visible("item")} AND (
-                    instr(lower(concat_ws(' ', title, body, keywords)), lower(:text))
-                    OR instr(lower(replace(body, char(10), ' ')), :plain)
-                    OR id IN (SELECT item_id FROM atoms WHERE wording = :wording)
-                )
-                ORDER BY id
-                """,
-                {
-                    "text": line.event.text,
-                    "plain": normalize(line.event.text) or None,
-                    "wording": wording(line.project, line.event.text),
-                },
-            )
-            return [item_id for (item_id,) in rows]
+            return items_repeating(view, line.project, line.event.text)
     return []
+
+
+def copying_atoms(writer: Writer, atom_id: str, lines: Sequence[Line]) -> list[str]:
+    """Return the atoms with its wording, reasoning or alternatives, whoever may read them.
+
+    Their ids are noted, since a second `forget` no longer has the words to look for.
+    """
+    note = writer.repo.local_dir / _COPIES_FOLDER / atom_id
+    found = set(note.read_text().split() if note.exists() else ())
+    db = writer.view.db
+    if own := [line for line in lines if line.subject == atom_id and line.holds_text]:
+        found |= atoms_copying(db, own[0].project, [line.event for line in own])
+    if copies := existing_atoms(db, found - {line.subject for line in lines}):
+        private_folder(writer.repo.local_dir)
+        replace_file(note, "\n".join(copies).encode(), scratch=writer.repo.local_dir)
+    return copies

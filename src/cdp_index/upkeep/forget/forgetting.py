@@ -1,39 +1,52 @@
 """`forget`: a tombstone, then removal, in an order that can be run again after any crash."""
 
 import posixpath
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from cdp_index.errors import AmbiguousError, NotFoundError, RefusedError
+from cdp_index.errors import AmbiguousError, NotFoundError, RefusedError, ServiceError
+from cdp_index.knowledge.feedback import stored
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM
+from cdp_index.knowledge.graph import erasure
+from cdp_index.sharing.generated import remove_holding
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.events import forgotten_ids
-from cdp_index.store.index.kinds import kind_of
+from cdp_index.store.index.kinds import (
+    ENTITY,
+    FEEDBACK,
+    MEMORY,
+    RELATIONSHIP,
+    Kind,
+    kind_of,
+    kinds_sql,
+)
 from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.text import well_formed
 from cdp_index.store.repo.git import GitError
 from cdp_index.store.repo.root import Repository
 from cdp_index.store.vectors.facade import Vectors
-from cdp_index.upkeep.forget import atom_records, graph_records, response_records
-from cdp_index.upkeep.forget.copies import copying_atoms, spare_records
+from cdp_index.upkeep.forget import atom_records, response_records
 from cdp_index.upkeep.forget.history import History
 from cdp_index.upkeep.forget.holders import Holders
 from cdp_index.upkeep.forget.resurrected import rewrite, settle, tombstoned
 from cdp_index.upkeep.forget.scrub import scrub, still_held
 from cdp_index.upkeep.forget.tombstones import (
+    bury_graph_records,
     commit_command,
     keep_locally,
+    spare_records,
     tombstone_files,
     uncommitted,
 )
 
+if TYPE_CHECKING:
+    from cdp_index.knowledge.feedback.originals import Authored
+
 T = TypeVar("T")
-# Deletes the exports and reports that hold any of these ids, and returns their paths.
-RemoveGenerated = Callable[[Repository, Collection[str]], list[str]]
 
 
 class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
@@ -66,9 +79,7 @@ class Forgotten(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-def forget(
-    access: Access, vectors: Vectors, reference: str, remove_generated: RemoveGenerated
-) -> Forgotten:
+def forget(access: Access, vectors: Vectors, reference: str) -> Forgotten:
     """Remove the text of an atom, a response or a graph record from this checkout for good."""
 
     def remove(writer: Writer) -> tuple[Forgotten, Holders]:
@@ -81,43 +92,48 @@ def forget(
                 raise
             keep_locally(writer, [(stream, each) for each, stream in spare.items()])
             item_id, kind = _resolve(writer.view, access.folder, min(spare))
-        if kind == "feedback":
-            return _remove_responses(writer, vectors, [item_id], {}, remove_generated)
-        if kind == "graph":
-            return _remove_from_graph(writer, vectors, item_id, remove_generated)
-        return _remove_atom(writer, vectors, item_id, remove_generated)
+        if kind.is_response:
+            return _remove_responses(writer, vectors, [item_id], {})
+        if kind.is_statement:
+            return _remove_atom(writer, vectors, item_id)
+        return _remove_from_graph(writer, vectors, item_id)
 
     return _run(access, remove)
 
 
-def forget_responses(
-    access: Access,
-    vectors: Vectors,
-    ids: Sequence[str],
-    expected: Mapping[str, response_records.Home],
-    remove_generated: RemoveGenerated,
-) -> Forgotten:
-    """Remove these responses, and keep out those `expected` from a later sync."""
-    return _run(
-        access, lambda writer: _remove_responses(writer, vectors, ids, expected, remove_generated)
+def forget_author(access: Access, vectors: Vectors, found: "Authored") -> Forgotten:
+    """Remove the responses that hold an address, and keep them out of every later sync."""
+    if not found.homes and found.faults:
+        raise ServiceError(
+            found.faults[0], "This machine lacks the raw payloads. Nothing was changed."
+        )
+    if not found.homes:
+        raise NotFoundError(
+            " ".join(["No response holds that address.", *found.notes]),
+            "Check its spelling, or forget the response by its id.",
+        )
+    ids = sorted(found.homes)
+    done = _run(
+        access,
+        lambda writer: _remove_responses(writer, vectors, ids, found.homes),
     )
+    warnings = [*done.warnings, *found.faults, *found.notes]
+    return replace(done, complete=done.complete and not found.faults, warnings=warnings)
 
 
-def _remove_atom(
-    writer: Writer, vectors: Vectors, atom_id: str, remove_generated: RemoveGenerated
-) -> tuple[Forgotten, Holders]:
+def _remove_atom(writer: Writer, vectors: Vectors, atom_id: str) -> tuple[Forgotten, Holders]:
     db = writer.view.db
     ids = atom_records.with_summaries(db, atom_id)
     lines = atom_records.lines_about(db, ids)
     summaries = _visible(writer.view, ids[1:])
-    copying = copying_atoms(writer, atom_id, lines)
-    quoted, still_quoted = _remove_quotes(writer, vectors, ids, remove_generated)
+    copying = atom_records.copying_atoms(writer, atom_id, lines)
+    quoted, still_quoted = _remove_quotes(writer, vectors, ids)
     atom_records.write_tombstones(writer, lines)
     settle(writer, ids)
     # Before the files change, since only the text says which vectors are its own.
     held = vectors.erase(db, atom_records.embedded_texts(lines))
     paths = rewrite(writer, [line for line in lines if line.holds_text])
-    generated = remove_generated(writer.repo, ids)
+    generated = remove_holding(writer.repo, ids)
     held += scrub(writer, paths, ids)
     holders = Holders(writer.repo, ids, atom_records.line_pattern(ids))
     faults = _faults(writer, holders, held + still_quoted)
@@ -139,20 +155,16 @@ def _remove_atom(
 
 
 def _remove_responses(
-    writer: Writer,
-    vectors: Vectors,
-    ids: Sequence[str],
-    expected: Mapping[str, response_records.Home],
-    remove_generated: RemoveGenerated,
+    writer: Writer, vectors: Vectors, ids: Sequence[str], expected: Mapping[str, stored.Home]
 ) -> tuple[Forgotten, Holders]:
     db = writer.view.db
-    quoted, still_quoted = _remove_quotes(writer, vectors, ids, remove_generated)
+    quoted, still_quoted = _remove_quotes(writer, vectors, ids)
     response_records.write_tombstones(writer, ids, expected)
     settle(writer, ids)
     # Earlier wordings have vectors too, and their text is no longer known.
     held = vectors.erase(db, None)
-    paths = rewrite(writer, response_records.response_lines(db, ids))
-    generated = remove_generated(writer.repo, ids)
+    paths = rewrite(writer, stored.response_lines(db, ids))
+    generated = remove_holding(writer.repo, ids)
     held += scrub(writer, paths, ids)
     # Last, since the raw payload is what finds a response by its address on a second try.
     files, kept = response_records.erase_originals(writer, ids)
@@ -169,21 +181,19 @@ def _remove_responses(
     ), holders
 
 
-def _remove_from_graph(
-    writer: Writer, vectors: Vectors, uuid: str, remove_generated: RemoveGenerated
-) -> tuple[Forgotten, Holders]:
+def _remove_from_graph(writer: Writer, vectors: Vectors, uuid: str) -> tuple[Forgotten, Holders]:
     db = writer.view.db
-    own, dependents = graph_records.with_dependents(db, uuid)
+    own, dependents = erasure.with_dependents(db, uuid)
     ids = own + dependents
-    lines = graph_records.worded_lines(db, ids)
-    graph_records.write_tombstones(writer, lines)
+    lines = erasure.worded_lines(db, ids)
+    bury_graph_records(writer, lines)
     settle(writer, ids)
     # An entity has had a vector for each of its wordings.
     held = vectors.erase(db, None)
     paths = rewrite(writer, lines)
-    generated = remove_generated(writer.repo, ids)
+    generated = remove_holding(writer.repo, ids)
     held += scrub(writer, paths, ids)
-    holders = Holders(writer.repo, ids, graph_records.line_pattern(own))
+    holders = Holders(writer.repo, ids, erasure.line_pattern(own))
     faults = _faults(writer, holders, held)
     return Forgotten(
         id=uuid,
@@ -196,19 +206,19 @@ def _remove_from_graph(
 
 
 def _remove_quotes(
-    writer: Writer, vectors: Vectors, items: Sequence[str], remove_generated: RemoveGenerated
+    writer: Writer, vectors: Vectors, items: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """Take quotes of `items` out of the graph. Return the changed files, and what holds on."""
     db = writer.view.db
-    ids, quotes = graph_records.quoting(db, items)
+    ids, quotes = erasure.quoting(db, items)
     if not quotes:
         return [], []
-    whole = graph_records.worded_lines(db, ids)
-    graph_records.write_tombstones(writer, whole)
+    whole = erasure.worded_lines(db, ids)
+    bury_graph_records(writer, whole)
     settle(writer, ids)
     held = vectors.erase(db, None)
     paths = rewrite(writer, sorted({*whole, *quotes}))
-    generated = remove_generated(writer.repo, {*ids, *(line.subject for line in quotes)})
+    generated = remove_holding(writer.repo, {*ids, *(line.subject for line in quotes)})
     return paths + generated, held + scrub(writer, paths, ids)
 
 
@@ -220,7 +230,7 @@ def _faults(writer: Writer, holders: Holders, held: Sequence[str]) -> list[str]:
     ]
 
 
-def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
+def _resolve(view: View, folder: str, reference: str) -> tuple[str, Kind]:
     given = well_formed(reference.strip())
     prefix = given.lower()
     rows = view.db.execute(
@@ -228,20 +238,20 @@ def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
         SELECT id, kind, path FROM knowledge_items AS item
         WHERE {view.visible("item")} AND :prefix != '' AND (
             id >= :prefix AND id < :prefix || '~'
-            OR kind IN ('document', 'code') AND path IN (:given, :near)
+            OR kind IN {kinds_sql(lambda kind: kind.is_file)} AND path IN (:given, :near)
         )
         ORDER BY id LIMIT 5
         """,
         {"prefix": prefix, "given": given, "near": posixpath.normpath(f"./{folder}/{given}")},
     )
-    found = {item_id: (kind, path) for item_id, kind, path in rows}
+    found = {item_id: (kind_of(kind), path) for item_id, kind, path in rows}
     found |= {
-        each: ("memory", "") for each in tombstoned(view.db) if prefix and each.startswith(prefix)
+        each: (MEMORY, "") for each in tombstoned(view.db) if prefix and each.startswith(prefix)
     }
-    found |= dict.fromkeys(graph_records.matching(view, prefix), ("graph", ""))
-    responses = response_records.matching(view, given)
+    found |= dict.fromkeys(erasure.matching(view, prefix), (ENTITY, ""))
+    responses = stored.matching(view, given)
     buried = forgotten_ids(view.db, TRIAGE_STREAM)
-    found |= dict.fromkeys((*responses, *buried.intersection(found)), ("feedback", ""))
+    found |= dict.fromkeys((*responses, *buried.intersection(found)), (FEEDBACK, ""))
     found = {each: found[each] for each, is_exact in responses.items() if is_exact} or found
     if not found:
         raise NotFoundError(
@@ -255,16 +265,14 @@ def _resolve(view: View, folder: str, reference: str) -> tuple[str, str]:
         )
     item_id: str = min(found)
     kind, path = found[item_id]
-    if kind in ("entity", "relationship"):
-        return item_id, "graph"
-    if kind_of(kind).is_commit:
+    if kind.is_commit:
         raise RefusedError(
             "That commit is read from git, so it cannot be forgotten.",
             "Rewrite the history, or set `index.history` to false in knowledge.json.",
         )
-    if kind not in ("memory", "feedback", "graph"):
+    if kind not in (MEMORY, FEEDBACK, ENTITY, RELATIONSHIP):
         raise RefusedError(
-            f"That {kind} is read from {path}, so it cannot be forgotten.",
+            f"That {kind.name} is read from {path}, so it cannot be forgotten.",
             "Delete the file, or edit the text out of it.",
         )
     return item_id, kind

@@ -4,18 +4,15 @@ import mmap
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 import apsw
 
 from cdp_index.store.index.backup import known_backups
-from cdp_index.store.index.database import BUSY_MS
-from cdp_index.store.index.items import as_json
+from cdp_index.store.index.scrubbing import index_holds, paths_in_roles
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.repo.git import run_git
 from cdp_index.store.repo.root import INDEX_FOLDER, INDEX_NAME, NEVER_LISTED, Repository
-from cdp_index.upkeep.forget.scrub import SCRUBBED
 
 # Outside the folders of records, only a file with such a name is opened.
 _COPY = re.compile(r"\.ndjson|^\.merge_file_|\.(orig|rej|bak|patch|diff)$", re.I)
@@ -37,7 +34,7 @@ class Holders:
             if folder.resolve() != self._repo.root
             and (
                 self._in_files(folder / path for path in paths)
-                or self._in_index(folder / INDEX_FOLDER / INDEX_NAME)
+                or index_holds(folder / INDEX_FOLDER / INDEX_NAME, self.ids, self._lines)
             )
         ]
 
@@ -47,7 +44,7 @@ class Holders:
         return [
             str(folder)
             for folder in folders
-            if self._in_index(folder / INDEX_NAME)
+            if index_holds(folder / INDEX_NAME, self.ids, self._lines)
             or self._in_files(folder.rglob("*.ndjson"))
             or self._in_files(folder.glob("*.damaged*"))
         ]
@@ -62,11 +59,8 @@ class Holders:
     def stray_files(self, writer: Writer) -> list[str]:
         """Return the copies that hold the lines and that nothing reads, such as a `.orig`."""
         root, streams = self._repo.root, [each.data_folder for each in writer.index.loaders]
-        rows = writer.view.db.execute(
-            "SELECT path FROM files WHERE role IN (SELECT value FROM json_each(:roles))",
-            {"roles": as_json([each.name for each in writer.index.loaders if each.data_folder])},
-        )
-        loaded = {root / path for (path,) in rows}
+        roles = [each.name for each in writer.index.loaders if each.data_folder]
+        loaded = {root / path for path in paths_in_roles(writer.view.db, roles)}
         homes = {root / p.data_dir / part for p in writer.projects.all for part in streams if part}
         homes.add(self._repo.private_dir)
         backups = {known.path for known in known_backups(self._repo.local_dir)}
@@ -86,28 +80,6 @@ class Holders:
             )
         except OSError:
             # What cannot be looked at cannot be declared clean.
-            return True
-
-    def _in_index(self, file: Path) -> bool:
-        """An index that knows of a record counts until it is scrubbed, as free pages may too."""
-        if not os.path.isfile(file):
-            return False
-        try:
-            with closing(apsw.Connection(str(file), flags=apsw.SQLITE_OPEN_READONLY)) as db:
-                db.set_busy_timeout(BUSY_MS)
-                rows = db.execute(
-                    """
-                    SELECT event_json, :scrubbed || subject IN (SELECT key FROM meta) FROM events
-                    WHERE subject IN (SELECT value FROM json_each(:ids))
-                    UNION ALL SELECT record_json, 0 FROM snapshot_lines
-                    WHERE subject IN (SELECT value FROM json_each(:ids))
-                    """,
-                    {"ids": as_json(self.ids), "scrubbed": SCRUBBED},
-                )
-                return any(
-                    not is_clean or self._lines.search(line.encode()) for line, is_clean in rows
-                )
-        except apsw.Error:
             return True
 
 

@@ -1,83 +1,16 @@
-"""Which lines and files hold a response, whether it is listed, withheld or forgotten."""
+"""A response's tombstones, and the destruction of its originals."""
 
-import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
-
-import apsw
 
 from cdp_index.knowledge.feedback.fold import RESPONSES, TRIAGE
 from cdp_index.knowledge.feedback.raw import RAW_NAME, raw_store
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM
-from cdp_index.store.index.items import as_json
-from cdp_index.store.index.view import View
+from cdp_index.knowledge.feedback.stored import PREVIEW_FOLDER, Home, asset_folder
 from cdp_index.store.index.writer import Writer
-from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.records.events import Forget
-from cdp_index.store.records.text import well_formed
-from cdp_index.store.repo.projects import Project, Projects
+from cdp_index.store.repo.projects import Projects
 from cdp_index.store.repo.root import Repository
-
-# In the local folder: copies of attachments, for a reviewer to open.
-PREVIEW_FOLDER = "review"
-# A project's slug, and whether the place is its private folder.
-Home = tuple[str, bool]
-
-
-class ResponseLine(NamedTuple):
-    """A snapshot line of a response, or an event about it other than its tombstone."""
-
-    subject: str
-    path: str
-    number: int
-    text: str
-
-
-def matching(view: View, reference: str) -> dict[str, bool]:
-    """Return the ids that `reference` could mean, stubs included, and whether each is exact."""
-    rows = view.db.execute(
-        """
-        SELECT subject, record_json ->> 'external_id' = :given FROM snapshot_lines
-        WHERE stream = :stream AND :given != '' AND (
-            substr(subject, 1, length(:given)) = lower(:given)
-            OR instr(record_json, :given) AND record_json ->> 'external_id' = :given
-        ) AND record_json ->> 'visibility' IN (SELECT value FROM json_each(:levels))
-        ORDER BY 2 DESC, subject LIMIT 10
-        """,
-        {
-            "given": well_formed(reference.strip()),
-            "stream": RESPONSES.name,
-            "levels": as_json(readable_by(view.audience)),
-        },
-    )
-    return dict(rows)
-
-
-def stored_sources(db: apsw.Connection) -> Iterable[tuple[str, str, str]]:
-    """Return each response's id, project and form."""
-    return db.execute(
-        "SELECT subject, project_id, record_json ->> 'source' FROM snapshot_lines"
-        " WHERE stream = :stream ORDER BY num",
-        {"stream": RESPONSES.name},
-    )
-
-
-def response_lines(db: apsw.Connection, ids: Iterable[str]) -> list[ResponseLine]:
-    """Return every line that says anything of these responses."""
-    rows = db.execute(
-        """
-        SELECT subject, path, line, record_json FROM snapshot_lines
-        WHERE subject IN (SELECT value FROM json_each(:ids)) AND +stream = :snapshots
-        UNION ALL
-        SELECT subject, path, line, event_json FROM events
-        WHERE subject IN (SELECT value FROM json_each(:ids)) AND stream = :events
-          AND event_json ->> 'op' != 'forget'
-        ORDER BY path, line
-        """,
-        {"ids": as_json(list(ids)), "snapshots": RESPONSES.name, "events": TRIAGE_STREAM},
-    )
-    return [ResponseLine(*row) for row in rows]
 
 
 def write_tombstones(writer: Writer, ids: Sequence[str], expected: Mapping[str, Home]) -> None:
@@ -100,11 +33,6 @@ def write_tombstones(writer: Writer, ids: Sequence[str], expected: Mapping[str, 
 def line_pattern(ids: Sequence[str]) -> str:
     """Match a raw line that holds answers or a note, in the syntax that git and Python share."""
     return f'"(id|item)" *: *"({"|".join(ids)})".*"(answers|attachments|note|tags)" *:'
-
-
-def asset_folder(project: Project) -> str:
-    """Return where a project keeps the attachments that passed review."""
-    return posixpath.join(project.path, "assets", "typeform-feedback")
 
 
 def attachment_files(repo: Repository, projects: Projects, ids: Iterable[str]) -> Iterator[Path]:

@@ -7,17 +7,17 @@ from functools import partial
 import apsw
 
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM
+from cdp_index.knowledge.feedback.stored import ResponseLine, response_lines
+from cdp_index.knowledge.graph.erasure import GraphLine, forgotten_lines
 from cdp_index.store.index.copies import erase_copies
 from cdp_index.store.index.events import forgotten_ids
 from cdp_index.store.index.loader import Problem
 from cdp_index.store.index.snapshots import SnapshotLoader
 from cdp_index.store.index.writer import Writer
-from cdp_index.upkeep.forget import atom_records, graph_records, response_records
+from cdp_index.upkeep.forget import atom_records, response_records
 from cdp_index.upkeep.forget.atom_records import Line, lines_about
-from cdp_index.upkeep.forget.graph_records import GraphLine, forgotten_lines
-from cdp_index.upkeep.forget.response_records import ResponseLine, response_lines
 from cdp_index.upkeep.forget.scrub import remove_lines
-from cdp_index.upkeep.forget.tombstones import buried_ids, keep_locally, unkept
+from cdp_index.upkeep.forget.tombstones import buried_ids, bury_graph_records, keep_locally, unkept
 
 _MARKER = re.compile(rb"<{7}|={7}|>{7}|\|{7}")
 
@@ -97,7 +97,7 @@ def _bury_here(writer: Writer, lines: Sequence[Line | ResponseLine | GraphLine])
     responses = {line.subject for line in lines if isinstance(line, ResponseLine)}
     atom_records.write_tombstones(writer, lines_about(db, atoms))
     response_records.write_tombstones(writer, sorted(responses), {})
-    graph_records.write_tombstones(writer, [line for line in lines if isinstance(line, GraphLine)])
+    bury_graph_records(writer, [line for line in lines if isinstance(line, GraphLine)])
 
 
 def rewrite(

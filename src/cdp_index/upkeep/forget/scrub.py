@@ -3,17 +3,10 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Sequence
 
-import apsw
-
 from cdp_index.knowledge.graph.derived.freshness import refresh_graph
-from cdp_index.store.index.database import transaction
-from cdp_index.store.index.items import as_json, rebuild_words
-from cdp_index.store.index.meta import set_meta
+from cdp_index.store.index.scrubbing import roles_of, scrub_index
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.files import replace_file
-
-# With a record's id, a key of `meta`: this index has been scrubbed of that record.
-SCRUBBED = "scrubbed:"
 
 
 def remove_lines(writer: Writer, path: str, unwanted: Callable[[bytes], bool]) -> None:
@@ -39,14 +32,10 @@ def scrub(writer: Writer, paths: Sequence[str], ids: Iterable[str]) -> list[str]
     """
     db = writer.view.db
     _remove_temporary_files(writer)
-    roles = db.execute(
-        "SELECT path, role FROM files WHERE path IN (SELECT value FROM json_each(:paths))",
-        {"paths": as_json(paths)},
-    )
-    writer.index.add(db, dict(roles))
+    writer.index.add(db, roles_of(db, paths))
     # An atom's or a response's entity is named by its first words.
     refresh_graph(db)
-    return _scrub_index(db, ids)
+    return scrub_index(db, ids)
 
 
 def still_held(path: str) -> str:
@@ -67,16 +56,3 @@ def _remove_temporary_files(writer: Writer) -> None:
             # A clone's data folder could be a link to anywhere.
             if depth != "*/*/" or repo.holds(file):
                 file.unlink(missing_ok=True)
-
-
-def _scrub_index(db: apsw.Connection, ids: Iterable[str]) -> list[str]:
-    with transaction(db):
-        # FTS5 deletes by adding a note, which holds the words once more.
-        rebuild_words(db)
-    db.execute("VACUUM")
-    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
-        return [db.filename]
-    with transaction(db):
-        for record_id in ids:
-            set_meta(db, SCRUBBED + record_id)
-    return []

@@ -11,10 +11,8 @@ from cdp_index.knowledge.graph.model import MIN_PREFIX
 from cdp_index.store.index.events import forgotten_ids
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
-from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.records.events import Forget
-from cdp_index.upkeep.forget.tombstones import buried_ids
 
 # The other events hold only ids.
 _WORDED = ("add", "relate", "observe", "update")
@@ -90,22 +88,6 @@ def forgotten_lines(db: apsw.Connection) -> list[GraphLine]:
 def line_pattern(ids: Sequence[str]) -> str:
     """Match the worded lines that name these ids, in the syntax that git and Python share."""
     return f'"op" *: *"({"|".join(_WORDED)})".*"({"|".join(ids)})"'
-
-
-def write_tombstones(writer: Writer, lines: Sequence[GraphLine]) -> None:
-    """Put a tombstone beside each record that lacks one, so a private id stays private."""
-    db = writer.view.db
-    buried = {place: buried_ids(db, is_private=place) for place in (False, True)}
-    homes: dict[tuple[str, bool], dict[str, None]] = {}
-    for line in lines:
-        if (STREAM, line.subject) not in buried[False] and not (
-            line.is_private and (STREAM, line.subject) in buried[True]
-        ):
-            homes.setdefault((line.project, line.is_private), {})[line.subject] = None
-    for (slug, is_private), ids in homes.items():
-        events = [Forget(**writer.header(), target=each) for each in ids]
-        project = writer.projects.named(slug)
-        writer.append(STREAM, project, "private" if is_private else "internal", events)
 
 
 def quoting(db: apsw.Connection, items: Sequence[str]) -> tuple[list[str], list[GraphLine]]:
