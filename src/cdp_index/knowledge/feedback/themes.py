@@ -15,6 +15,7 @@ from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import shortened
 from cdp_index.store.records.times import timestamp
+from cdp_index.store.vectors.outbox import count_embedded, first_vectors
 
 if TYPE_CHECKING:
     from cdp_index.knowledge.feedback.clusters import Matrix
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 # With a backlog up to this, `themes` embeds it first.
 EMBED_AT_MOST = 500
 # The least mean cosine between the members of a theme.
-_LEAST = {"semantic": 0.4, "lexical": 0.18}
+_LEAST_COSINE = {"semantic": 0.4, "lexical": 0.18}
+# Without a model, a response is a vector over this many of the commonest stems.
 _VOCABULARY = 2000
 _READ_CHARACTERS = 500
 _QUOTES = 3
@@ -121,10 +123,11 @@ def find_themes(
     check_limit(limit)
     written = _written(view, selection)
     words = _Words(view.db, (text for _, text in _starts(view.db, written)), common)
-    by_model = vectors.has_any(view.db) and _all_embedded(view.db, written)
+    nums = [each.num for each in written]
+    by_model = vectors.has_any(view.db) and count_embedded(view.db, nums) == len(nums)
     mode: Literal["semantic", "lexical"] = "semantic" if by_model else "lexical"
-    rows = _stored_vectors(view.db, written) if by_model else words.vectors()
-    groups = cluster(len(written), rows, _LEAST[mode]) if written else []
+    rows = _stored_vectors(view.db, nums) if by_model else words.vectors()
+    groups = cluster(len(written), rows, _LEAST_COSINE[mode]) if written else []
     groups.sort(key=lambda group: (-len(group), min(group)))
     midpoint = _midpoint([each.at for each in written]) if written else ""
     themes = []
@@ -176,27 +179,12 @@ def _starts(db: apsw.Connection, written: Sequence[_Written]) -> Iterator[tuple[
         yield from rows
 
 
-def _all_embedded(db: apsw.Connection, written: Sequence[_Written]) -> bool:
-    embedded = db.execute(
-        "SELECT count(*) FROM json_each(:nums) JOIN item_vectors ON item_num = value"
-        " WHERE ordinal = 0",
-        {"nums": as_json([each.num for each in written])},
-    ).get
-    return bool(embedded == len(written))
-
-
-def _stored_vectors(
-    db: apsw.Connection, written: Sequence[_Written]
-) -> Callable[[int, int], "Matrix"]:
+def _stored_vectors(db: apsw.Connection, nums: Sequence[int]) -> Callable[[int, int], "Matrix"]:
     import numpy as np
 
     def rows(start: int, stop: int) -> "Matrix":
-        found = db.execute(
-            "SELECT vector FROM json_each(:nums) JOIN item_vectors ON item_num = value"
-            " WHERE ordinal = 0 ORDER BY key",
-            {"nums": as_json([each.num for each in written[start:stop]])},
-        )
-        matrix = np.stack([np.frombuffer(vector, "<f2") for (vector,) in found])
+        found = first_vectors(db, nums[start:stop])
+        matrix = np.stack([np.frombuffer(vector, "<f2") for vector in found])
         # A damaged vector then matches nothing, until `doctor --fix` replaces it.
         return np.nan_to_num(matrix.astype(np.float32), posinf=0, neginf=0)
 

@@ -1,6 +1,6 @@
 """Where else an atom's words are, which whoever forgets it must be told."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import apsw
 
@@ -58,12 +58,3 @@ def items_repeating(view: View, project: str, text: str) -> list[str]:
         {"text": text, "plain": normalize(text) or None, "wording": wording(project, text)},
     )
     return [item_id for (item_id,) in rows]
-
-
-def existing_atoms(db: apsw.Connection, ids: Iterable[str]) -> list[str]:
-    """Return those of `ids` that are atoms, in order, whoever may read them."""
-    rows = db.execute(
-        "SELECT item_id FROM atoms WHERE item_id IN (SELECT value FROM json_each(:ids))",
-        {"ids": as_json(list(ids))},
-    )
-    return sorted(each for (each,) in rows)

@@ -14,7 +14,7 @@ import apsw
 
 from cdp_index.sharing.database import projected
 from cdp_index.sharing.tables import ITEMS, TABLES, Table
-from cdp_index.store.index.store import MIGRATIONS
+from cdp_index.store.index.database import MIGRATIONS
 
 # Created before anything else, so it also marks the database as ours. A unit too large for one
 # request waits here, where no reader looks, until it is complete.

@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
 
-import apsw
 from msgspec.structs import replace
 
 from cdp_index.errors import CdpIndexError, InputError, LimitError, ServiceError, SettingsError
@@ -19,7 +18,7 @@ from cdp_index.knowledge.feedback.submissions import Reply, Submission
 from cdp_index.providers.typeform.client import Page, Typeform, names_of
 from cdp_index.providers.typeform.payloads import PROVIDER, read_submission
 from cdp_index.store.index.access import Access
-from cdp_index.store.index.runs import Synced, recorded
+from cdp_index.store.index.runs import Synced, recorded, sync_times
 from cdp_index.store.index.snapshots import source_id, sync_cursor
 from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.projects import Project
@@ -117,7 +116,7 @@ class _FormSync:
             self._take(self._client.pages(self._synced.source))
             return
         cursor = min(datetime.fromisoformat(stored), self._now)
-        first, reconciled = self._access.read(lambda view: _logged(view.db, self._source))
+        first, reconciled = self._access.read(lambda view: sync_times(view.db, self._source))
         interval = timedelta(days=min(self._settings.reconcile_days, _CENTURY_DAYS))
         start = reconciled or first
         is_due = bool(interval and start and start <= timestamp(self._now - interval))
@@ -192,19 +191,6 @@ class _FormSync:
         return self._access.read(
             lambda view: synced_ids(view.db, self._source, since, until, delivered=delivered)
         )
-
-
-def _logged(db: apsw.Connection, source: str) -> tuple[str | None, str | None]:
-    """Return when this machine first synced the source, and when it last reconciled it."""
-    times: tuple[str | None, str | None] = db.execute(
-        """
-        SELECT min(started_at), max(started_at) FILTER (WHERE mode = 'reconcile')
-        FROM ingestion_runs
-        WHERE source_id = :source AND outcome = 'ok' AND mode IN ('poll', 'reconcile')
-        """,
-        {"source": source},
-    ).get
-    return times
 
 
 def _read_ahead(pages: Iterator[Page]) -> Generator[Page, None, None]:

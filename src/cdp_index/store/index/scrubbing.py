@@ -58,12 +58,3 @@ def roles_of(db: apsw.Connection, paths: Sequence[str]) -> dict[str, str]:
         {"paths": as_json(paths)},
     )
     return dict(rows)
-
-
-def paths_in_roles(db: apsw.Connection, roles: Sequence[str]) -> list[str]:
-    """Return the files that the loaders of these names have read."""
-    rows = db.execute(
-        "SELECT path FROM files WHERE role IN (SELECT value FROM json_each(:roles))",
-        {"roles": as_json(roles)},
-    )
-    return [path for (path,) in rows]

@@ -13,7 +13,8 @@ from cdp_index.knowledge.memory.events import (
     Remember,
     Retire,
 )
-from cdp_index.knowledge.memory.wordings import atoms_copying, existing_atoms, items_repeating
+from cdp_index.knowledge.memory.lookups import atoms_among
+from cdp_index.knowledge.memory.wordings import atoms_copying, items_repeating
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Writer
@@ -144,7 +145,7 @@ def copying_atoms(writer: Writer, atom_id: str, lines: Sequence[Line]) -> list[s
     db = writer.view.db
     if own := [line for line in lines if line.subject == atom_id and line.holds_text]:
         found |= atoms_copying(db, own[0].project, [line.event for line in own])
-    if copies := existing_atoms(db, found - {line.subject for line in lines}):
+    if copies := atoms_among(db, found - {line.subject for line in lines}):
         private_folder(writer.repo.local_dir)
         replace_file(note, "\n".join(copies).encode(), scratch=writer.repo.local_dir)
     return copies

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import apsw
 
-from cdp_index.store.index.backup import known_backups
-from cdp_index.store.index.scrubbing import index_holds, paths_in_roles
+from cdp_index.store.index.scan import record_files
+from cdp_index.store.index.scrubbing import index_holds
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.repo.git import run_git
 from cdp_index.store.repo.root import INDEX_FOLDER, INDEX_NAME, NEVER_LISTED, Repository
+from cdp_index.upkeep.backups import known_backups
 
 # Outside the folders of records, only a file with such a name is opened.
 _COPY = re.compile(r"\.ndjson|^\.merge_file_|\.(orig|rej|bak|patch|diff)$", re.I)
@@ -59,8 +60,7 @@ class Holders:
     def stray_files(self, writer: Writer) -> list[str]:
         """Return the copies that hold the lines and that nothing reads, such as a `.orig`."""
         root, streams = self._repo.root, [each.data_folder for each in writer.index.loaders]
-        roles = [each.name for each in writer.index.loaders if each.data_folder]
-        loaded = {root / path for path in paths_in_roles(writer.view.db, roles)}
+        loaded = {root / path for path in record_files(writer.view.db, writer.index.loaders)}
         homes = {root / p.data_dir / part for p in writer.projects.all for part in streams if part}
         homes.add(self._repo.private_dir)
         backups = {known.path for known in known_backups(self._repo.local_dir)}
