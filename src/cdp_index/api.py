@@ -186,9 +186,9 @@ class KnowledgeBase:
     @cached_property
     def feedback(self) -> "Feedback":
         """What users said."""
-        from cdp_index.knowledge.feedback.facade import Feedback
+        from cdp_index.wiring.feedback import make_feedback
 
-        return Feedback(self._access, self._vectors, self.trust)
+        return make_feedback(self._access, self._vectors, self.trust)
 
     @cached_property
     def ingest(self) -> "Ingest":
@@ -452,10 +452,9 @@ class KnowledgeBase:
 
         :param id: The id of the record.
         """
-        from cdp_index.sharing.generated import remove_holding
         from cdp_index.upkeep.forget.forgetting import forget
 
-        done = forget(self._access, self._vectors(), id, remove_holding)
+        done = forget(self._access, self._vectors(), id)
         return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
 
     def forget_email(self, email: str) -> "Forgotten":
@@ -463,9 +462,12 @@ class KnowledgeBase:
 
         :param email: The address that the respondent gave.
         """
-        from cdp_index.providers.typeform.originals import forget_email
+        from cdp_index.knowledge.feedback.originals import authored_by
+        from cdp_index.upkeep.forget.forgetting import forget_author
+        from cdp_index.wiring.feedback import feedback_sources
 
-        done = forget_email(self._access, self._vectors(), self.trust, email)
+        found = authored_by(self._access, feedback_sources(self.trust), email)
+        done = forget_author(self._access, self._vectors(), found)
         return msgspec.structs.replace(done, transcripts=self.transcripts.enabled)
 
     def export(
