@@ -94,8 +94,8 @@ def test_the_command_line_prints_it(kb, repo, monkeypatch, capsys, arguments):
 def test_the_viewer_offers_finds_and_shows_it(kb):
     with viewing(kb) as client:
         found = client.get("/search", params={"q": "carriers"}).text
-        page = client.get("/item/ticket-41").text
+        page = client.get("/items/ticket-41").text
 
     assert ">Tickets</option>" in found
-    assert 'href="/item/ticket-41"' in found
+    assert 'href="/items/ticket-41"' in found
     assert TEXT in page

@@ -4,23 +4,30 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from cdp_index.answers.why.outlined import outlined_as, outlined_in
 from cdp_index.answers.why.results import Place, Subject
 from cdp_index.errors import AmbiguousError, UsageError
 from cdp_index.knowledge.code.facade import Code
 from cdp_index.knowledge.code.lookup import checked, dotted, find_symbols, typed_path
+from cdp_index.knowledge.code.outline import marks_of
 from cdp_index.knowledge.code.sources import list_sources, read_source
 from cdp_index.knowledge.code.symbols import Symbol, language_of, parse
 from cdp_index.knowledge.history.lines import Tracer
 from cdp_index.store.index.access import Access
-from cdp_index.store.index.kinds import kind_of
+from cdp_index.store.index.items import stable_id
+from cdp_index.store.index.kinds import CODE, kind_of
 from cdp_index.store.index.view import View
+from cdp_index.store.records.text import double_quoted
 from cdp_index.store.repo.root import Repository
 
 _MAX_PLACES = 10
 _REFERENCE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|[-:]L?\d+)?|(?:#|::)(.*))?")
+_MAX_FILES = 200
+_COMMENT = ("#", "//", "/*", "*", "--", ";", "%", "<!--", "(*")
+_CONSTANT = re.compile(
+    r"\s*(?:#\s*define\s+(\w+)|(?:[a-z]\w* +){0,5}\**([A-Z]\w*) *(?:[:?]?=)(?![=~>]))"
+)
 
 
 def read_subjects(access: Access, reference: str) -> list[Subject]:
@@ -153,3 +160,59 @@ def _former_paths(repo: Repository, path: str) -> tuple[str, ...]:
         for old in dict.fromkeys(Tracer(repo).former_paths(path))
         if old.isprintable() and not os.path.exists(repo.root / old)
     )
+
+
+def outlined_in(view: View, path: str) -> list[Symbol]:
+    """Return the definitions of one file, if the reader may see it."""
+    body = view.db.execute(
+        f"SELECT body FROM knowledge_items AS item WHERE id = :id AND {view.visible('item')}",
+        {"id": stable_id(CODE.name, path)},
+    ).get
+    return list(_outlined_symbols(path, body)) if body else []
+
+
+def outlined_as(view: View, name: str) -> list[tuple[str, str]]:
+    """Return the path and the qualified name of each definition whose name ends in `name`."""
+    last = name.rpartition(".")[2]
+    rows = view.db.execute(
+        f"""
+        SELECT item.path, item.body FROM code_fts
+        CROSS JOIN knowledge_items AS item ON item.num = code_fts.rowid
+        WHERE code_fts MATCH :phrase AND instr(item.body, :last) AND {view.visible("item")}
+        ORDER BY item.type IS NOT NULL, code_fts.rank, item.id LIMIT :limit
+        """,
+        {"phrase": double_quoted(last), "last": last, "limit": _MAX_FILES},
+    )
+    found = {
+        (path, symbol.qualified)
+        for path, body in list(rows)
+        if not language_of(path)
+        for symbol in _outlined_symbols(path, body)
+        if f".{symbol.qualified}".endswith(f".{name}")
+    }
+    return sorted(found)
+
+
+def _outlined_symbols(path: str, text: str) -> Iterator[Symbol]:
+    lines = text.split("\n")
+    around: list[tuple[str, int]] = []
+    for start, heading in [*sorted(marks_of(path, text, lines).items()), (len(lines), "")]:
+        while around and not f"{heading}.".startswith(f"{around[-1][0]}."):
+            yield _symbol(lines, *around.pop(), start)
+        if heading and not (around and around[-1][0] == heading):
+            around.append((heading, start))
+    for number, line in enumerate(lines, 1):
+        if found := _CONSTANT.match(line[:200]):
+            name = found[1] or found[2]
+            yield Symbol(name, name, "constant", number, number, "")
+
+
+def _symbol(lines: list[str], heading: str, start: int, end: int) -> Symbol:
+    """Return the definition between two marks, less the comment above and blank lines below."""
+    qualified = heading.replace("::", ".")
+    name = qualified.rpartition(".")[2]
+    code = (at for at in range(start, end) if not lines[at].lstrip().startswith(_COMMENT))
+    first = next(code, start)
+    while end > first + 1 and not lines[end - 1].strip():
+        end -= 1
+    return Symbol(name, qualified, "function", first + 1, end, "")
