@@ -11,7 +11,15 @@ from cdp_index.store.index.companions import replace_companions
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.listing import COMPANION, FOLDER_ROLES
-from cdp_index.store.index.loader import Composing, Extras, Late, Loader, Problem, SourceFile
+from cdp_index.store.index.loader import (
+    Composing,
+    Extras,
+    Late,
+    Loader,
+    Problem,
+    SourceFile,
+    replace_problems,
+)
 from cdp_index.store.index.loader import Progress as Progress
 from cdp_index.store.index.meta import get_meta, set_meta
 from cdp_index.store.index.reading import entry_problem, read_source
@@ -319,14 +327,6 @@ class CatchUp:
             "INSERT OR REPLACE INTO files (path, role, stamp, digest) VALUES (?, ?, ?, ?)",
             map(msgspec.structs.astuple, rows),
         )
-        self._db.execute(
-            "DELETE FROM problems WHERE path IN (SELECT value FROM json_each(:paths))",
-            {"paths": as_json(reread)},
-        )
-        self._db.executemany(
-            "INSERT INTO problems (path, line, severity, code, message, hint)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            map(msgspec.structs.astuple, problems),
-        )
+        replace_problems(self._db, reread, problems)
         self._outcome.problems += problems
         self._outcome.unsettled += [row.path for row in rows if row.stamp == UNSETTLED]

@@ -135,6 +135,21 @@ def drop_items(db: apsw.Connection, ids: Iterable[str], kind: str | None = None)
             follow(db, [item_id for _, _, item_id in found])
 
 
+def amend_item(db: apsw.Connection, id: str, status: str, fields: Mapping[str, object]) -> None:
+    """Set an item's status and some fields of its payload. None removes a field."""
+    db.execute(
+        "UPDATE knowledge_items SET status = :status,"
+        " payload_json = json_patch(json_patch(payload_json, :cleared), :fields) WHERE id = :id",
+        # Cleared first, so that the fields' order does not depend on earlier changes.
+        {
+            "id": id,
+            "status": status,
+            "cleared": as_json(dict.fromkeys(fields)),
+            "fields": as_json(fields),
+        },
+    )
+
+
 def rebuild_words(db: apsw.Connection, indexes: Sequence[WordIndex] = WORD_INDEXES) -> None:
     """Write the full-text tables afresh. FTS5's own `rebuild` would put every kind in each."""
     for table in _tables(indexes):

@@ -25,6 +25,19 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
     hint: str
 
 
+def replace_problems(db: apsw.Connection, paths: Sequence[str], found: Sequence[Problem]) -> None:
+    """Store `found` in place of the problems of `paths`."""
+    db.execute(
+        "DELETE FROM problems WHERE path IN (SELECT value FROM json_each(:paths))",
+        {"paths": msgspec.json.encode(paths).decode()},
+    )
+    db.executemany(
+        "INSERT INTO problems (path, line, severity, code, message, hint)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        map(msgspec.structs.astuple, found),
+    )
+
+
 class Extras(msgspec.Struct):
     """What other files add to one file. A change to any of it loads that file again."""
 
