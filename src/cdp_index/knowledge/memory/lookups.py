@@ -7,7 +7,6 @@ import apsw
 from cdp_index.store.index.items import as_json
 
 # Subqueries to join with. `item_id` is the atom.
-WORDINGS = "(SELECT item_id, wording FROM atoms)"
 CITATIONS = "(SELECT item_id, kind, target, path FROM atom_evidence)"
 # Each citation at the `place` and symbol `name` that it was given, and again where it has moved.
 CITED_PLACES = """(
