@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from cdp_index.knowledge.graph.finding import Subgraph, whole_graph
 from cdp_index.knowledge.graph.formats import render
 from cdp_index.knowledge.graph.model import Source
-from cdp_index.sharing.export import Exported, chosen_format, outward
+from cdp_index.sharing.export import chosen_format, outward
 from cdp_index.sharing.output import generate
 from cdp_index.store.index.access import Access
+from cdp_index.store.records.results import Exported
 
 _SUFFIXES = {
     ".mmd": "mermaid", ".mermaid": "mermaid", ".dot": "dot", ".gv": "dot",

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from cdp_index.knowledge.code.names import may_be_code, type_of, unwanted
+from cdp_index.knowledge.code.outline import python_spans
 from cdp_index.knowledge.code.passages import passages_of
-from cdp_index.knowledge.code.python_spans import python_spans
 from cdp_index.knowledge.code.symbols import parse
 from cdp_index.store.records.secrets import masked
 

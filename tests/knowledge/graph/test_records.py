@@ -6,6 +6,7 @@ import pytest
 
 import cdp_index
 from cdp_index import AmbiguousError, LimitError, NotFoundError, RefusedError, UsageError
+from cdp_index.store.index import copies
 
 
 @pytest.fixture
@@ -22,7 +23,8 @@ def graph(kb):
 
 
 def files(repo):
-    return sorted(path for path in repo.path.rglob("*.ndjson") if path.parent.name != "XX")
+    """Return the event files, without their spare copies."""
+    return sorted(path for path in repo.path.rglob("*.ndjson") if copies.FOLDER not in path.parts)
 
 
 def links(graph, entity=None):

@@ -4,12 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cdp_index.answers.ai.answers import Answer, answer, is_inferred
+from cdp_index.answers.ai.answers import Answer, answer, is_inferred, summarise
 from cdp_index.answers.ai.chat import ChatModel
 from cdp_index.answers.ai.documents import Extraction, Extractor
 from cdp_index.answers.ai.notes import IngestedText, ingest_notes, read_notes
 from cdp_index.answers.ai.storing import ExtractedText, extract_string
-from cdp_index.answers.ai.summaries import summarise
 from cdp_index.answers.ai.verdicts import Verdict, propose_all
 from cdp_index.answers.search.results import Hit, SearchResult
 from cdp_index.answers.workspace.peers import Peers
@@ -42,7 +41,14 @@ class Ai:
         self._search, self._peers = search, peers
 
     def ask(self, question: str) -> Answer:
-        """Answer with citations, or decline. Nothing is stored."""
+        """Answer with citations, or decline. Nothing is stored.
+
+        :param question: What to answer from the knowledge base, in at most 2,000 characters.
+
+        Example::
+
+            answer = kb.ai.ask("Why did we choose SQLite?")
+        """
         question = _text(question, "question", MAX_QUESTION)
         settings, model, access = self._gate()
 
@@ -65,7 +71,18 @@ class Ai:
         """Record the entities and relationships in the documents that are new, changed or failed.
 
         A document that fails has a `reason`, and the rest go on. An outage stops the run, and
-        sets `error`. A dry run only gives each document's status.
+        sets `error`.
+
+        :param paths: Files or folders to read. By default, every document.
+        :param limit: The most documents to read in this run.
+        :param force: Read again the documents that are done.
+        :param prune: First delete the inferred records that have lost their source.
+        :param dry_run: Only give each document's status. The model is not asked.
+        :param progress: Called with (stage, done, total) as the work goes on.
+
+        Example::
+
+            report = kb.ai.extract("docs", limit=10)
         """
         if limit is not None:
             require_within("limit", limit, 0)
@@ -81,7 +98,12 @@ class Ai:
     def extract_text(
         self, text: str, *, visibility: str = "internal", dry_run: bool = False
     ) -> ExtractedText:
-        """Record the entities and relationships in a string, all or none, and count them."""
+        """Record the entities and relationships in a string, all or none, and count them.
+
+        :param text: The text to read.
+        :param visibility: Who may read what is recorded. It must be within what the model may read.
+        :param dry_run: Ask the model, but write nothing.
+        """
         text = _text(text, "text", MAX_TEXT)
         settings, model, access = self._gate()
         level = _sendable(access, parse_level(visibility))
@@ -95,7 +117,13 @@ class Ai:
         visibility: str = "internal",
         dry_run: bool = False,
     ) -> IngestedText:
-        """Turn notes, given as `text` or a `file`, into inferred atoms: all or none."""
+        """Turn notes into inferred atoms: all or none.
+
+        :param text: The notes. Give this or `file`.
+        :param file: A file of notes.
+        :param visibility: Who may read what is recorded. It must be within what the model may read.
+        :param dry_run: Ask the model, but write nothing.
+        """
         if (text is None) == (file is None):
             raise UsageError("Notes come as text or as a file.", "Give one of the two.")
         settings, model, access = self._gate()
@@ -114,13 +142,19 @@ class Ai:
         )
 
     def verdicts(self, limit: int = 20) -> list[Verdict]:
-        """Propose a verdict on each of the newest disputes. None is stored."""
+        """Propose a verdict on each of the newest disputes. None is stored.
+
+        :param limit: The most disputes to judge.
+        """
         require_within("limit", limit, 0)
         settings, model, access = self._gate()
         return propose_all(access, model, limit, settings.input_characters)
 
     def synthesize(self, tag: str) -> Remembered:
-        """Write a summary of the atoms with this tag, each statement citing one."""
+        """Write a summary of the atoms with this tag, each statement citing one.
+
+        :param tag: The tag whose atoms are summarised.
+        """
         settings, model, access = self._gate()
         return summarise(access, model, tag, settings.input_characters)
 

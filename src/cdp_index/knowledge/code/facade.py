@@ -18,14 +18,27 @@ class Code:
         self._access = access
 
     def index(self, progress: Progress | None = None) -> CodeReport:
-        """Bring the code index up to date. `progress` is called with (stage, done, total)."""
+        """Bring the code index up to date.
+
+        :param progress: Called with (stage, done, total) as the work goes on.
+        """
         if self._access.audience == "public":
             raise RefusedError("Source code is not public.", "Use the internal audience.")
         index = self._access.index
         return index.use(lambda db: update(index, db, progress))
 
     def symbols(self, query: str = "", *, kind: str | None = None, limit: int = 100) -> SymbolList:
-        """List definitions by part of their name, by file or folder, or by `path#name`."""
+        """List definitions.
+
+        :param query: Part of a name, a file or folder, or `path#name`. Empty lists them all.
+        :param kind: Keep only one kind: function, method, class, type, module, field, constant,
+            variable or member.
+        :param limit: The most results to return.
+
+        Example::
+
+            methods = kb.code.symbols("src/app.py", kind="method")
+        """
         if kind not in (None, *get_args(Kind)):
             raise UsageError(
                 f"There is no kind {kind!r}.", f"The kinds are: {', '.join(get_args(Kind))}."

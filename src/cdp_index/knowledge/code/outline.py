@@ -6,7 +6,6 @@ from functools import cache
 
 from cdp_index.knowledge.code.definitions import definitions
 from cdp_index.knowledge.code.names import suffix_of, type_of
-from cdp_index.knowledge.code.python_spans import python_spans
 from cdp_index.knowledge.code.symbols import language_of
 
 # From each line, counted from 0, the heading that holds until the next.
@@ -53,6 +52,14 @@ _MAX_LINE = 200
 _MAX_DEPTH = 4
 
 _compiled = cache(re.compile)
+_PYTHON_TEXT = re.compile(
+    r'''#[^\n]*+|"""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?|"(?:[^"\\\n]++|\\.)*+"?'''
+    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|'(?:[^'\\\n]++|\\.)*+'?""",
+    re.S,
+)
+_PYTHON_DEFINITION = re.compile(r"(?:async +)?(def|class) +(\w+)")
+_PYTHON_VARIABLE = re.compile(r"(?:type +)?(\w++) *(?:=(?!=)|: *\w)")
+_FAR_RIGHT = " " * 200
 
 
 def marks_of(path: str, text: str, lines: list[str]) -> Marks:
@@ -150,3 +157,42 @@ def _with_comment(lines: list[str], number: int) -> int:
     while number and lines[number - 1].lstrip().startswith(_ABOVE):
         number -= 1
     return number
+
+
+def python_spans(text: str) -> list[tuple[int, int, str]]:
+    """Return, in order, the first and last line (from 0) and the qualified name of each.
+
+    These are classes, functions and a module's variables. Bodies of functions are not entered.
+    Indentation is all of Python's block structure, and is read faster than a syntax tree is built.
+    """
+    spans: list[tuple[int, int, str]] = []
+    # The depth, first line, name and keyword of each definition that is still open.
+    around: list[tuple[int, int, str, str]] = []
+    last, decorated = 0, None
+    for number, line in enumerate(f"{_PYTHON_TEXT.sub(_blank, text)}\n.".split("\n")):
+        if not (code := line.lstrip()):
+            continue
+        depth = len(line) - len(code)
+        while around and depth <= around[-1][0] and code[0] not in ")]}":
+            _, first, name, _ = around.pop()
+            spans.append((first, last, name))
+        last = number
+        if around and around[-1][3] != "class":
+            continue
+        if code[0] == "@" and decorated is None:
+            decorated = number
+        elif found := _PYTHON_DEFINITION.match(code):
+            name = f"{around[-1][2]}.{found[2]}" if around else found[2]
+            around.append((depth, number if decorated is None else decorated, name, found[1]))
+            decorated = None
+        elif not depth and (found := _PYTHON_VARIABLE.match(code)):
+            around.append((depth, number, found[1], "="))
+    return sorted(spans)
+
+
+def _blank(found: re.Match[str]) -> str:
+    """Drop a comment, and leave of a string only a mark on its first and last lines."""
+    text = found[0]
+    if text[0] == "#":
+        return ""
+    return '"' + "\n" * text.count("\n") + _FAR_RIGHT + '"' if "\n" in text else '"'

@@ -259,7 +259,7 @@ def _require_recorded(record: Entity | Relationship | Observation) -> None:
 
 
 def _require_free(view: View, entity: Entity, name: str, kind: str) -> None:
-    twin = view.db.execute(
+    duplicate = view.db.execute(
         """
         SELECT uuid FROM entity_names CROSS JOIN entities ON id = entity_id
         WHERE folded = :name AND type = :type AND uuid != :own AND project_id = :project
@@ -276,10 +276,10 @@ def _require_free(view: View, entity: Entity, name: str, kind: str) -> None:
             "tracked": is_tracked(entity.visibility),
         },
     ).get
-    if twin:
+    if duplicate:
         raise RefusedError(
-            f"{twin} already has that name and type.",
-            f"If they are one thing, run `cdp-index graph merge {twin} {entity.id}`.",
+            f"{duplicate} already has that name and type.",
+            f"If they are one thing, run `cdp-index graph merge {duplicate} {entity.id}`.",
         )
 
 

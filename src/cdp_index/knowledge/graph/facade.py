@@ -59,7 +59,10 @@ class Graph(GraphQueries):
         self._search, self._export = search, export
 
     def refresh(self, progress: Progress | None = None) -> None:
-        """Catch up now, as every other call does first. `progress` gets (stage, done, total)."""
+        """Catch up now, as every other call does first.
+
+        :param progress: Called with (stage, done, total) as the work goes on.
+        """
         derive = partial(with_code, self._access.index, progress=progress)
         self._access.deriving(derive).read(lambda _: None)
 
@@ -71,7 +74,21 @@ class Graph(GraphQueries):
         *,
         allow_sensitive: bool = False,
     ) -> Recorded:
-        """Record all of these in one file, or none. Members may name the batch's own entities."""
+        """Record all of these in one file, or none. Members may name the batch's own entities.
+
+        :param entities: Each a `NewEntity`, or a mapping of its fields.
+        :param relationships: Each a `NewRelationship`, or a mapping of its fields. `source` and
+            `target` may stand for `members`.
+        :param observations: Each a `NewObservation`, or a mapping of its fields.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
+
+        Example::
+
+            kb.graph.batch(
+                [{"name": "Billing", "type": "service"}, {"name": "Ledger", "type": "database"}],
+                [{"source": "Billing", "type": "writes_to", "target": "Ledger"}],
+            )
+        """
         drafts = (
             read_drafts(entities, NewEntity),
             read_drafts(map(with_ends, relationships), NewRelationship),
@@ -90,7 +107,20 @@ class Graph(GraphQueries):
         visibility: str | None = None,
         allow_sensitive: bool = False,
     ) -> Written:
-        """Record an entity, or add to the one that already has this name and type."""
+        """Record an entity, or add to the one that already has this name and type.
+
+        :param name: What the entity is called.
+        :param type: What sort of thing it is, such as `service`.
+        :param aliases: Other names that find it.
+        :param properties: JSON values by name, which queries can filter on.
+        :param observations: Short notes about it.
+        :param visibility: Who may read what is recorded: public, internal, private or restricted.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
+
+        Example::
+
+            kb.graph.create_entity("Billing", "service", properties={"tier": 1})
+        """
         draft = {
             "name": name,
             "type": type,
@@ -103,7 +133,11 @@ class Graph(GraphQueries):
         return _outcome(done, done.entities[0])
 
     def get_entity(self, entity: str, *, history: bool = False) -> Entity:
-        """Return an entity with its newest observations, or with `history` all of them."""
+        """Return an entity with its newest observations.
+
+        :param entity: An entity, by its id, its name, an alias or TYPE:NAME.
+        :param history: Return all its observations, not only the newest.
+        """
 
         def read(view: View) -> Entity:
             num = find_entity(view, entity)
@@ -123,7 +157,16 @@ class Graph(GraphQueries):
         properties: Mapping[str, Any] | None = None,
         allow_sensitive: bool = False,
     ) -> Written:
-        """Change what is given, and keep the rest. A property set to None is removed."""
+        """Change what is given, and keep the rest.
+
+        :param entity: An entity, by its id, its name, an alias or TYPE:NAME.
+        :param name: A new name.
+        :param type: A new type.
+        :param aliases: Names to add.
+        :param remove_aliases: Names to take away.
+        :param properties: Values to set. One set to None is removed.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
+        """
         act = partial(
             changes.update_entity,
             reference=entity,
@@ -136,11 +179,19 @@ class Graph(GraphQueries):
         return self._write(act, allow_sensitive)
 
     def delete_entity(self, entity: str, *, cascade: bool = True) -> Written:
-        """Delete an entity and its relationships. Without `cascade`, refuse if it has any."""
+        """Delete an entity and its relationships.
+
+        :param entity: An entity, by its id, its name, an alias or TYPE:NAME.
+        :param cascade: If false, refuse when it has any relationship.
+        """
         return self._write(partial(changes.delete_entity, reference=entity, cascade=cascade))
 
     def merge(self, entity: str, duplicates: Texts) -> Written:
-        """Join duplicates to `entity`. Their names and ids go on working."""
+        """Join duplicates to `entity`. Their names and ids go on working.
+
+        :param entity: The entity that stays.
+        :param duplicates: The entities that become part of it.
+        """
         # What moves between relationships passed the write checks when it was recorded.
         return self._write(lambda commit: changes.merge(commit, entity, several(duplicates)), True)
 
@@ -155,7 +206,21 @@ class Graph(GraphQueries):
         visibility: str | None = None,
         allow_sensitive: bool = False,
     ) -> Written:
-        """Record an edge from `source` to `target`, or a hyperedge of `members` with roles."""
+        """Record an edge from `source` to `target`, or a hyperedge of `members` with roles.
+
+        :param type: How they are related, such as `depends_on`.
+        :param source: The entity at which an edge starts.
+        :param target: The entity at which it ends.
+        :param members: For a hyperedge, in place of `source` and `target`: each a `NewMember`, or a
+            mapping with `entity` and `role`.
+        :param properties: JSON values by name, which queries can filter on.
+        :param visibility: Who may read what is recorded: public, internal, private or restricted.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
+
+        Example::
+
+            kb.graph.create_relationship("writes_to", "Billing", "Ledger")
+        """
         draft = {
             "type": type,
             "source": source,
@@ -168,7 +233,10 @@ class Graph(GraphQueries):
         return _outcome(done, done.relationships[0])
 
     def get_relationship(self, id: str) -> Relationship:
-        """Return an edge or a hyperedge."""
+        """Return an edge or a hyperedge.
+
+        :param id: The relationship's id.
+        """
 
         def read(view: View) -> Relationship:
             num = find_relationship(view, id)
@@ -184,14 +252,23 @@ class Graph(GraphQueries):
         properties: Mapping[str, Any] | None = None,
         allow_sensitive: bool = False,
     ) -> Written:
-        """Change the type or properties. Other members make another relationship."""
+        """Change the type or properties. Other members make another relationship.
+
+        :param id: The relationship's id.
+        :param type: A new type.
+        :param properties: Values to set. One set to None is removed.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
+        """
         act = partial(
             changes.update_relationship, reference=id, kind=type, properties=properties or {}
         )
         return self._write(act, allow_sensitive)
 
     def delete_relationship(self, id: str) -> Written:
-        """Delete an edge or a hyperedge. Its members stay."""
+        """Delete an edge or a hyperedge. Its members stay.
+
+        :param id: The relationship's id.
+        """
         return self._write(partial(changes.delete_relationship, reference=id))
 
     def add_observations(
@@ -203,7 +280,14 @@ class Graph(GraphQueries):
         visibility: str | None = None,
         allow_sensitive: bool = False,
     ) -> Recorded:
-        """Note things about an entity. What it already has is not repeated."""
+        """Note things about an entity. What it already has is not repeated.
+
+        :param entity: An entity, by its id, its name, an alias or TYPE:NAME.
+        :param observations: The text of each note.
+        :param category: A label for all of them, such as `decision`.
+        :param visibility: Who may read what is recorded: public, internal, private or restricted.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
+        """
         shared = {"entity": entity, "category": category, "visibility": _level(visibility)}
         drafts = [shared | {"content": content} for content in several(observations)]
         if not drafts:
@@ -211,7 +295,11 @@ class Graph(GraphQueries):
         return self.batch(observations=drafts, allow_sensitive=allow_sensitive)
 
     def remove_observations(self, entity: str, observations: Texts) -> Written:
-        """Remove observations, each named by its id or its exact text."""
+        """Remove observations from an entity.
+
+        :param entity: An entity, by its id, its name, an alias or TYPE:NAME.
+        :param observations: Each named by its id or its exact text.
+        """
         wanted = several(observations)
         return self._write(lambda commit: changes.remove_observations(commit, entity, wanted))
 
@@ -225,7 +313,10 @@ class Graph(GraphQueries):
     ) -> Recorded:
         """Record the JSON lines of server-memory, all or nothing.
 
-        `create_missing` makes an entity for a name that only a relation has.
+        :param source: The file, or its lines.
+        :param visibility: Who may read what is recorded: public, internal, private or restricted.
+        :param create_missing: Make an entity for a name that only a relation has.
+        :param allow_sensitive: Write text that looks like a secret, which is otherwise refused.
         """
         from cdp_index.knowledge.graph.server_memory import import_lines, read_lines
 
@@ -242,7 +333,13 @@ class Graph(GraphQueries):
         types: Texts = (),
         limit: int = 10,
     ) -> Similar:
-        """Return the recorded entities nearest to `query`, or to the entity `like`."""
+        """Return the recorded entities nearest to `query`, or to the entity `like`.
+
+        :param query: The text to compare with. Give this or `like`.
+        :param like: An entity whose words are the query. It is left out of the answer.
+        :param types: Keep only entities of these types.
+        :param limit: The most results to return.
+        """
         return self._similar("entity", query, like, types, limit)
 
     def search_similar_relationships(
@@ -253,7 +350,14 @@ class Graph(GraphQueries):
         types: Texts = (),
         limit: int = 10,
     ) -> Similar:
-        """Return the recorded relationships nearest to `query`, or to the relationship `like`."""
+        """Return the recorded relationships nearest to `query`, or to the relationship `like`.
+
+        :param query: The text to compare with. Give this or `like`.
+        :param like: The id of a relationship whose words are the query. It is left out of the
+            answer.
+        :param types: Keep only relationships of these types.
+        :param limit: The most results to return.
+        """
         return self._similar("relationship", query, like, types, limit)
 
     def _similar(

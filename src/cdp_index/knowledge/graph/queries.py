@@ -42,7 +42,20 @@ class GraphQueries:
         offset: int = 0,
         timeout: float = TIMEOUT_SECONDS,
     ) -> Neighborhood:
-        """Return a page of the entities within `depth` steps, nearest first and then by name."""
+        """Return a page of the entities within `depth` steps, nearest first and then by name.
+
+        :param entity: An entity, by its id, its name, an alias or TYPE:NAME.
+        :param depth: The most relationships to cross.
+        :param direction: Follow edges `out`, `in` or `both` ways. A hyperedge has no direction.
+        :param types: Cross only relationships of these types.
+        :param limit: The most results to return.
+        :param offset: How many results to skip, for the next page.
+        :param timeout: The most seconds to spend on the query.
+
+        Example::
+
+            nearby = kb.graph.get_neighbors("Billing", depth=2, direction="out")
+        """
         return self._access.read(
             lambda view: traversal.neighbors(
                 Walk.of(view, direction, types),
@@ -65,7 +78,16 @@ class GraphQueries:
         limit: int = 20,
         timeout: float = TIMEOUT_SECONDS,
     ) -> GraphPaths:
-        """Return the paths of at most `depth` steps that repeat nothing, shortest first."""
+        """Return the paths of at most `depth` steps that repeat nothing, shortest first.
+
+        :param source: The entity to start from.
+        :param target: The entity to reach.
+        :param depth: The most relationships to cross.
+        :param direction: Follow edges `out`, `in` or `both` ways. A hyperedge has no direction.
+        :param types: Cross only relationships of these types.
+        :param limit: The most results to return.
+        :param timeout: The most seconds to spend on the query.
+        """
         return self._access.read(
             lambda view: paths.all_paths(
                 Walk.of(view, direction, types),
@@ -87,7 +109,19 @@ class GraphQueries:
         types: Texts = (),
         timeout: float = TIMEOUT_SECONDS,
     ) -> GraphPaths:
-        """Return one shortest path of at most `depth` steps, or none."""
+        """Return one shortest path of at most `depth` steps, or none.
+
+        :param source: The entity to start from.
+        :param target: The entity to reach.
+        :param depth: The most relationships to cross.
+        :param direction: Follow edges `out`, `in` or `both` ways. A hyperedge has no direction.
+        :param types: Cross only relationships of these types.
+        :param timeout: The most seconds to spend on the query.
+
+        Example::
+
+            print(kb.graph.render(kb.graph.shortest_path("Billing", "Ledger"), "mermaid"))
+        """
         return self._access.read(
             lambda view: paths.shortest_path(
                 Walk.of(view, direction, types), source, target, depth=depth, timeout=timeout
@@ -104,7 +138,19 @@ class GraphQueries:
         offset: int = 0,
         timeout: float = TIMEOUT_SECONDS,
     ) -> Subgraph:
-        """Return a page of entities, by part of a name and by a `filter` such as `year>=2020`."""
+        """Return a page of entities.
+
+        :param name: Part of a name.
+        :param types: Keep only entities of these types.
+        :param filter: Tests on properties, such as `year>=2020`, which must all hold.
+        :param limit: The most results to return.
+        :param offset: How many results to skip, for the next page.
+        :param timeout: The most seconds to spend on the query.
+
+        Example::
+
+            found = kb.graph.find_entities(types="service", filter="tier<=2")
+        """
         query = Query.of(types, filter, limit, offset, timeout)
         return self._find(lambda view: finding.find_entities(view, query, name))
 
@@ -118,7 +164,15 @@ class GraphQueries:
         offset: int = 0,
         timeout: float = TIMEOUT_SECONDS,
     ) -> Subgraph:
-        """Return a page of edges and hyperedges, by a member and by filters on properties."""
+        """Return a page of edges and hyperedges.
+
+        :param entity: Keep only those of which this entity is a member.
+        :param types: Keep only relationships of these types.
+        :param filter: Tests on properties, such as `year>=2020`, which must all hold.
+        :param limit: The most results to return.
+        :param offset: How many results to skip, for the next page.
+        :param timeout: The most seconds to spend on the query.
+        """
         query = Query.of(types, filter, limit, offset, timeout)
         return self._find(lambda view: finding.find_relationships(view, query, entity))
 
@@ -132,12 +186,24 @@ class GraphQueries:
         limit: int = finding.EXPORT_LIMIT,
         force: bool = False,
     ) -> Exported:
-        """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`."""
+        """Write the graph that `audience` may read: all of it, or nothing if it passes `limit`.
+
+        :param path: The file to write.
+        :param audience: Who will read it: public or internal.
+        :param format: One of mermaid, dot, graphml and json. By default the file's suffix decides.
+        :param types: Keep only entities of these types.
+        :param limit: The largest graph to write. A larger one is refused.
+        :param force: Replace a file that cdp-index did not write.
+        """
         file = output_path(path)
         return self._export(self._access, file, audience, format, types, limit=limit, force=force)
 
     def render(self, result: "Drawable", format: str) -> str:
-        """Return a query's answer as mermaid, dot, graphml or json."""
+        """Return a query's answer as text.
+
+        :param result: What a query of the graph returned.
+        :param format: One of mermaid, dot, graphml and json.
+        """
         from cdp_index.knowledge.graph.formats import render
 
         return render(result, format)

@@ -6,16 +6,16 @@ from contextlib import closing
 
 import msgspec
 
-from cdp_index.knowledge.history.commits import Batch, Entry, entry_of
+from cdp_index.knowledge.history.commits import Batch, Entry, Places, entry_of
 from cdp_index.knowledge.history.head import is_partial, shallow_commits
 from cdp_index.knowledge.history.log import Commit, Detail, Parents, ancestors, read_commits
 from cdp_index.knowledge.history.messages import is_garbled, reverted_merge
-from cdp_index.knowledge.history.paths import Places
 from cdp_index.store.repo.projects import Projects
 from cdp_index.store.repo.root import Repository
 
-# A changed path counts as 100 bytes.
+# Bounds the memory of a batch, in which a changed path counts as `_PATH_BYTES`.
 _BATCH_BYTES = 8_000_000
+_PATH_BYTES = 100
 # How many of its commits are reverted along with a merge.
 _MOST_MERGED = 100
 
@@ -62,7 +62,7 @@ def _groups(commits: Iterable[Commit], most: int) -> Iterator[list[Commit]]:
     size = 0
     for commit in commits:
         group.append(commit)
-        size += len(commit.message) + 100 * len(commit.changes)
+        size += len(commit.message) + _PATH_BYTES * len(commit.changes)
         if len(group) >= most or size >= _BATCH_BYTES:
             yield group
             group, size = [], 0

@@ -4,14 +4,13 @@
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import get_args
 
 import apsw
 import msgspec
 
-from cdp_index.knowledge.history import notices
 from cdp_index.knowledge.history.ahead import Delivery, Job, read_ahead
 from cdp_index.knowledge.history.commits import Batch, drop_commits, put_commits
 from cdp_index.knowledge.history.log import Detail, Parents, ancestors, head_commit
@@ -29,6 +28,8 @@ from cdp_index.store.repo.root import Repository
 MAX_COMMITS = 50_000
 _BATCH_COMMITS = 2000
 _DETAILS: tuple[Detail, ...] = get_args(Detail)
+# No file's row has this path.
+_PATH = ".git"
 
 
 class _State(msgspec.Struct):
@@ -69,12 +70,12 @@ class Update:
             finished = self._follow_head() if self._reader.is_on else True
         except GitError as error:
             finished = True
-            self._notices.append(notices.unreadable(error))
+            self._notices.append(unreadable(error))
         if self._state.detail == "messages":
-            self._notices.append(notices.WITHOUT_PATHS)
+            self._notices.append(WITHOUT_PATHS)
         with transaction(self._db):
             mark_reverts(self._db)
-            notices.replace_notices(self._db, self._notices)
+            replace_notices(self._db, self._notices)
         return finished
 
     def _follow_head(self) -> bool:
@@ -87,7 +88,7 @@ class Update:
             if len(new) > MAX_COMMITS:
                 is_whole = False
                 new.popitem()
-                self._notices.append(notices.too_long(MAX_COMMITS))
+                self._notices.append(too_long(MAX_COMMITS))
             self._drop([commit for commit in self._read_so_far() if not _pop(new, commit)])
         self._save(tip=None)
         try:
@@ -168,3 +169,49 @@ def _pop(commits: Parents, commit: str) -> bool:
 
 def _less_than(detail: Detail) -> Detail:
     return _DETAILS[_DETAILS.index(detail) + 1]
+
+
+def _notice(code: str, message: str, hint: str) -> Problem:
+    return Problem(path=_PATH, severity="warning", code=code, message=message, hint=hint)
+
+
+WITHOUT_PATHS = _notice(
+    "history_without_paths",
+    "This clone lacks the folder listings of old commits, so commits are indexed without paths.",
+    "Clone it in full, or with --filter=blob:none.",
+)
+
+
+def unreadable(error: GitError) -> Problem:
+    """Say that git is missing or refused."""
+    cause = error.message.partition("\n")[0][:300]
+    return _notice(
+        "history_unreadable",
+        f"The history cannot be read: {cause}",
+        "Mend that and run `cdp-index build --full`, or set `index.history` to false.",
+    )
+
+
+def too_long(limit: int) -> Problem:
+    """Say that the oldest commits were left out."""
+    return _notice(
+        "history_too_long",
+        f"Only the newest {limit:,} commits are indexed.",
+        "Use `git log --grep` for older ones.",
+    )
+
+
+def replace_notices(db: apsw.Connection, notices: Sequence[Problem]) -> None:
+    """Store `notices`, and one for the messages that are not UTF-8, in place of the last ones."""
+    count, example = db.execute("SELECT count(*), min(hash) FROM commits_read WHERE is_garbled").get
+    if count:
+        which = "The message of commit" if count == 1 else f"{count:,} commit messages, such as"
+        message = f"{which} {example[:10]}{' is' if count == 1 else ', are'} not UTF-8."
+        hint = "The bytes at fault are shown as \ufffd; the other words can be searched."
+        notices = [*notices, _notice("not_utf8", message, hint)]
+    db.execute("DELETE FROM problems WHERE path = :path", {"path": _PATH})
+    db.executemany(
+        "INSERT INTO problems (path, line, severity, code, message, hint)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        map(msgspec.structs.astuple, notices),
+    )

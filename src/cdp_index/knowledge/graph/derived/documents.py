@@ -32,7 +32,11 @@ _RELATION = re.compile(
     r" +\[\[[^\[\]]+\]\](?: +\(.*\))?\s*"
 )
 _TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
+# These bound the time that patterns and scans take on a huge value, line or section.
 _MAX_VALUE_CHARS = 20_000
+_MAX_PATH_CHARS = 500
+_MAX_RELATION_CHARS = 1000
+_MAX_SECTION_LINES = 500
 
 
 class Link(NamedTuple):
@@ -143,7 +147,7 @@ def _references(
                 )
         elif is_referring or "/" in text or "." in text:
             for part in filter(None, (each.strip() for each in text.split(","))):
-                if len(part) < 500 and _PATH.fullmatch(part):
+                if len(part) < _MAX_PATH_CHARS and _PATH.fullmatch(part):
                     yield part, True, keys("link", part) + keys("link", part, start="")
                 elif is_referring:
                     yield part, False, number_keys(source, part) + keys("wikilink", part)
@@ -151,7 +155,7 @@ def _references(
 
 def _file(facts: Facts, keys: list[str], line: int) -> Target | None:
     """Claim the file that a path leads to, if it is no document."""
-    path = next((key[5:] for key in keys if key.startswith("file:")), "")
+    path = next((key.removeprefix("file:") for key in keys if key.startswith("file:")), "")
     if path.lower().endswith(MARKDOWN) or not _FILE_NAME.search(posixpath.basename(path)):
         return None
     return facts.shared("file", path, line)
@@ -167,7 +171,9 @@ def _relations(page: Page) -> dict[int, str]:
     lines, types = page.body.split("\n"), {}
     for link in page.links:
         at = link.line - page.line
-        if link.kind == "wikilink" and (found := _RELATION.fullmatch(lines[at], 0, 1000)):
+        if link.kind == "wikilink" and (
+            found := _RELATION.fullmatch(lines[at], 0, _MAX_RELATION_CHARS)
+        ):
             quoted, plain = found.groups()
             # Elsewhere, several words or a capital before a link are a sentence.
             is_word = plain and plain.islower() and " " not in plain
@@ -177,7 +183,7 @@ def _relations(page: Page) -> dict[int, str]:
 
 
 def _heading_above(lines: list[str], at: int) -> str:
-    above = (lines[n] for n in range(at, max(at - 500, -1), -1))
+    above = (lines[n] for n in range(at, max(at - _MAX_SECTION_LINES, -1), -1))
     return next((line.strip("# ").lower() for line in above if line.startswith("#")), "")
 
 

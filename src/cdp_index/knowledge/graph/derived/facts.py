@@ -44,7 +44,7 @@ class Facts:
         self.edges: dict[tuple[str, str], tuple[Visibility, int | None]] = {}
         # Category, content and line.
         self.observations: list[tuple[str, str, int]] = []
-        # The keys that were looked up. If one changes hands, this source is derived again.
+        # The keys that were looked up. If one's item changes, this source is derived again.
         self.wants: set[str] = set()
         # Entities such as tags, which last as long as any source names them.
         self.claims: dict[str, Node] = {}

@@ -78,7 +78,9 @@ def follow_links(view: View, num: int) -> Linked:
             target = documents.resolve(facts, [key])
             if target and target.visibility in readable_by(view.audience):
                 return Followed(link, target.uuid, target.path, fragment, ())
-        files = tuple(each.key[5:] for each in meanings if each.key.startswith("file:"))
+        files = tuple(
+            each.key.removeprefix("file:") for each in meanings if each.key.startswith("file:")
+        )
         return Followed(link, *_indexed(view, files), "", files)
 
     written = (*headings_and_links(body, 1)[1], *html_links(body, 1))
