@@ -25,7 +25,7 @@ from cdp_index.store.records.events import new_id
 from cdp_index.store.records.text import well_formed
 from cdp_index.store.repo.sections import Visibility
 
-# Shared records are matched with shared ones, so a write never shows that a private duplicate exists.
+# Shared records are matched with shared ones, so a write never reveals a private duplicate.
 _SAME_TIER = "provenance != 'derived' AND iif(visibility IN ('public', 'internal'), '', visibility)"
 
 
