@@ -2,10 +2,11 @@
 
 from cdp_index.answers.ai.readings import LOADER as READINGS
 from cdp_index.knowledge.analytics.observations import OBSERVATIONS
+from cdp_index.knowledge.code.for_graph import AFTER_INDEXING
 from cdp_index.knowledge.code.loader import CodeLoader
 from cdp_index.knowledge.documents.loader import DocumentLoader
 from cdp_index.knowledge.feedback.fold import RESPONSES, TRIAGE
-from cdp_index.knowledge.graph.derived.dropped import note_dropped
+from cdp_index.knowledge.graph.derived.dropped import note_changed_code, note_dropped
 from cdp_index.knowledge.graph.fold import LOADER as GRAPH_LOADER
 from cdp_index.knowledge.history.source import HistorySource
 from cdp_index.knowledge.memory.fold import LOADER as MEMORY_LOADER
@@ -39,3 +40,4 @@ SOURCES: list[Source] = [HistorySource()]
 
 AFTER_PUT.append(enqueue)
 AFTER_DROP.append(note_dropped)
+AFTER_INDEXING.append(note_changed_code)

@@ -1,12 +1,21 @@
 """What the graph reads of the code index. Every command loads this, so it imports no parser."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import apsw
 
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.stamps import moved
 from cdp_index.store.repo.root import Repository
+
+# Each is told, in the same transaction, of the paths whose imports may have changed.
+AFTER_INDEXING: list[Callable[[apsw.Connection, Collection[str]], None]] = []
+
+
+def announce(db: apsw.Connection, paths: Collection[str]) -> None:
+    """Tell those who follow the code index that these files changed or went."""
+    for follow in AFTER_INDEXING:
+        follow(db, paths)
 
 
 def any_source_moved(repo: Repository, db: apsw.Connection) -> bool:

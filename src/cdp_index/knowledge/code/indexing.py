@@ -11,10 +11,10 @@ import apsw
 import msgspec
 
 from cdp_index.knowledge.code.batches import FileRows, read_batches
+from cdp_index.knowledge.code.for_graph import announce
 from cdp_index.knowledge.code.sources import GO_MODULE, list_sources, read_source
 from cdp_index.knowledge.code.symbols import digest, language_of
 from cdp_index.store.index.catch_up import Progress
-from cdp_index.store.index.changes import note_changed_code
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.lock import file_lock
@@ -225,7 +225,7 @@ def _reconcile(db: apsw.Connection, paths: list[str], layout: str, resolver: Res
             changed,
         )
         db.executemany("DELETE FROM code_files WHERE path = ?", [(path,) for path in gone])
-        note_changed_code(db, gone.union(each["path"] for each in changed))
+        announce(db, gone.union(each["path"] for each in changed))
         if not is_current:
             db.execute("DELETE FROM code_files")
         set_meta(db, "code_revision", REVISION)
@@ -238,7 +238,7 @@ def _store(db: apsw.Connection, file: FileRows, resolver: Resolver) -> None:
     if not file.is_parsed and not file.skipped:
         db.execute("UPDATE code_files SET stamp = :stamp WHERE path = :path", row)
         return
-    note_changed_code(db, [file.path])
+    announce(db, [file.path])
     num = db.execute(
         """
         DELETE FROM code_files WHERE path = :path;

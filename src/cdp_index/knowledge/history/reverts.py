@@ -5,7 +5,7 @@ from typing import Any
 
 import apsw
 
-from cdp_index.store.index.items import as_json
+from cdp_index.store.index.items import amend_item, as_json
 
 
 def mark_reverts(db: apsw.Connection) -> None:
@@ -83,16 +83,9 @@ def _standing(pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _mark(db: apsw.Connection, commit: str, reverts: str | None, reverted_by: str | None) -> None:
+    fields = {"reverts": reverts, "reverted_by": reverted_by}
     db.execute(
-        """
-        UPDATE commits SET reverts = :reverts, reverted_by = :reverted_by WHERE hash = :hash;
-        UPDATE knowledge_items SET
-            status = iif(:reverted_by IS NULL, 'active', 'reverted'),
-            payload_json = json_patch(
-                json_remove(payload_json, '$.reverts', '$.reverted_by'),
-                json_object('reverts', :reverts, 'reverted_by', :reverted_by)
-            )
-        WHERE id = :hash;
-        """,
-        {"hash": commit, "reverts": reverts, "reverted_by": reverted_by},
+        "UPDATE commits SET reverts = :reverts, reverted_by = :reverted_by WHERE hash = :hash",
+        fields | {"hash": commit},
     )
+    amend_item(db, commit, "reverted" if reverted_by else "active", fields)

@@ -18,7 +18,7 @@ from cdp_index.knowledge.history.reader import Reader
 from cdp_index.knowledge.history.reverts import mark_reverts
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.loader import Problem, Progress
+from cdp_index.store.index.loader import Problem, Progress, replace_problems
 from cdp_index.store.index.meta import get_meta, set_meta
 from cdp_index.store.records.batching import batched
 from cdp_index.store.repo.git import GitError
@@ -209,9 +209,4 @@ def replace_notices(db: apsw.Connection, notices: Sequence[Problem]) -> None:
         message = f"{which} {example[:10]}{' is' if count == 1 else ', are'} not UTF-8."
         hint = "The bytes at fault are shown as \ufffd; the other words can be searched."
         notices = [*notices, _notice("not_utf8", message, hint)]
-    db.execute("DELETE FROM problems WHERE path = :path", {"path": _PATH})
-    db.executemany(
-        "INSERT INTO problems (path, line, severity, code, message, hint)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        map(msgspec.structs.astuple, notices),
-    )
+    replace_problems(db, [_PATH], notices)

@@ -4,6 +4,9 @@ import os
 
 import apsw
 
+# Stamps are reduced by this prime, so that their sum is exact as a float.
+_STAMP_MODULUS = 1_000_000_007
+
 
 def get_meta(db: apsw.Connection, key: str) -> str | None:
     """Return a bookkeeping value, if it is set."""
@@ -28,3 +31,13 @@ def settings_stamp(db: apsw.Connection) -> str:
     """Return what changes whenever the indexed settings do."""
     rows = db.execute("SELECT path || hex(digest) FROM files WHERE role = 'settings' ORDER BY path")
     return ",".join(row for (row,) in rows)
+
+
+def layout_stamp(db: apsw.Connection) -> str:
+    """Return a value that changes with any folder, ignore rule or settings file."""
+    stamp: str = db.execute(
+        "SELECT count(*) || ' ' || total(stamp % :modulus) FROM files"
+        " WHERE role IN ('folder', 'rules', 'git rules', 'git index', 'settings')",
+        {"modulus": _STAMP_MODULUS},
+    ).get
+    return stamp

@@ -6,11 +6,11 @@ import apsw
 
 from cdp_index.errors import BusyError
 from cdp_index.knowledge.code.for_graph import any_source_moved
+from cdp_index.knowledge.graph.derived.dropped import SEEN
 from cdp_index.knowledge.memory.freshness import refresh_evidence
 from cdp_index.store.index.catch_up import Progress
-from cdp_index.store.index.changes import SEEN, layout_stamp
 from cdp_index.store.index.fresh import Index
-from cdp_index.store.index.meta import get_meta, set_meta
+from cdp_index.store.index.meta import get_meta, layout_stamp, set_meta
 from cdp_index.store.repo.root import Repository
 
 

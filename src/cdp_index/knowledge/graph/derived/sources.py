@@ -17,12 +17,12 @@ from cdp_index.knowledge.graph.derived.documents import (
     may_observe,
     read_page,
 )
+from cdp_index.knowledge.graph.derived.dropped import CODE_PREFIX
 from cdp_index.knowledge.graph.derived.facts import Facts, Node, Target
 from cdp_index.knowledge.graph.derived.keys import Documents, keys_of
 from cdp_index.knowledge.graph.derived.mentions import any_names, note_kinds, read_mentions
 from cdp_index.knowledge.graph.rows import LISTED, bound
 from cdp_index.knowledge.memory.lookups import evidence_of
-from cdp_index.store.index.changes import CODE_PREFIX
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import ENTITY, kind_of, kinds_sql
 from cdp_index.store.index.view import may_leave

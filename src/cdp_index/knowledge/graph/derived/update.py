@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import apsw
 
+from cdp_index.knowledge.graph.derived.dropped import SEEN
 from cdp_index.knowledge.graph.derived.mentions import any_names, update_names
 from cdp_index.knowledge.graph.derived.sources import in_graph, read_facts, read_nodes
 from cdp_index.knowledge.graph.derived.store import put_facts, put_nodes
-from cdp_index.store.index.changes import SEEN
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.meta import get_meta, set_meta
