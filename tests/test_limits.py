@@ -93,9 +93,9 @@ ROWS = {
     "Requests to D1": [round(BURST + 300 / INTERVAL), 300],
     "Requests to Typeform": [TypeformSettings().requests_per_second],
     "An upload": [TypeformSettings().max_attachment_mb * 10**6],
-    "A PostHog": [f"providers.posthog.rows:MAX_{name}" for name in ("DIMENSIONS", "ROWS_A_DAY")],
+    "A PostHog": [f"providers.posthog.sync:MAX_{name}" for name in ("DIMENSIONS", "ROWS_A_DAY")],
     "A text sent": ["providers.remote:MAX_TEXT_BYTES"],
-    "An item published": ["providers.d1.pieces:MAX_ROW_BYTES"],
+    "An item published": ["providers.d1.target:MAX_ROW_BYTES"],
     "A git command": ["repo.unattended:TIMEOUT_SECONDS"],
 }  # fmt: skip
 

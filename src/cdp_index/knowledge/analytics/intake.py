@@ -8,8 +8,12 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from cdp_index.knowledge.analytics.observations import OBSERVATIONS, Observation, canonical
-from cdp_index.knowledge.analytics.people import without_ids
+from cdp_index.knowledge.analytics.observations import (
+    OBSERVATIONS,
+    Observation,
+    canonical,
+    without_ids,
+)
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.items import stable_id
 from cdp_index.store.index.runs import Synced

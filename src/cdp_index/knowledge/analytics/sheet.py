@@ -9,8 +9,7 @@ import msgspec
 
 from cdp_index.errors import InputError
 from cdp_index.knowledge.analytics.intake import Intake, Reading
-from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical
-from cdp_index.knowledge.analytics.people import names_a_person
+from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical, names_a_person
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.runs import Synced, recorded
 from cdp_index.store.records.sheets import Row, Sheet, read_sheet

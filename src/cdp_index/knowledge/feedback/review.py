@@ -20,7 +20,7 @@ from cdp_index.knowledge.feedback.records import (
 )
 from cdp_index.knowledge.feedback.stored import PREVIEW_FOLDER, asset_folder, matching
 from cdp_index.store.index.events import forgotten_ids
-from cdp_index.store.index.snapshots import Stored
+from cdp_index.store.index.snapshots import STORED_LINES, Stored
 from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.records.audiences import is_tracked
@@ -61,8 +61,8 @@ class Preview(msgspec.Struct, frozen=True):
 def waiting(view: View) -> list[Waiting]:
     """Return what waits for a review, oldest first."""
     rows = view.db.execute(
-        """
-        SELECT subject, 'withheld' FROM snapshot_lines
+        f"""
+        SELECT subject, 'withheld' FROM {STORED_LINES}
         WHERE stream = :responses AND record_json ->> 'withheld'
         UNION SELECT item_id, 'attachment' FROM attachments WHERE redaction_state = 'unreviewed'
         UNION SELECT subject, 'edited' FROM events JOIN knowledge_items ON id = subject

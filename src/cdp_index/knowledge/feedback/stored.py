@@ -10,6 +10,7 @@ import apsw
 from cdp_index.knowledge.feedback.fold import RESPONSES
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.snapshots import STORED_LINES
 from cdp_index.store.index.view import View
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.records.text import well_formed
@@ -34,8 +35,8 @@ class ResponseLine(NamedTuple):
 def matching(view: View, reference: str) -> dict[str, bool]:
     """Return the ids that `reference` could mean, stubs included, and whether each is exact."""
     rows = view.db.execute(
-        """
-        SELECT subject, record_json ->> 'external_id' = :given FROM snapshot_lines
+        f"""
+        SELECT subject, record_json ->> 'external_id' = :given FROM {STORED_LINES}
         WHERE stream = :stream AND :given != '' AND (
             substr(subject, 1, length(:given)) = lower(:given)
             OR instr(record_json, :given) AND record_json ->> 'external_id' = :given
@@ -55,7 +56,7 @@ def stored_sources(db: apsw.Connection) -> Iterable[tuple[str, str, str, str]]:
     """Return each response's id, project, provider and form."""
     return db.execute(
         "SELECT subject, project_id, record_json ->> 'provider', record_json ->> 'source'"
-        " FROM snapshot_lines WHERE stream = :stream ORDER BY num",
+        f" FROM {STORED_LINES} WHERE stream = :stream ORDER BY num",
         {"stream": RESPONSES.name},
     )
 
@@ -63,8 +64,8 @@ def stored_sources(db: apsw.Connection) -> Iterable[tuple[str, str, str, str]]:
 def response_lines(db: apsw.Connection, ids: Iterable[str]) -> list[ResponseLine]:
     """Return every line that says anything of these responses."""
     rows = db.execute(
-        """
-        SELECT subject, path, line, record_json FROM snapshot_lines
+        f"""
+        SELECT subject, path, line, record_json FROM {STORED_LINES}
         WHERE subject IN (SELECT value FROM json_each(:ids)) AND +stream = :snapshots
         UNION ALL
         SELECT subject, path, line, event_json FROM events
@@ -91,8 +92,8 @@ def synced_ids(
     With `delivered`, those that only a webhook has told of count too.
     """
     rows = db.execute(
-        """
-        SELECT record_json ->> 'external_id', subject FROM snapshot_lines
+        f"""
+        SELECT record_json ->> 'external_id', subject FROM {STORED_LINES}
         WHERE source_id = :source AND record_json ->> 'deleted_at' IS NULL AND (
             cursor BETWEEN :since AND :until
             OR :delivered AND record_json ->> 'origin' = 'webhook'
