@@ -1,5 +1,6 @@
 """The one way that observations get into a snapshot, from a sync or a file."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import lru_cache
@@ -8,12 +9,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from cdp_index.knowledge.analytics.observations import (
-    OBSERVATIONS,
-    Observation,
-    canonical,
-    without_ids,
-)
+from cdp_index.knowledge.analytics.observations import OBSERVATIONS, Observation, canonical
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.items import stable_id
 from cdp_index.store.index.runs import Synced
@@ -31,6 +27,12 @@ from cdp_index.store.repo.sections import Visibility
 MAX_LABEL = 300
 # An observation's first day, the day after its last, and its canonical dimensions.
 Key = tuple[date, date, str]
+_IDENTIFYING = re.compile(
+    r"(?:(?:distinct|person|user|device|session|window|anon|customer|event)_?id|uuid|timestamp"
+    r"|(?:user|first|last|full)_?name|e_?mail(?:_address)?|phone(?:_number)?|ip(?:_address)?"
+    r"|id|person|user)"
+)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 
 class Reading(msgspec.Struct, frozen=True, kw_only=True):
@@ -175,3 +177,18 @@ def _key(each: Reading | Observation) -> Key:
 
 def _check(metric: str, dimensions: Mapping[str, str], *labels: str | None) -> None:
     check_record({"metric": metric, "dimensions": dimensions, "labels": labels}, tracked=True)
+
+
+def names_a_person(column: str) -> bool:
+    """Say whether a column of this name tells people, visits or events apart."""
+    return bool(_IDENTIFYING.fullmatch(column.rpartition(".")[2].lstrip("$").lower()))
+
+
+def is_an_id(label: str) -> bool:
+    """Say whether `label` is the kind of id that PostHog gives people, visits and events."""
+    return bool(_UUID.fullmatch(label))
+
+
+def without_ids(label: str) -> str:
+    """Return `label`, such as a path, with `[id]` for each such id in it."""
+    return _UUID.sub("[id]", label)

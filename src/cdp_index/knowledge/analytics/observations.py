@@ -1,6 +1,5 @@
 """The lines of `analytics/observations.ndjson`, and their rows in `metric_observations`."""
 
-import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated
@@ -15,12 +14,6 @@ from cdp_index.store.records.snapshots import Record
 
 # Bounded, so that no sum overflows.
 MAX_VALUE = 1e18
-_IDENTIFYING = re.compile(
-    r"(?:(?:distinct|person|user|device|session|window|anon|customer|event)_?id|uuid|timestamp"
-    r"|(?:user|first|last|full)_?name|e_?mail(?:_address)?|phone(?:_number)?|ip(?:_address)?"
-    r"|id|person|user)"
-)
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 
 class Observation(Record, frozen=True, kw_only=True):
@@ -75,18 +68,3 @@ def _row(stored: Stored[Observation]) -> tuple[str | float | None, ...]:
 
 
 OBSERVATIONS = SnapshotLoader("analytics", "observations.ndjson", Observation, _store, "metric")
-
-
-def names_a_person(column: str) -> bool:
-    """Say whether a column of this name tells people, visits or events apart."""
-    return bool(_IDENTIFYING.fullmatch(column.rpartition(".")[2].lstrip("$").lower()))
-
-
-def is_an_id(label: str) -> bool:
-    """Say whether `label` is the kind of id that PostHog gives people, visits and events."""
-    return bool(_UUID.fullmatch(label))
-
-
-def without_ids(label: str) -> str:
-    """Return `label`, such as a path, with `[id]` for each such id in it."""
-    return _UUID.sub("[id]", label)

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from cdp_index.errors import InputError
-from cdp_index.knowledge.analytics.intake import Intake, Reading
-from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical, names_a_person
+from cdp_index.knowledge.analytics.intake import Intake, Reading, names_a_person
+from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.runs import Synced, recorded
 from cdp_index.store.records.sheets import Row, Sheet, read_sheet

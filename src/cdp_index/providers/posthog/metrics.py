@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from cdp_index.errors import SettingsError
-from cdp_index.knowledge.analytics.observations import names_a_person
+from cdp_index.knowledge.analytics.intake import names_a_person
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.repo.sources import CustomMetric, PosthogSettings
 

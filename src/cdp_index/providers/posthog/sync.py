@@ -8,8 +8,8 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from cdp_index.errors import CdpIndexError, RefusedError, ServiceError, SettingsError
-from cdp_index.knowledge.analytics.intake import Intake, Reading
-from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical, is_an_id
+from cdp_index.knowledge.analytics.intake import Intake, Reading, is_an_id
+from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical
 from cdp_index.providers.http import credential
 from cdp_index.providers.posthog.client import Answer, Client
 from cdp_index.providers.posthog.hosts import KEY_VARIABLE, origin, posthog_requests
