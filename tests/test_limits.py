@@ -20,74 +20,91 @@ from cdp_index.store.repo.sources import TypeformSettings
 UNITS = {"MB": 10**6, "MiB": 2**20}
 # The start of each row, and the figures that it must give, in order.
 ROWS = {
-    "A document": ["collections.files:MAX_FILE_BYTES"],
+    "A document": ["knowledge.collections.files:MAX_FILE_BYTES"],
     "A notebook": [
-        "documents.loader:MAX_ILLUSTRATED_BYTES", "documents.readers.notebook:MAX_CELL_BYTES",
-        "documents.readers.pdf:MAX_PAGES", "documents.readers.pdf:MAX_CHARACTERS",
+        "knowledge.documents.loader:MAX_ILLUSTRATED_BYTES",
+        "knowledge.documents.readers.notebook:MAX_CELL_BYTES",
+        "knowledge.documents.readers.pdf:MAX_PAGES",
+        "knowledge.documents.readers.pdf:MAX_CHARACTERS",
     ],
-    "JSON or XML": ["code.item:MAX_SETTINGS_CHARACTERS", "code.item:MAX_DATA_CHARACTERS"],
-    "A passage of code": ["code.passages:_MOST"],
-    "A `.gitattributes`": ["code.screen:_MAX_ATTRIBUTES_CHARACTERS", 6],
+    "JSON or XML": [
+        "knowledge.code.item:MAX_SETTINGS_CHARACTERS",
+        "knowledge.code.item:MAX_DATA_CHARACTERS",
+    ],
+    "A passage of code": ["knowledge.code.passages:_MOST"],
+    "A `.gitattributes`": ["knowledge.code.screen:_MAX_ATTRIBUTES_CHARACTERS", 6],
     "Frontmatter": [
-        "collections.codecs.frontmatter:MAX_CHARACTERS", "collections.codecs.frontmatter:MAX_DEPTH"
+        "knowledge.documents.codecs.frontmatter:MAX_CHARACTERS",
+        "knowledge.documents.codecs.frontmatter:MAX_DEPTH",
     ],
-    "YAML aliases": ["collections.codecs.frontmatter:MAX_EXPANDED_CHARACTERS"],
-    "Nesting in a JSON": ["collections.codecs.json_values:MAX_DEPTH"],
-    "`knowledge.json`": ["repo.settings:MAX_SETTINGS_BYTES"],
-    "The root's": ["index.listing:MAX_IGNORE_BYTES"],
-    "An agent host's": ["connect.files:MAX_BYTES"],
-    "A source or": ["code.names:MAX_SOURCE_BYTES"],
-    "A cited file": ["memory.checkout:MAX_BYTES"],
-    "A file of events": ["index.events:MAX_FILE_BYTES"],
-    "A snapshot": ["index.snapshots:MAX_SNAPSHOT_BYTES"],
-    "A line of events": ["records.json_lines:MAX_LINE_CHARACTERS"],
-    "Lines in a file": ["index.events:MAX_LINES", "index.events:MAX_BROKEN_LINES"],
+    "YAML aliases": ["knowledge.documents.codecs.frontmatter:MAX_EXPANDED_CHARACTERS"],
+    "Nesting in a JSON": ["knowledge.documents.codecs.json_values:MAX_DEPTH"],
+    "`knowledge.json`": ["store.repo.settings:MAX_SETTINGS_BYTES"],
+    "The root's": ["store.index.listing:MAX_IGNORE_BYTES"],
+    "An agent host's": ["agents.hosts.files:MAX_BYTES"],
+    "A source or": ["knowledge.code.names:MAX_SOURCE_BYTES"],
+    "A cited file": ["knowledge.memory.checkout:MAX_BYTES"],
+    "A file of events": ["store.index.events:MAX_FILE_BYTES"],
+    "A snapshot": ["store.index.snapshots:MAX_SNAPSHOT_BYTES"],
+    "A line of events": ["store.records.json_lines:MAX_LINE_CHARACTERS"],
+    "Lines in a file": ["store.index.events:MAX_LINES", "store.index.events:MAX_BROKEN_LINES"],
     "A skill |": [
-        f"work.skills_folders:MAX_{name}" for name in ("TEXT_BYTES", "ENTRIES", "FOLDER_BYTES")
+        f"agents.skills.folders:MAX_{name}" for name in ("TEXT_BYTES", "ENTRIES", "FOLDER_BYTES")
     ],
-    "Text, reasoning": ["records.checks:MAX_TEXT"],
+    "Text, reasoning": ["store.records.checks:MAX_TEXT"],
     "Title; key": [_SHORT[name] for name in ("title", "key", "tags", "evidence")],
-    "A list": ["records.checks:MAX_ENTRIES"],
-    "A whole record": [f"records.checks:MAX_{name}" for name in ("RECORD", "VALUES", "DEPTH")],
-    "An entity's name": ["graph.drafts:MAX_NAME", _SHORT["type"]],
-    "Properties": ["graph.drafts:MAX_PROPERTIES"],
-    "Each field of a task": ["work.tasks:MAX_NOTE"],
-    "A metric's label": ["analytics.intake:MAX_LABEL"],
-    "`memory import`": [f"records.json_lines:MAX_IMPORT_{name}" for name in ("BYTES", "LINES")],
-    "A file given": ["records.sheets:MAX_BYTES"],
-    "JSON in any": ["records.json_lines:MAX_JSON_VALUES"],
-    "A CSV file": ["records.sheets:MAX_LINES", "records.sheets:MAX_CELL_CHARACTERS"],
-    "A table": ["records.sheets:MAX_COLUMNS", "records.sheets:MAX_CELLS"],
-    "Rows down": ["records.sheets:MAX_TITLE_ROWS"],
-    "Notes for": ["assist.notes:MAX_NOTES_BYTES"],
+    "A list": ["store.records.checks:MAX_ENTRIES"],
+    "A whole record": [
+        f"store.records.checks:MAX_{name}" for name in ("RECORD", "VALUES", "DEPTH")
+    ],
+    "An entity's name": ["knowledge.graph.drafts:MAX_NAME", _SHORT["type"]],
+    "Properties": ["knowledge.graph.drafts:MAX_PROPERTIES"],
+    "Each field of a task": ["agents.work.tasks:MAX_NOTE"],
+    "A metric's label": ["knowledge.analytics.intake:MAX_LABEL"],
+    "`memory import`": [
+        f"store.records.json_lines:MAX_IMPORT_{name}" for name in ("BYTES", "LINES")
+    ],
+    "A file given": ["store.records.sheets:MAX_BYTES"],
+    "JSON in any": ["store.records.json_lines:MAX_JSON_VALUES"],
+    "A CSV file": ["store.records.sheets:MAX_LINES", "store.records.sheets:MAX_CELL_CHARACTERS"],
+    "A table": ["store.records.sheets:MAX_COLUMNS", "store.records.sheets:MAX_CELLS"],
+    "Rows down": ["store.records.sheets:MAX_TITLE_ROWS"],
+    "Notes for": ["answers.ai.notes:MAX_NOTES_BYTES"],
     "A statement": ["interfaces.cli.commands.remember:MAX_STDIN_BYTES"],
     "A hook's": [
-        "interfaces.hooks.payloads:MAX_INPUT_BYTES", "interfaces.hooks.main:INPUT_SECONDS"
+        "interfaces.hooks.payloads:MAX_INPUT_BYTES",
+        "interfaces.hooks.main:INPUT_SECONDS",
     ],
-    "A line of a transcript": ["work.transcripts.reading:MAX_LINE_BYTES"],
-    "A message of": ["work.transcripts.reading:MAX_MESSAGE_CHARACTERS"],
-    "A query": ["search.query:MAX_QUERY_CHARS"],
-    "Distinct words": ["search.query:MAX_TERMS"],
-    "`--limit` of a search": ["search.engine:MAX_LIMIT"],
-    "A question": ["services.ai:MAX_QUESTION"],
+    "A line of a transcript": ["agents.transcripts.reading:MAX_LINE_BYTES"],
+    "A message of": ["agents.transcripts.reading:MAX_MESSAGE_CHARACTERS"],
+    "A query": ["answers.search.query:MAX_QUERY_CHARS"],
+    "Distinct words": ["answers.search.query:MAX_TERMS"],
+    "`--limit` of a search": ["answers.search.engine:MAX_LIMIT"],
+    "A question": ["answers.ai.facade:MAX_QUESTION"],
     "The result of": [
-        f"index.sql:MAX_{name}" for name in ("ROWS", "COLUMNS", "VALUE_BYTES", "RESULT_BYTES")
+        f"store.index.sql:MAX_{name}" for name in ("ROWS", "COLUMNS", "VALUE_BYTES", "RESULT_BYTES")
     ],
-    "`--limit` and": ["graph.steps:MAX_LIMIT", "graph.steps:MAX_DEPTH"],
-    "A walk": ["graph.steps:MAX_REACH", "graph.steps:TIMEOUT_SECONDS"],
-    "`graph export`": ["graph.finding:EXPORT_LIMIT"],
-    "A SQLite table": [f"collections.tables:MAX_{n}" for n in ("ROWS", "ROW_BYTES", "SECONDS")],
-    "`$ref`s": [f"checks.schema_refs:MAX_{name}" for name in ("CHAIN", "TARGETS", "SUBSCHEMAS")],
-    "Repeated steps": ["checks.schema_refs:MAX_REPEATS"],
-    "Findings": ["checks.kinds.base:MAX_FINDINGS"],
-    "A skill's script": ["work.skills:MAX_SECONDS", "work.skills_run:MAX_OUTPUT_BYTES"],
-    "An HTTP body": ["interfaces.mcp.http:MAX_MESSAGE_BYTES"],
+    "`--limit` and": ["knowledge.graph.steps:MAX_LIMIT", "knowledge.graph.steps:MAX_DEPTH"],
+    "A walk": ["knowledge.graph.steps:MAX_REACH", "knowledge.graph.steps:TIMEOUT_SECONDS"],
+    "`graph export`": ["knowledge.graph.finding:EXPORT_LIMIT"],
+    "A SQLite table": [
+        f"knowledge.collections.tables:MAX_{n}" for n in ("ROWS", "ROW_BYTES", "SECONDS")
+    ],
+    "`$ref`s": [
+        f"knowledge.collections.checks.schemas:MAX_{name}"
+        for name in ("CHAIN", "TARGETS", "SUBSCHEMAS")
+    ],
+    "Repeated steps": ["knowledge.collections.checks.schemas:MAX_REPEATS"],
+    "Findings": ["knowledge.collections.checks.kinds.base:MAX_FINDINGS"],
+    "A skill's script": ["agents.skills.facade:MAX_SECONDS", "agents.skills.run:MAX_OUTPUT_BYTES"],
+    "An HTTP body": ["interfaces.http.app:MAX_MESSAGE_BYTES"],
     "A Typeform delivery": ["providers.typeform.webhooks:MAX_DELIVERY_BYTES"],
     "An MCP message": ["interfaces.mcp.stdio:MAX_LINE_CHARACTERS"],
     "An MCP reply": [
-        "interfaces.mcp.replies:MAX_REPLY_BYTES", "interfaces.mcp.tools.finding:PAGE_BYTES"
+        "interfaces.mcp.replies:MAX_REPLY_BYTES",
+        "interfaces.mcp.tools.finding:PAGE_BYTES",
     ],
-    "Waiting": ["index.fresh:READ_WAIT_SECONDS", "index.fresh:WRITE_WAIT_SECONDS"],
+    "Waiting": ["store.index.fresh:READ_WAIT_SECONDS", "store.index.fresh:WRITE_WAIT_SECONDS"],
     "A reply from": ["providers.http:MAX_REPLY_BYTES"],
     "Tries": ["providers.http:TRIES", "providers.http:MAX_WAIT_SECONDS"],
     "Requests to D1": [round(BURST + 300 / INTERVAL), 300],
@@ -96,8 +113,8 @@ ROWS = {
     "A PostHog": [f"providers.posthog.sync:MAX_{name}" for name in ("DIMENSIONS", "ROWS_A_DAY")],
     "A text sent": ["providers.remote:MAX_TEXT_BYTES"],
     "An item published": ["providers.d1.target:MAX_ROW_BYTES"],
-    "A git command": ["repo.unattended:TIMEOUT_SECONDS"],
-}  # fmt: skip
+    "A git command": ["store.repo.unattended:TIMEOUT_SECONDS"],
+}
 
 
 def test_the_page_agrees_with_the_constants():

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 import apsw
 import msgspec
 
+from cdp_index.knowledge.code.names import suffix_of
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.scan import indexed_paths
 
@@ -21,7 +22,6 @@ class PassedOver(msgspec.Struct, frozen=True):
 
 def passed_over(index: Index, db: apsw.Connection) -> list[PassedOver]:
     """Count the files that git would track and the index left out, other than `problems`."""
-    from cdp_index.knowledge.code.names import suffix_of
     from cdp_index.knowledge.code.reasons import why_passed_over
     from cdp_index.knowledge.code.screen import Screen
     from cdp_index.knowledge.code.sources import list_own_files

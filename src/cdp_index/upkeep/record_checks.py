@@ -5,11 +5,16 @@ from collections.abc import Collection, Iterator
 
 from cdp_index.errors import BusyError
 from cdp_index.knowledge.collections.items import Diagnostic
+from cdp_index.knowledge.memory.disputes import open_disputes
+from cdp_index.knowledge.memory.remember import settle_command
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.scan import RecordRoot, record_roots
 from cdp_index.store.index.view import View
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.repo.projects import Projects
+from cdp_index.upkeep.forget.atom_records import lines_about
+from cdp_index.upkeep.forget.resurrected import resurrected
+from cdp_index.upkeep.status import stored_problems
 
 
 def check_records(
@@ -47,9 +52,6 @@ def _faults(
     view: View, roots: list[RecordRoot], changed: Collection[str] | None
 ) -> Iterator[Diagnostic]:
     # Every use of `kb.collections` imports this module, and few get this far.
-    from cdp_index.upkeep.forget.resurrected import resurrected
-    from cdp_index.upkeep.status import stored_problems
-
     prefixes = tuple(root.prefix for root in roots)
     problems = [p for p in stored_problems(view.db) if changed is None or p.path in changed]
     # Either side of a merge may have brought the text back, so it is always this branch's work.
@@ -62,10 +64,6 @@ def _faults(
 
 
 def _conflicts(view: View, changed: Collection[str] | None) -> Iterator[Diagnostic]:
-    from cdp_index.knowledge.memory.disputes import open_disputes
-    from cdp_index.knowledge.memory.remember import settle_command
-    from cdp_index.upkeep.forget.atom_records import lines_about
-
     for sides in open_disputes(view):
         order = {side.id: number for number, side in enumerate(sides)}
         lines = [line for line in lines_about(view.db, order) if line.event.id == line.subject]

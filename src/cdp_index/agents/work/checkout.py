@@ -4,6 +4,8 @@ import os
 import re
 from datetime import datetime
 
+from cdp_index.store.records.checks import is_sensitive_path
+from cdp_index.store.records.secrets import find_secrets
 from cdp_index.store.repo.git import GitError, git_paths, run_git
 from cdp_index.store.repo.root import Repository
 
@@ -14,9 +16,6 @@ _ROUTINE = r"(?i)(?:(?:docs?|tests?|chore|style|ci)(?:\([^)]*\))?!?:|fixup!|squa
 
 def changed_files(repo: Repository) -> tuple[list[str], int]:
     """Return the paths that are not committed, and apart from them a count of memory files."""
-    from cdp_index.store.records.checks import is_sensitive_path
-    from cdp_index.store.records.secrets import find_secrets
-
     if repo.git_dir is None:
         return [], 0
     listed = git_paths(repo, "status", "--porcelain", "--no-renames", "--untracked-files=all")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cdp_index.answers.why.mentions import Mention, module_mentions, path_mentions, symbol_mentions
 from cdp_index.answers.why.results import Subject
 from cdp_index.knowledge.documents.stored import links_to, successions, whole_text
+from cdp_index.knowledge.graph.derived.leads import ties
 from cdp_index.knowledge.memory.atoms import read_atoms
 from cdp_index.knowledge.memory.lookups import CITATIONS, CITED_PLACES
 from cdp_index.store.index.items import as_json
@@ -115,8 +116,6 @@ def _links(view: View, path: str) -> Iterator[Lead]:
 
 def _tied(view: View, path: str, linked: set[str]) -> Iterator[Lead]:
     """Yield what the graph ties to a file, beyond the plain links of the items in `linked`."""
-    from cdp_index.knowledge.graph.derived.leads import ties
-
     for item_id, reason, is_direct, line in ties(view, path):
         if item_id in linked and reason.startswith(("links to", "embeds")):
             continue

@@ -8,6 +8,7 @@ import apsw
 
 from cdp_index.knowledge.graph import finding, paths, traversal
 from cdp_index.knowledge.graph.finding import Query, Subgraph
+from cdp_index.knowledge.graph.formats import render
 from cdp_index.knowledge.graph.paths import GraphPaths
 from cdp_index.knowledge.graph.steps import TIMEOUT_SECONDS, Walk
 from cdp_index.knowledge.graph.traversal import Neighborhood
@@ -204,8 +205,6 @@ class GraphQueries:
         :param result: What a query of the graph returned.
         :param format: One of mermaid, dot, graphml and json.
         """
-        from cdp_index.knowledge.graph.formats import render
-
         return render(result, format)
 
     def _find(self, query: Callable[[View], Subgraph]) -> Subgraph:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from cdp_index.errors import SettingsError, UsageError
+from cdp_index.sharing.worker.constants import constants_module
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import translating_errors
 from cdp_index.store.records.files import replace_file
@@ -30,8 +31,6 @@ class WorkerFiles(msgspec.Struct):
 def write_worker(access: Access, folder: Path, protocol: Mapping[str, object]) -> WorkerFiles:
     """Bring the Worker in `folder` up to date with this release and with the settings."""
     # It loads the search and the redaction rules, which other kinds of publishing do not need.
-    from cdp_index.sharing.worker.constants import constants_module
-
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.", "Name another place for the Worker.")
     modules = sorted(Path(__file__).with_name("src").glob("*.js"))

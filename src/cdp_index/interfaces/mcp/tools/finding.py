@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from cdp_index.answers.search.highlight import excerpt
 from cdp_index.api import KnowledgeBase
 from cdp_index.interfaces.encoding import plain
 from cdp_index.interfaces.mcp.tool import Arguments, keywords, tool
@@ -93,8 +94,6 @@ def _brief(hit: dict[str, Any], query: str) -> dict[str, Any]:
 
 
 def _best_lines(text: str, query: str, line: int | None) -> dict[str, Any]:
-    from cdp_index.answers.search.highlight import excerpt
-
     best = excerpt(text, query, LINES)
     if not best:
         return {"text": None}
