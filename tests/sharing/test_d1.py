@@ -156,8 +156,7 @@ def test_an_interrupted_first_publish_is_finished_by_the_next(kb, d1, pages, ass
 def test_a_reader_sees_a_large_item_whole_whichever_request_fails(
     repo, kb, d1, pages, assert_same, monkeypatch
 ):
-    for module in ("pieces", "target"):
-        monkeypatch.setattr(f"cdp_index.providers.d1.{module}.REQUEST_BYTES", 8_000)
+    monkeypatch.setattr("cdp_index.providers.d1.target.REQUEST_BYTES", 8_000)
     kb.publish.d1("internal")
     watch = """SELECT title, (SELECT count(*) FROM passages WHERE item_num = item.num) AS parts,
         (SELECT count(*) FROM item_tags WHERE item_num = item.num) AS tags,
