@@ -13,6 +13,7 @@ from cdp_index.knowledge.documents.formats import format_of, is_changelog, name_
 from cdp_index.knowledge.documents.outline import Outline, outline
 from cdp_index.knowledge.documents.passages import Structure, cut, line_starts
 from cdp_index.knowledge.documents.readers import asciidoc, notebook, pdf, rst, text
+from cdp_index.knowledge.documents.rules import is_rule_file, with_quoted_globs
 from cdp_index.knowledge.documents.skills import skill_name
 from cdp_index.store.index.items import Item, stable_id
 from cdp_index.store.index.loader import SourceFile
@@ -48,7 +49,8 @@ def read_content(file: SourceFile) -> Content:
     """Read `file` by its format, or raise `InputError`. Only a Markdown file has links."""
     format = format_of(file.path)
     if format == "markdown":
-        return _markdown(file.path, Fields(file), file.text)
+        mend = quoted_frontmatter if is_rule_file(file.path) else None
+        return _markdown(file.path, Fields(file, mend=mend), file.text)
     if format == "pdf":
         pages, title = pdf.read(file.data or b"")
         body, found = pdf.joined([masked(page) for page in pages], title and masked(title))
@@ -62,14 +64,16 @@ def read_content(file: SourceFile) -> Content:
         found = _READERS[format](body, fields.header.count("\n") + 1)
         fields.add_stated(found.fields)
         return _cut(file.path, fields, body, found)
-    fields = Fields(file, has_frontmatter=format == "rules", mend=_quoted)
+    fields = Fields(file, has_frontmatter=format == "rules", mend=quoted_frontmatter)
     content = _markdown(file.path, fields, file.text)
     titles = (heading.text for heading in content.outline.headings if heading.level == 1)
     title = content.title or next(titles, None)
     return replace(content, title=title, outline=replace(content.outline, links=[]))
 
 
-def _quoted(frontmatter: str) -> str:
+def quoted_frontmatter(frontmatter: str) -> str:
+    """Return a rule file's frontmatter as valid YAML."""
+    frontmatter = with_quoted_globs(frontmatter)
     return _UNQUOTED.sub(
         lambda found: found[1] + msgspec.json.encode(found[2]).decode(), f"{frontmatter}#"
     )

@@ -1,13 +1,16 @@
 """`memory export`, and `memory import`: a batch of writes, all or nothing."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import msgspec
 
-from cdp_index.errors import InputError
+from cdp_index.errors import InputError, UsageError
+from cdp_index.knowledge.documents.rules import SUFFIXES
 from cdp_index.knowledge.memory.atoms import AtomStatus, read_atoms
 from cdp_index.knowledge.memory.disputes import disputed_on_arrival
 from cdp_index.knowledge.memory.drafts import Draft, read_draft
@@ -136,6 +139,19 @@ def past_events(
 _PAST_FIELDS = frozenset(Past.__struct_fields__)
 
 
+class ImportedNote(msgspec.Struct, frozen=True, kw_only=True):
+    """What came of a statement in a Markdown file. A refused one has a `reason` and no text."""
+
+    path: str
+    line: int | None = None
+    # added, duplicate, disputed or refused.
+    outcome: str
+    id: str | None = None
+    text: str | None = None
+    visibility: Visibility | None = None
+    reason: str | None = None
+
+
 class Imported(msgspec.Struct, frozen=True, kw_only=True):
     """How many lines came to each outcome, and the id that each line has now."""
 
@@ -145,6 +161,9 @@ class Imported(msgspec.Struct, frozen=True, kw_only=True):
     disputed: int = 0
     ids: list[str]
     warnings: list[str]
+    refused: int = 0
+    notes: list[ImportedNote] = []
+    dry_run: bool = False
 
 
 class Line(msgspec.Struct, frozen=True, gc=False):
@@ -165,22 +184,31 @@ def read_batch(source: Source) -> list[Line]:
 
 
 def import_batch(
-    writer: Writer, access: Access, lines: list[Line], *, allow_sensitive: bool
+    writer: Writer,
+    access: Access,
+    lines: list[Line],
+    *,
+    allow_sensitive: bool,
+    dry_run: bool = False,
 ) -> Imported:
     """Write the lines as `remember` would one by one, but in one file, or not at all."""
-    batch = _Batch(writer, access, lines, allow_sensitive)
-    with _rolled_back(writer):
+    batch = Batch(writer, access, lines, allow_sensitive)
+    with rolled_back(writer):
         for line in lines:
             with at_line(line.place):
                 batch.add(line)
-    for slug, events in batch.events.items():
-        store(writer, writer.projects.named(slug), events)
-    disputed = disputed_on_arrival(writer.view, batch.added)
+        if dry_run:
+            batch.stage()
+            disputed = disputed_on_arrival(writer.view, batch.added)
+    if not dry_run:
+        batch.store()
+        disputed = disputed_on_arrival(writer.view, batch.added)
     counts = batch.outcomes + Counter(added=len(batch.added) - disputed, disputed=disputed)
-    return Imported(**counts, ids=batch.ids, warnings=list(dict.fromkeys(writer.warnings)))
+    warnings = list(dict.fromkeys(writer.warnings))
+    return Imported(**counts, ids=[] if dry_run else batch.ids, warnings=warnings, dry_run=dry_run)
 
 
-class _Batch:
+class Batch:
     """Plans each line in sight of those before it.
 
     Lines that a later one may depend on are staged in the index, in a transaction that is
@@ -212,6 +240,7 @@ class _Batch:
         self.outcomes: Counter[str] = Counter()
 
     def add(self, line: Line) -> None:
+        """Plan one line. If it is refused, the batch is as it was."""
         draft = line.draft
         if line.past:
             self._restore(draft, line.past)
@@ -237,7 +266,7 @@ class _Batch:
             or names & self._unstaged_names
             or wording(self._project.slug, draft.text) in self._wordings
         ):
-            self._stage()
+            self.stage()
         plan = plan_write(self._writer, self._access, draft, allow_sensitive=self._allow)
         outcome = "superseded" if plan.replaced else "added" if plan.is_new else "duplicate"
         self._keep(plan.id, outcome, plan.project, draft, plan.events)
@@ -275,14 +304,24 @@ class _Batch:
         else:
             self.outcomes[outcome] += 1
         if events:
-            self.events.setdefault(project.slug, []).extend(events)
-            self._unstaged.append((project, events))
+            self.append(project, events)
             self._unstaged_names.add(normalize(draft.text))
             if draft.key:
                 self._unstaged_names.add(normalize(draft.key))
             self._wordings.add(wording(project.slug, draft.text))
 
-    def _stage(self) -> None:
+    def append(self, project: Project, events: _Events) -> None:
+        """Add events to those that will be stored."""
+        self.events.setdefault(project.slug, []).extend(events)
+        self._unstaged.append((project, events))
+
+    def store(self) -> None:
+        """Write all that was planned."""
+        for slug, events in self.events.items():
+            store(self._writer, self._writer.projects.named(slug), events)
+
+    def stage(self) -> None:
+        """Put what is planned in the index, until the transaction is rolled back."""
         files = [
             SourceFile(f"staged/{event.id}", project, as_json(event), "", not is_tracked(level))
             for project, events in self._unstaged
@@ -295,7 +334,8 @@ class _Batch:
 
 
 @contextmanager
-def _rolled_back(writer: Writer) -> Iterator[None]:
+def rolled_back(writer: Writer) -> Iterator[None]:
+    """Undo whatever is staged inside."""
     db = writer.view.db
     # Staged text must not spill to the WAL, since a later line may yet refuse the batch.
     db.execute("PRAGMA cache_spill = OFF; BEGIN IMMEDIATE")
@@ -320,3 +360,49 @@ def _read_line(place: str, fields: dict[str, object]) -> Line:
             "Use `key` for an identifier of your own.",
         ) from None
     return Line(place, read_draft(fields), past)
+
+
+def import_source(
+    access: Access,
+    source: Source | Sequence[Path],
+    *,
+    visibility: str | None,
+    dry_run: bool,
+    allow_sensitive: bool,
+) -> Callable[[Writer], Imported]:
+    """Return the write that imports `source`, as Markdown or as JSON lines."""
+    if paths := _markdown_paths(source):
+        from cdp_index.knowledge.memory.markdown import import_markdown
+
+        return lambda writer: import_markdown(
+            writer,
+            access,
+            paths,
+            visibility=visibility,
+            dry_run=dry_run,
+            allow_sensitive=allow_sensitive,
+        )
+    if visibility:
+        raise UsageError("`visibility` is for Markdown.", "Give each JSON line its own.")
+    lines = read_batch(cast(Source, source))
+    return lambda writer: import_batch(
+        writer, access, lines, allow_sensitive=allow_sensitive, dry_run=dry_run
+    )
+
+
+def _markdown_paths(source: object) -> list[Path]:
+    """Return the Markdown files and folders that `source` names, if that is what it is."""
+    if isinstance(source, str | os.PathLike):
+        return [Path(source)] if _is_markdown(Path(source)) else []
+    if not isinstance(source, list | tuple):
+        return []
+    if not all(isinstance(each, os.PathLike) for each in source):
+        return []
+    paths = [Path(each) for each in source]
+    if other := next((path for path in paths if not _is_markdown(path)), None):
+        raise UsageError(f"{other} is not Markdown or a folder.", "Import JSON lines on their own.")
+    return paths
+
+
+def _is_markdown(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES) or os.path.isdir(path)
