@@ -17,6 +17,8 @@ from cdp_index.store.index.writer import Writer
 from cdp_index.store.vectors.facade import Vectors
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from cdp_index.knowledge.memory.branch import Diff
     from cdp_index.knowledge.memory.conflicts import Dispute, Suggestion
     from cdp_index.knowledge.memory.drift import Drift
@@ -257,11 +259,22 @@ class Memory:
         shared = self._access.narrowed("internal")
         return shared.read(lambda view: diff(view, shared.index.repo, ref))
 
-    def import_(self, source: "Source", *, allow_sensitive: bool = False) -> "Imported":
-        """Write a batch, all or nothing.
+    def import_(
+        self,
+        source: "Source | Sequence[Path]",
+        *,
+        allow_sensitive: bool = False,
+        visibility: str | None = None,
+        dry_run: bool = False,
+    ) -> "Imported":
+        """Write a batch of JSON lines, all or nothing, or the statements in Markdown files.
 
         :param source: A file of JSON lines, or an iterable of lines or dicts. Each has the fields
-            of `remember`, or is a line of `export`.
+            of `remember`, or is a line of `export`. Or a Markdown file, a folder, or a list of
+            `Path`s to those.
+        :param visibility: The level of what comes from Markdown. By default a file outside the
+            repository, or one that git ignores, gives private atoms.
+        :param dry_run: Say what would be written, and write nothing.
         :param allow_sensitive: Store text even if it looks like a secret. This is for a person to
             decide.
 
@@ -269,14 +282,16 @@ class Memory:
 
             kb.memory.import_([{"text": "The API listens on port 8080", "tags": ["api"]}])
         """
-        from cdp_index.knowledge.memory.transfer import import_batch, read_batch
+        from cdp_index.knowledge.memory.transfer import import_source
 
-        access, lines = self._access, read_batch(source)
-        return access.write(
-            lambda writer: import_batch(
-                _editing(writer), access, lines, allow_sensitive=allow_sensitive
-            )
+        write = import_source(
+            self._access,
+            source,
+            visibility=visibility,
+            dry_run=dry_run,
+            allow_sensitive=allow_sensitive,
         )
+        return self._access.write(lambda writer: write(_editing(writer)))
 
     def export(self, audience: str = "internal") -> Iterator[str]:
         """Yield every atom that `audience` may read, ended or not, as lines that import takes.
