@@ -168,16 +168,26 @@ def diff(run: Invocation, ref: str, markdown: bool) -> None:
 
 @memory.command("import")
 @click.argument("file")
+@click.argument("more", nargs=-1)
+@click.option("--dry-run", is_flag=True, help="Show what would be written, and write nothing.")
+@click.option("--visibility", metavar="LEVEL", help="The level of what comes from Markdown.")
 @allow_sensitive_option
-def import_(run: Invocation, file: str, allow_sensitive: bool) -> None:
-    """Write a batch of atoms, all or nothing.
+def import_(run: Invocation, file: str, more: tuple[str, ...], **options: Any) -> None:
+    """Bring in Markdown notes and rules, or a batch of JSON lines.
 
-    FILE, or - for standard input, has a JSON object on each line, with `text` and any other
-    field of `remember`.
+    Markdown files and folders give an atom for each bullet, citing its line. The repository's
+    root stands for its CLAUDE.md, AGENTS.md and rule files. A file outside the repository, or
+    one that git ignores, gives private atoms.
+
+    Any other FILE, or - for standard input, has a JSON object on each line, with `text` and any
+    other field of `remember`. It is written whole or not at all.
     """
     source = sys.stdin.buffer if file == "-" else run.file(file)
-    imported = run.open().memory.import_(source, allow_sensitive=allow_sensitive)
+    paths = [run.file(each) for each in (file, *more)]
+    imported = run.open().memory.import_(paths if more else source, **options)
     run.emit(imported, _say_imported)
+    for reason in filter(None, (each.reason for each in imported.notes)):
+        warn(reason)
     for warning in imported.warnings:
         warn(warning)
 
@@ -268,8 +278,16 @@ def _say_resolved(resolved: "Resolved") -> None:
 
 def _say_imported(imported: "Imported") -> None:
     outcomes = ("added", "duplicate", "superseded", "disputed")
-    say(", ".join(f"{getattr(imported, outcome):,} {outcome}" for outcome in outcomes))
-    if imported.disputed:
+    for each in imported.notes if imported.dry_run else ():
+        if each.text:
+            say(one_line(f"{each.outcome:<9}  {each.path}:{each.line}  {each.text}"))
+    counts = [f"{getattr(imported, outcome):,} {outcome}" for outcome in outcomes]
+    say(", ".join(counts + [f"{imported.refused:,} refused"] * bool(imported.refused)))
+    if any(each.text and each.visibility == "private" for each in imported.notes):
+        note("Personal files give private atoms. `--visibility internal` shares them.")
+    if imported.dry_run:
+        note("Nothing was written.")
+    elif imported.disputed:
         note("`cdp-index memory conflicts` lists the disputes.")
 
 
