@@ -83,7 +83,7 @@ from cdp_index.knowledge.memory.events import Evidence
 from cdp_index.knowledge.memory.history import Change, History
 from cdp_index.knowledge.memory.remember import Related, Remembered
 from cdp_index.knowledge.memory.tidying import Collected
-from cdp_index.knowledge.memory.transfer import Imported
+from cdp_index.knowledge.memory.transfer import Imported, ImportedNote
 from cdp_index.providers.typeform.webhooks import Delivered, RefusedDelivery
 from cdp_index.sharing.litestream import Replication
 from cdp_index.sharing.publish import Published
@@ -163,6 +163,7 @@ __all__ = [
     "Hit",
     "HostFile",
     "Imported",
+    "ImportedNote",
     "IngestedText",
     "Initialized",
     "InputError",
