@@ -1,30 +1,27 @@
-"""Atoms on the same subject, found by the rare words that they share. No pair is stored.
+"""Atoms on the same subject, set side by side for a reader to judge. No pair is stored.
 
 Hooks load this, so it needs no model and imports none of memory's types.
 """
 
-import math
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from cdp_index.store.index.items import as_json
+from cdp_index.knowledge.memory.nearby_words import Compared, Neighbours
 from cdp_index.store.index.view import View
 
+if TYPE_CHECKING:
+    from cdp_index.store.vectors.facade import Vectors
+
 MAX_LATER = 2
-# A word that more atoms have than this points to none of them.
-_RARE = 40
-_WORDS_READ = 40
-_NEAR = 0.2
-_FILLER = frozenset(
-    """
-    a about after all also an and any are as at be been but by can do does for from has have if in
-    into is it its no not now of on one only or our s so t that the their them then there they this
-    to up use used uses was we were when which will with you your
-    """.split()  # noqa: SIM905
-)
+MAX_SIMILAR = 3
+# A writer is asked once, but a reader is told at every hit, so `later` needs the closer match.
+_LATER_SCORE = 0.36
+_SIMILAR_SCORE = 0.2
+_SIMILAR_COSINE = 0.4
+_NEAREST_READ = 8
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -47,59 +44,93 @@ def later(
     view: View, atom_ids: Sequence[str], *, as_of: str | None = None
 ) -> dict[str, tuple[Note, ...]]:
     """Return the newer atoms that may correct each of these. One that has none is left out."""
-    found = {each: _pairs(view, each, as_of, ">")[:MAX_LATER] for each in atom_ids}
+    if not atom_ids:
+        return {}
+    near = Neighbours(view, as_of)
+    found = {atom.id: _pairs(view, near, atom, as_of) for atom in near.read("id", list(atom_ids))}
     return {each: tuple(pair.newer for pair in pairs) for each, pairs in found.items() if pairs}
 
 
 def unjudged_pairs(view: View, atom_ids: Sequence[str] | None = None) -> list[Pair]:
-    """Return the pairs that `later` would show, the closest first: all, or those with these atoms."""
+    """Return the pairs that `later` shows, the closest first: all, or those with these atoms."""
+    near = Neighbours(view)
     rows = view.db.execute(
-        "SELECT id FROM atoms CROSS JOIN knowledge_items AS item ON item.id = item_id"
+        "SELECT item.id FROM atoms CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id"
         f" WHERE item.status = 'active' AND {view.in_scope('item')}"
     )
-    pairs = [p for (each,) in list(rows) for p in _pairs(view, each, None, ">")[:MAX_LATER]]
+    wanted = set(atom_ids) if atom_ids is not None else {atom_id for (atom_id,) in rows}
+    atoms = set(near.read("id", list(wanted)))
     if atom_ids is not None:
-        pairs = [pair for pair in pairs if {pair.older.id, pair.newer.id} & set(atom_ids)]
+        atoms |= {old for atom in atoms for _, old in near.of(atom, _SIMILAR_SCORE, newer=False)}
+    pairs = [
+        pair
+        for atom in atoms
+        for pair in _pairs(view, near, atom, None)
+        if pair.older.id in wanted or pair.newer.id in wanted
+    ]
     return sorted(pairs, key=lambda pair: (-pair.similarity, pair.newer.id, pair.older.id))
 
 
-def _pairs(view: View, atom_id: str, as_of: str | None, side: str) -> list[Pair]:
-    held = f"{view.visible('item')} AND atoms.created_at <= :as_of AND atoms.ended_at >= :as_of"
-    params = {"id": atom_id, "as_of": as_of or "~"}
-    own = view.db.execute(
-        "SELECT body, created_at, project_id, substr(standing, 2), wording FROM atoms"
-        f" CROSS JOIN knowledge_items AS item ON item.id = item_id WHERE id = :id AND {held}",
-        params,
-    ).fetchone()
-    if own is None:
+def similar(view: View, atom_id: str, vectors: "Vectors | None" = None) -> tuple[Note, ...]:
+    """Return the unjudged atoms nearest to one that was just written, by words and by meaning."""
+    near = Neighbours(view)
+    found = near.read("id", [atom_id])
+    if not found:
+        return ()
+    [atom] = found
+    rankings = [[other for _, other in near.of(atom, _SIMILAR_SCORE, newer=False)]]
+    if vectors:
+        rankings.append(near.read("num", _nearest(view, vectors, atom)))
+    votes: dict[Compared, float] = defaultdict(float)
+    for ranking in rankings:
+        for rank, other in enumerate(_unjudged(view, atom, ranking, None), 1):
+            votes[other] += 1 / rank
+    return tuple(map(_note, sorted(votes, key=lambda other: -votes[other])[:MAX_SIMILAR]))
+
+
+def _nearest(view: View, vectors: "Vectors", atom: Compared) -> list[int]:
+    found = vectors.nearest_to_item(
+        view.db,
+        atom.num,
+        k=_NEAREST_READ,
+        where=f"""item.kind = 'memory' AND item.status = 'active' AND item.project_id = :project
+            AND {view.visible("item")}""",
+        params={"project": atom.project},
+    )
+    return [each.item_num for each in found if each.score >= _SIMILAR_COSINE]
+
+
+def _pairs(view: View, near: Neighbours, atom: Compared, as_of: str | None) -> list[Pair]:
+    scores = {other: score for score, other in near.of(atom, _LATER_SCORE, newer=True)}
+    return [
+        Pair(_note(atom), _note(other), round(scores[other] / (scores[other] + _LATER_SCORE), 3))
+        for other in _unjudged(view, atom, list(scores), as_of)[:MAX_LATER]
+    ]
+
+
+def _unjudged(
+    view: View, atom: Compared, others: Sequence[Compared], as_of: str | None
+) -> list[Compared]:
+    """Keep one atom of each other wording, unless a verdict says that it holds with `atom`."""
+    if not others:
         return []
-    text, at, project, order, wording = own
-    shared: Counter[str] = Counter()
-    total = 0.0
-    words = [word for word in re.findall(r"[^\W_]+", text.lower()) if word not in _FILLER]
-    for word in list(dict.fromkeys(words))[:_WORDS_READ]:
-        ids = view.db.execute(
-            f"""
-            SELECT item.id FROM knowledge_items_fts(:word) AS found
-            CROSS JOIN knowledge_items AS item ON item.num = found.rowid
-            CROSS JOIN atoms ON atoms.item_id = item.id
-            WHERE project_id = :project AND {held} LIMIT {_RARE + 1}
-            """,
-            params | {"word": f'"{word}"', "project": project},
-        ).fetchall()
-        weight = math.log(2 * _RARE / max(len(ids), 2))
-        total += weight
-        if len(ids) <= _RARE:
-            shared.update({each: weight for (each,) in ids})
+    # As in a dispute, a verdict covers every atom with the same wording, so it outlasts a retag.
     rows = view.db.execute(
-        f"""
-        SELECT id, body, created_at FROM atoms CROSS JOIN knowledge_items ON id = item_id
-        WHERE item_id IN (SELECT value FROM json_each(:ids)) AND wording != :wording
-          AND substr(standing, 2) {side} :order
-          AND id NOT IN (SELECT other_id FROM atom_truces WHERE item_id = :id AND at <= :as_of)
+        """
+        SELECT other.wording FROM atoms AS own
+        CROSS JOIN atom_truces AS both_hold ON both_hold.item_id = own.item_id
+        CROSS JOIN atoms AS other ON other.item_id = both_hold.other_id
+        WHERE own.wording = :wording AND (:as_of IS NULL OR both_hold.at <= :as_of)
         """,
-        params | {"ids": as_json([each for each in shared if shared[each] >= _NEAR * total]),
-                  "order": order, "wording": wording},
-    )  # fmt: skip
-    pairs = [Pair(Note(atom_id, text, at), Note(*row), shared[row[0]] / total) for row in rows]
-    return sorted(pairs, key=lambda pair: (-pair.similarity, pair.newer.id))
+        {"wording": atom.wording, "as_of": as_of},
+    )
+    settled = {atom.wording, *(wording for (wording,) in rows)}
+    kept: dict[int, Compared] = {}
+    for other in others:
+        if other.wording not in settled:
+            kept.setdefault(other.wording, other)
+    return list(kept.values())
+
+
+def _note(atom: Compared) -> Note:
+    return Note(atom.id, atom.text, atom.at)
