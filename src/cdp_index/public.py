@@ -81,6 +81,7 @@ from cdp_index.knowledge.memory.conflicts import Dispute, Suggestion
 from cdp_index.knowledge.memory.drift import Drift
 from cdp_index.knowledge.memory.events import Evidence
 from cdp_index.knowledge.memory.history import Change, History
+from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.knowledge.memory.remember import Related, Remembered
 from cdp_index.knowledge.memory.tidying import Collected
 from cdp_index.knowledge.memory.transfer import Imported, ImportedNote
@@ -185,6 +186,7 @@ __all__ = [
     "NewObservation",
     "NewRelationship",
     "NotFoundError",
+    "Note",
     "NoteAtom",
     "Observation",
     "Pack",

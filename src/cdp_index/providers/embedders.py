@@ -47,6 +47,10 @@ class _Prefixed(msgspec.Struct):
     def name(self) -> str:
         return f"{self.model.name} with {self.prefix!r}" if self.prefix else self.model.name
 
+    @property
+    def is_loaded(self) -> bool:
+        return getattr(self.model, "is_loaded", False)
+
     def unavailable(self) -> str | None:
         return self.model.unavailable()
 

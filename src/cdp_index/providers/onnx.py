@@ -53,6 +53,11 @@ class OnnxEmbedder:
                 return f"{files[0].name}@{_fingerprint(*files)}"
         return self.model
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the model is in memory, so that one more text costs little."""
+        return self._loaded is not None
+
     def unavailable(self) -> str | None:
         """Say why the model cannot be used, or return None."""
         if self._loaded or self._files():

@@ -121,7 +121,13 @@ def resolve(writer: Writer, reference: str, others: Sequence[str], verdict: str)
     if not rest:
         raise UsageError(f"Nothing disputes {atom.id}.", "Name the other atoms after it.")
     if verdict == "both-hold":
-        _act(writer, atom, _both_hold(writer, [atom, *named]))
+        # The sides of one dispute all hold together. Any other atom was only compared with this
+        # one, and may yet correct another that is named.
+        disputing = {side.wording for side in sides(writer.view, atom.id)}
+        rivals = [other for other in named if wording(other.project, other.text) in disputing]
+        groups = [rivals, *([other] for other in named if other not in rivals)]
+        events = [e for group in groups if group for e in _both_hold(writer, [atom, *group])]
+        _act(writer, atom, events)
         return Resolved(atom.id, "both-hold", rest)
     require_replaceable(atom.visibility, rest)
     log = LOADER.events_of(writer.view.db, [atom.id])[atom.id]

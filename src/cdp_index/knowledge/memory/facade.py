@@ -11,7 +11,8 @@ from cdp_index.knowledge.memory.atoms import Atom, find_atom
 from cdp_index.knowledge.memory.disputes import open_disputes
 from cdp_index.knowledge.memory.drafts import read_draft
 from cdp_index.knowledge.memory.events import Evidence
-from cdp_index.knowledge.memory.remember import Remembered, remember
+from cdp_index.knowledge.memory.nearby import similar
+from cdp_index.knowledge.memory.remember import Remembered, remember, with_similar
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.writer import Writer
 from cdp_index.store.vectors.facade import Vectors
@@ -55,6 +56,8 @@ class Memory:
     ) -> Remembered:
         """Record one statement, and say whether it repeats, supersedes or disputes another.
 
+        The result's `similar` are the nearest earlier atoms. Judge each with `resolve`.
+
         :param text: The statement. It should say one thing, and make sense alone.
         :param title: A short name for it.
         :param type: What sort of statement it is, such as `fact`, `decision` or `constraint`.
@@ -87,10 +90,8 @@ class Memory:
             "visibility": visibility,
         })  # fmt: skip
         access = self._access
-        return access.write(
-            lambda writer: remember(
-                _editing(writer), access, draft, allow_sensitive=allow_sensitive
-            )
+        return self._write_atom(
+            lambda writer: remember(writer, access, draft, allow_sensitive=allow_sensitive)
         )
 
     def get(self, id: str) -> Atom:
@@ -146,10 +147,8 @@ class Memory:
             "reasoning": reasoning, "alternatives": alternatives, "confidence": confidence,
             "provenance": provenance, "evidence": evidence, "visibility": visibility,
         }  # fmt: skip
-        return access.write(
-            lambda writer: acts.revise(
-                _editing(writer), access, id, changes, allow_sensitive=allow_sensitive
-            )
+        return self._write_atom(
+            lambda writer: acts.revise(writer, access, id, changes, allow_sensitive=allow_sensitive)
         )
 
     def retire(self, id: str, reason: str | None = None) -> Atom:
@@ -173,7 +172,7 @@ class Memory:
         return self._access.write(act)
 
     def resolve(self, id: str, others: Texts = None, verdict: str = "replace") -> acts.Resolved:
-        """Settle a dispute between an atom and others.
+        """Settle a dispute, or judge the atoms that `remember` found `similar`.
 
         :param id: The atom's id, or an unambiguous start of it.
         :param others: The ids of the other atoms. By default, all that dispute it.
@@ -322,6 +321,22 @@ class Memory:
         if apply:
             return Collected(self._access.write(lambda writer: archive_stale(writer, days)), True)
         return Collected(self._access.read(lambda view: stale_state(view, days)), False)
+
+    def _write_atom(self, write: Callable[[Writer], Remembered]) -> Remembered:
+        """Write one atom and find those like it: by meaning too, if that loads no model."""
+        vectors = self._vectors()
+        if vectors.is_loaded:
+            wrote = self._access.write(lambda writer: write(_editing(writer)))
+            # Outside the lock. The vector is kept, so the next search need not make it.
+            notes = self._access.read(lambda view: similar(view, wrote.id, vectors), vectors.top_up)
+            return with_similar(wrote, notes)
+
+        def by_words(writer: Writer) -> Remembered:
+            view = writer.view
+            wrote = write(_editing(writer))
+            return with_similar(wrote, similar(view, wrote.id))
+
+        return self._access.write(by_words)
 
 
 def _editing(writer: Writer) -> Writer:

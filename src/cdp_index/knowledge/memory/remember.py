@@ -1,5 +1,6 @@
 """Deciding what a write means, and which events say so."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -20,6 +21,7 @@ from cdp_index.knowledge.memory.events import (
 )
 from cdp_index.knowledge.memory.evidence import read_evidence, with_sightings
 from cdp_index.knowledge.memory.fold import rivals_ahead
+from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.knowledge.memory.topics import as_meant, key_topic, wording
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.writer import Writer
@@ -29,6 +31,11 @@ from cdp_index.store.repo.projects import ROOT_SLUG, Project
 from cdp_index.store.repo.sections import Visibility
 
 Outcome = Literal["added", "duplicate", "superseded", "disputed"]
+
+_RELATIVE_DATE = (
+    r"(?i)\b(?:today|tonight|tomorrow|yesterday|(?:day|week|month)s? ago"
+    r"|(?:next|last|this) (?:week|month|quarter|year|(?:mon|tues|wednes|thurs|fri|satur|sun)day))\b"
+)
 
 
 class Related(msgspec.Struct, frozen=True):
@@ -40,7 +47,11 @@ class Related(msgspec.Struct, frozen=True):
 
 
 class Remembered(msgspec.Struct, frozen=True, kw_only=True):
-    """What a write came to. `settle` is the command that ends its dispute in its favour."""
+    """What a write came to. `settle` is the command that ends its dispute in its favour.
+
+    `similar` are the nearest atoms that nobody has judged beside it, and `settle_similar` is the
+    command that gives a verdict on one of them, whose id goes in place of `SIMILAR_ID`.
+    """
 
     id: str
     outcome: Outcome
@@ -50,6 +61,8 @@ class Remembered(msgspec.Struct, frozen=True, kw_only=True):
     visibility: Visibility
     path: str
     warnings: list[str]
+    similar: list[Note] = []
+    settle_similar: str | None = None
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -66,6 +79,8 @@ def remember(writer: Writer, access: Access, draft: Draft, *, allow_sensitive: b
     """Write one draft, and say what came of it."""
     plan = plan_write(writer, access, draft, allow_sensitive=allow_sensitive)
     store(writer, plan.project, plan.events)
+    if not draft.sources and (day := re.search(_RELATIVE_DATE, draft.text)):
+        writer.warnings.append(f'"{day[0]}" is relative, and will be read later. Write the date.')
     # The writer hears of the atom that it wrote, but of no other above its audience.
     [atom] = read_atoms(msgspec.structs.replace(writer.view, audience="restricted"), [plan.id])
     own = wording(atom.project, atom.text)
@@ -88,6 +103,12 @@ def remember(writer: Writer, access: Access, draft: Draft, *, allow_sensitive: b
         path=atom.path,
         warnings=writer.warnings,
     )
+
+
+def with_similar(wrote: Remembered, notes: Sequence[Note]) -> Remembered:
+    """Add the atoms that the writer should judge. The command names none: most will both hold."""
+    command = f"{settle_command(wrote.id)} SIMILAR_ID [--both-hold]" if notes else None
+    return msgspec.structs.replace(wrote, similar=list(notes), settle_similar=command)
 
 
 def settle_command(keep: str) -> str:

@@ -17,7 +17,7 @@ from cdp_index.store.repo.sections import Visibility
 from cdp_index.store.vectors import faiss_file, outbox
 from cdp_index.store.vectors.cache import Cache
 from cdp_index.store.vectors.drain import Drain, Drained, EpochEndedError
-from cdp_index.store.vectors.embedder import STORED, Embedder, Usage, embed_checked, resized
+from cdp_index.store.vectors.embedder import STORED, Embedder, Usage, embed_checked, resized, unpack
 from cdp_index.store.vectors.health import (
     VectorHealth,
     cache_findings,
@@ -71,6 +71,11 @@ class Vectors:
         """Say why nothing can be embedded now, or return None."""
         return self.embedder.unavailable()
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the model is already in this process's memory. A server's never is."""
+        return getattr(self.embedder, "is_loaded", False)
+
     def pending(self, db: apsw.Connection) -> int:
         """Count the items that this model may be given and has not fully embedded."""
         sent = outbox.sendable(self.usage)
@@ -116,6 +121,16 @@ class Vectors:
             return []
         pool = self._pools.current(db, len(query_vector))
         return nearest(db, pool, query_vector, k=k, where=where, params=params)
+
+    def nearest_to_item(
+        self, db: apsw.Connection, num: int, *, k: int, where: str, params: Mapping[str, Any]
+    ) -> list[Neighbour]:
+        """Return what `nearest` does for an item's stored vector, or nothing if it has none."""
+        stored = outbox.first_vectors(db, [num])
+        if not stored:
+            return []
+        vector = unpack(stored, len(stored[0]) // 2)[0].astype("float32")
+        return self.nearest(db, vector, k=k, where=where, params=params)
 
     def similarities(
         self, db: apsw.Connection, query_vector: NDArray[np.float32], item_nums: Iterable[int]

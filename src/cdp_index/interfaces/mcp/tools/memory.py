@@ -54,7 +54,7 @@ class Context(Arguments, frozen=True):
 @tool(Remember, writes=True)
 def remember(kb: KnowledgeBase, given: Remember) -> object:
     """Record one lasting fact or decision. Reusing a key replaces its atom. evidence: paths,
-    commits, URLs.
+    commits, URLs. Settle each `similar` atom at once, with `revise`.
     """
     require_writable(kb, given.visibility or "internal")
     return _with_settling_call(kb.memory.remember(**keywords(given)))
@@ -62,7 +62,7 @@ def remember(kb: KnowledgeBase, given: Remember) -> object:
 
 @tool(Revise, writes=True)
 def revise(kb: KnowledgeBase, given: Revise) -> object:
-    """Edit (text), retire (reason) or confirm an atom, or resolve a dispute in its favour."""
+    """Edit (text), retire (reason) or confirm an atom, or resolve: it replaces others, or both hold."""
     for name in ("text", "reason", "others", "verdict"):
         if getattr(given, name) and name not in _TAKES[given.action]:
             action = next(action for action, names in _TAKES.items() if name in names)
@@ -103,7 +103,10 @@ def require_writable(kb: KnowledgeBase, visibility: str) -> None:
 
 
 def _with_settling_call(wrote: Remembered) -> Remembered:
-    if not wrote.settle:
-        return wrote
-    arguments = to_json({"id": wrote.id, "action": "resolve"}).decode()
-    return msgspec.structs.replace(wrote, settle=f"revise {arguments}")
+    def call(**more: object) -> str:
+        return f"revise {to_json({'id': wrote.id, 'action': 'resolve', **more}).decode()}"
+
+    judging = call(others=["SIMILAR_ID"], verdict="replace|both-hold")
+    return msgspec.structs.replace(
+        wrote, settle=wrote.settle and call(), settle_similar=wrote.settle_similar and judging
+    )
