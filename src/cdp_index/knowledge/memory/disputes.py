@@ -44,32 +44,51 @@ class Side(msgspec.Struct, frozen=True, order=True):
 
 def rivals(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
     """Return the atoms that dispute this one, the leading one first."""
+    claims = view.db.execute(
+        "SELECT topic, value, wording FROM atom_claims JOIN atoms USING (item_id)"
+        " WHERE item_id = :id",
+        {"id": atom_id},
+    ).fetchall()
     found: set[Side] = set()
-    for topic, value in view.db.execute(
-        "SELECT topic, value FROM atom_claims WHERE item_id = :id", {"id": atom_id}
-    ).fetchall():
-        rows = view.db.execute(
-            f"""
-            SELECT claim.standing, item.id, atoms.wording, item.body
-            FROM atom_claims AS claim
-            CROSS JOIN atoms ON atoms.item_id = claim.item_id
-            CROSS JOIN knowledge_items AS item ON item.id = claim.item_id
-            WHERE claim.topic = :topic AND claim.value != :value AND {_held("claim", as_of)}
-              AND {view.visible("item")} AND NOT EXISTS (
-                -- A both-hold verdict covers every atom with the same wording.
-                SELECT 1 FROM atoms AS own
-                CROSS JOIN atoms AS duplicate ON duplicate.wording = own.wording
-                CROSS JOIN atom_truces AS both_hold ON both_hold.item_id = duplicate.item_id
-                CROSS JOIN atoms AS other ON other.item_id = both_hold.other_id
-                WHERE own.item_id = :id AND other.wording = atoms.wording
-                  AND both_hold.at <= :as_of
-              )
-            ORDER BY claim.standing DESC, claim.value DESC LIMIT {MAX_SIDES}
-            """,
-            {"topic": topic, "value": value, "id": atom_id, "as_of": as_of or NEVER},
-        )
-        found.update(Side(*row) for row in rows)
+    # A fact that flips leaves many atoms with one wording and claim, and they share the answers.
+    for topic, value, wording in claims:
+        excused = view.once(_held_beside, wording, as_of)
+        found.update(view.once(_other_values, topic, value, excused, as_of))
     return sorted(found, reverse=True)
+
+
+def _held_beside(view: View, wording: int, as_of: str | None) -> frozenset[int]:
+    """Return the wordings that hold beside this one: a verdict covers every atom that has them."""
+    rows = view.db.execute(
+        """
+        SELECT other.wording FROM atoms AS own
+        CROSS JOIN atom_truces AS both_hold ON both_hold.item_id = own.item_id
+        CROSS JOIN atoms AS other ON other.item_id = both_hold.other_id
+        WHERE own.wording = :wording AND both_hold.at <= :as_of
+        """,
+        {"wording": wording, "as_of": as_of or NEVER},
+    )
+    return frozenset(other for (other,) in rows)
+
+
+def _other_values(
+    view: View, topic: int, value: int, excused: frozenset[int], as_of: str | None
+) -> list[Side]:
+    """Return the leading atoms that give the topic another value, less the `excused` wordings."""
+    rows = view.db.execute(
+        f"""
+        SELECT claim.standing, item.id, atoms.wording, item.body
+        FROM atom_claims AS claim
+        CROSS JOIN atoms ON atoms.item_id = claim.item_id
+        CROSS JOIN knowledge_items AS item ON item.id = claim.item_id
+        WHERE claim.topic = :topic AND claim.value != :value AND {_held("claim", as_of)}
+          AND {view.visible("item")}
+          AND atoms.wording NOT IN (SELECT value FROM json_each(:excused))
+        ORDER BY claim.standing DESC, claim.value DESC LIMIT {MAX_SIDES}
+        """,
+        {"topic": topic, "value": value, "excused": as_json(list(excused)), "as_of": as_of},
+    )
+    return [Side(*row) for row in rows]
 
 
 def same_wording(view: View, wording: int, as_of: str | None = None) -> list[Side]:
@@ -100,12 +119,12 @@ def sides(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
     ).get
     if wording is None:
         return []
-    own = same_wording(view, wording, as_of)
+    own = view.once(same_wording, wording, as_of)[:_DUPLICATES_READ]
     # Duplicates share their claims, but each may have its own key, title or origins.
     others = {
         side
-        for duplicate in {atom_id, *(side.id for side in own[:_DUPLICATES_READ])}
-        for side in rivals(view, duplicate, as_of)
+        for duplicate in {atom_id, *(side.id for side in own)}
+        for side in view.once(rivals, duplicate, as_of)
     }
     leading: dict[int, Side] = {}
     for side in sorted([*own, *others], reverse=True):

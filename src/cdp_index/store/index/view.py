@@ -1,11 +1,17 @@
 """What one reader may see of the index at one moment."""
 
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, TypeVarTuple
+
 import apsw
 import msgspec
 
 from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.records.audiences import readable_by
 from cdp_index.store.repo.sections import Visibility
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 class View(msgspec.Struct, frozen=True):
@@ -27,6 +33,21 @@ class View(msgspec.Struct, frozen=True):
     missing: str = ""
     # True for a write that copies or checks a record, and must not lose a field of it.
     is_editing: bool = False
+    # What `once` has read, under the connection's count of changes at the time.
+    _answers: dict[int, dict[Hashable, Any]] = {}
+
+    def once(self, read: Callable[["View", *Arguments], T], *arguments: *Arguments) -> T:
+        """Return `read(view, *arguments)`, which runs again only after a write. Do not alter it."""
+        changes = self.db.total_changes()
+        if changes not in self._answers:
+            self._answers.clear()
+        answers = self._answers.setdefault(changes, {})
+        # A copy of this view for another reader shares its answers.
+        key = (read, arguments, self.audience, self.projects, self.is_outward, self.is_editing)
+        if key not in answers:
+            answers[key] = read(self, *arguments)
+        answer: T = answers[key]
+        return answer
 
     @property
     def is_team(self) -> bool:
