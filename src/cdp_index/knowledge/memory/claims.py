@@ -11,8 +11,11 @@ from cdp_index.knowledge.memory.grammar import Clause, Word, first_sentence, par
 from cdp_index.knowledge.memory.lexicon import stem
 
 _USE, _HOST, _HAVE, _SET = stem("use"), stem("host"), stem("have"), stem("set")
-_STORE, _CREATE, _REPLACE = stem("store"), stem("create"), stem("replace")
+_STORE, _PREFER, _REPLACE = stem("store"), stem("prefer"), stem("replace")
 _TRIGGERED = frozenset(map(stem, ("run", "retry", "fire", "refresh", "alert", "page", "stop")))
+_UNCHOSEN = lexicon.MANY - {_USE, _PREFER, "respond"}
+_QUALITIES = lexicon.QUALITIES.union(lexicon.STATES)
+_RECURRING = lexicon.MANY - {stem("ship")}
 _CONTENT = ("word", "name", "quantity")
 _BY = Word("by", "by", "prep")
 _ON = Word("on", "on", "prep")
@@ -22,7 +25,7 @@ _PREPOSITIONS = {"using": "with", "via": "with", "through": "with", "into": "to"
 def claims(text: str) -> dict[str, str]:
     """Return the topics of a statement's first sentence, each with its value."""
     words, former = _split_former(first_sentence(text))
-    if len(words) < 2 or words[0].text in lexicon.PRONOUNS - {"this", "there"}:
+    if len(words) < 2 or words[0].text in lexicon.PRONOUNS:
         return {}
     found: dict[str, str] = {}
     for clause in _readings(parse(words), former):
@@ -34,6 +37,7 @@ def claims(text: str) -> dict[str, str]:
             found |= _polarity(replace(clause, rest=_phrase(clause.rest)[0]), subject)
         if clause.verb and not clause.negated and not clause.additive:
             found |= _role(clause, subject) or _choice(clause, subject)
+            found |= _spelling(clause, subject)
     return found
 
 
@@ -65,7 +69,7 @@ def _canonical(clause: Clause) -> Clause:
     if subject and subject[0].dimension == "number" and rest[0].text in ("required", "allowed"):
         return replace(clause, subject=subject[1:], rest=[subject[0], *rest])
     if verb in (_SET, "default") and rest[0].text == "to":
-        return replace(clause, verb="=", rest=rest[1:])
+        return replace(clause, verb="=", rest=rest[1:], past=False)
     if verb == _USE and clause.passive and rest[0].text in ("for", "as"):
         return replace(clause, subject=[], rest=subject + rest, passive=False)
     if verb in lexicon.AGENTIVE and rest[0].tag != "prep" and _terms(subject):
@@ -145,7 +149,7 @@ def _is_strong(word: Word) -> bool:
 
 def _measure(clause: Clause, subject: list[str]) -> dict[str, str]:
     """Claim the quantities of the predicate, keeping those that name or narrow something."""
-    if not any(word.dimension for word in clause.rest):
+    if "quantity" not in [word.tag for word in clause.rest]:
         return {}
     values: dict[str, list[str]] = {}
     frame: list[Word] = []
@@ -169,15 +173,19 @@ def _is_measure(clause: Clause, n: int, has_value: bool) -> bool:
     word = clause.rest[n]
     before = clause.rest[n - 1] if n else None
     counts = n + 1 < len(clause.rest) and clause.rest[n + 1].tag == "word"
-    if word.dimension in ("date", "weekday"):
-        # In "was 40 in March" and "failed on Monday" the day picks the occasion.
-        occasion = has_value and word.dimension == "date"
-        return not (occasion or clause.negated or clause.verb in lexicon.MANY - {stem("ship")})
+    if word.dimension in ("date", "weekday", "clock"):
+        # In "was 40 in March" and "deployed on Monday" the time picks the occasion.
+        if clause.past or (has_value and word.dimension == "date"):
+            return False
+        repeats = clause.negated or clause.verb in _RECURRING
+        return word.dimension == "clock" or not repeats
+    if has_value and word.dimension != "period":
+        leads = [each.text for each in clause.rest[:n] if each.tag == "prep" or each.dimension]
+        if leads[-1] in lexicon.CONDITIONS:
+            return False
     if word.dimension != "number" or counts:
         return True
-    if before and before.tag in _CONTENT and before.stem in lexicon.LABELS:
-        return False
-    if before and before.text == "for":
+    if before and (before.stem in lexicon.LABELS or before.text == "for"):
         return False
     if clause.rest[0].text in ("compatible", "available"):
         return False
@@ -194,13 +202,11 @@ def _role(clause: Clause, subject: list[str]) -> dict[str, str]:
     if rest[0].tag == "prep":
         return _oblique(clause, subject, rest)
     value, tail = _phrase(rest)
-    if kind := _classifier(value):
-        return {} if verb in lexicon.LISTING else _claim(subject, f"{verb} {kind}", value[3:], tail)
     if verb in lexicon.PURPOSED and tail and tail[0].text in ("as", "for", "to", "when", "if"):
         return _claim(subject, "be" if verb == _USE else verb, value, tail)
     if verb in lexicon.SINGLE or (clause.passive and verb in ("cal", stem("name"))):
         return _claim(subject, verb, value, tail)
-    if verb == _USE and len(value) > 1 and value[-1].stem in lexicon.ATTRIBUTES:
+    if verb in (_USE, _PREFER) and len(value) > 1 and value[-1].stem in lexicon.ATTRIBUTES:
         return _claim([*subject, value[-1].stem], "be", value[:-1], tail)
     if verb == _USE or not tail or tail[0].tag != "prep":
         return {}
@@ -211,22 +217,15 @@ def _identity(clause: Clause, subject: list[str]) -> dict[str, str]:
     """Read "R is V", where V is a name or R is a property."""
     rest = clause.rest
     value, tail = _phrase(rest)
-    if (
-        not subject
-        or subject[0] == "ther"
-        or (len(subject) == 1 and subject[0] in lexicon.OCCURRENCES)
-    ):
+    if not subject or subject[0] == "ther":
         return {}
     if clause.verb == "=":
         return {} if rest[0].text in lexicon.STATES else _claim(subject, "be", rest, [])
-    head = 1 if rest[0].tag == "a" else 0
-    if len(rest) > head + 2 and rest[head].stem in lexicon.RELATIONAL:
-        return _claim(subject, rest[head].stem, *_phrase(rest[head + 2 :]))
     if rest[0].text in ("in", "at", "on") and not _is_bare(rest, 0):
         # "On call" and "at risk" are states, not places.
         placed = rest[1].tag != "word"
         return _oblique(replace(clause, verb=_STORE), subject, rest) if placed else {}
-    if not value or (head and len(value) > 1 and value[1].tag == "word"):
+    if not value or (rest[0].tag == "a" and len(value) > 1 and value[1].tag == "word"):
         return {}
     return _claim(subject, "be", value, tail) if _identifies(clause.subject, value) else {}
 
@@ -238,23 +237,14 @@ def _identifies(subject: list[Word], value: list[Word]) -> bool:
         return len(value) > 1 and not value[1].text.endswith(("est", "most"))
     if first.tag == "name":
         return not first.text.endswith(("-safe", "-compliant", "-compatible", "-free", "ized"))
-    plural = len(value) == 1 and first.text.endswith("s") and first.text[-2:] not in ("ss", "us")
-    return (plural or _is_attribute(subject)) and not _is_quality(first.text)
-
-
-def _is_quality(word: str) -> bool:
-    return (
-        word in lexicon.STATES
-        or word in lexicon.QUALITIES
-        or word.endswith(lexicon.QUALITY_ENDINGS)
-    )
-
-
-def _is_attribute(subject: list[Word]) -> bool:
+    text = first.text
+    if text in _QUALITIES or text.endswith(lexicon.QUALITY_ENDINGS):
+        return False
+    if len(value) == 1 and text.endswith("s") and text[-2:] not in ("ss", "us"):
+        return True
     head, _ = _phrase(subject, "of")
-    return bool(head) and (
-        head[-1].stem in lexicon.ATTRIBUTES or any(word.text == "default" for word in head)
-    )
+    stems = [word.stem for word in head]
+    return "default" in stems or not lexicon.ATTRIBUTES.isdisjoint(stems[-1:])
 
 
 def _oblique(clause: Clause, subject: list[str], rest: list[Word]) -> dict[str, str]:
@@ -263,8 +253,6 @@ def _oblique(clause: Clause, subject: list[str], rest: list[Word]) -> dict[str, 
     value, tail = _phrase(rest[1:])
     verb = _verb(clause)
     subject = subject or ["we"]
-    if kind := _classifier(value):
-        return _claim(subject, f"{verb} {preposition} {kind}", value[3:], tail)
     if (verb, preposition) in lexicon.SINGLE_WITH:
         return _claim(subject, f"{verb} {preposition}", value, tail)
     if tail and (verb, tail[0].text) in lexicon.SINGLE_WITH:
@@ -279,10 +267,9 @@ def _oblique(clause: Clause, subject: list[str], rest: list[Word]) -> dict[str, 
 def _is_exclusive(clause: Clause, preposition: str, value: list[Word]) -> bool:
     """Tell a value from a circumstance, of which many can hold."""
     first = value[0]
-    # A thing is created once, though one may create many.
-    if clause.verb in lexicon.MANY and not (clause.verb == _CREATE and clause.passive):
+    if clause.verb in lexicon.MANY or preposition in lexicon.SCOPES:
         return False
-    if preposition in lexicon.SCOPES or value[-1].stem in lexicon.SETTINGS or first.text == "port":
+    if value[-1].stem in lexicon.SETTINGS or first.text == "port":
         return False
     if clause.verb == "run" and first.stem in lexicon.PLATFORMS:
         return False
@@ -295,10 +282,18 @@ def _is_exclusive(clause: Clause, preposition: str, value: list[Word]) -> bool:
 def _choice(clause: Clause, subject: list[str]) -> dict[str, str]:
     """Claim one of several things that exclude each other, such as tabs and spaces."""
     picked = [word for word in clause.rest if word.stem in lexicon.KINDS]
-    if len(picked) != 1 or (clause.verb in lexicon.MANY and clause.verb not in (_USE, "respond")):
+    if len(picked) != 1 or clause.verb in _UNCHOSEN:
         return {}
     frame = _terms([word for word in clause.rest if word is not picked[0]])
     return {_topic(subject + frame, _verb(clause), lexicon.KINDS[picked[0].stem]): picked[0].stem}
+
+
+def _spelling(clause: Clause, subject: list[str]) -> dict[str, str]:
+    """Claim the letter case of a value whose case changes it, such as -d or 500m."""
+    cased = [word.stem for word in clause.rest if word.is_cased]
+    if not cased or clause.verb in ("support", "accept", _HAVE):
+        return {}
+    return {_topic(subject, clause.verb, *(word.text for word in clause.rest)): " ".join(cased)}
 
 
 def _claim(
@@ -307,31 +302,19 @@ def _claim(
     frame = subject + _terms(tail) if tail else subject
     # Quantities have their own topic, so "Node" does not dispute "Node 20".
     filler = [word.stem for word in value if word.tag in ("word", "name")]
-    if not frame or not filler or value[0].dimension:
+    if not frame or not filler or value[0].dimension or " ".join(frame) in lexicon.OCCURRENCES:
         return {}
     return {_topic(frame, relation): " ".join(sorted(filler))}
 
 
-def _classifier(phrase: list[Word]) -> str:
-    """Return the noun of "the city of X", whose article says that there is one."""
-    if len(phrase) > 3 and phrase[0].text == "the" and phrase[2].text == "of":
-        return phrase[1].stem if phrase[1].tag == "word" else ""
-    return ""
-
-
 def _phrase(words: list[Word], stop: str = "") -> tuple[list[Word], list[Word]]:
-    """Split after the first noun phrase, which may be a title such as "Back to Black"."""
+    """Split after the first noun phrase."""
     for n, word in enumerate(words):
         if word.tag == "if" or word.text == stop or (n and word.dimension in ("period", "weekday")):
             return words[:n], words[n:]
-        if word.tag == "prep" and word.text != "of" and not _is_in_title(words, n):
+        if word.tag == "prep" and word.text != "of":
             return words[:n], words[n:]
     return words, []
-
-
-def _is_in_title(words: list[Word], n: int) -> bool:
-    """A name that opens with its own capital article runs on to its last capital word."""
-    return n > 1 and words[0].tag == "name" == words[-1].tag and words[0].text in ("the", "a", "an")
 
 
 def _terms(words: list[Word]) -> list[str]:

@@ -4,14 +4,20 @@ import re
 from functools import lru_cache
 
 import msgspec
+from msgspec.structs import replace
 
 from cdp_index.knowledge.memory import lexicon
-from cdp_index.knowledge.memory.quantities import may_open, quantity
+from cdp_index.knowledge.memory.quantities import CURRENCIES, lowered, may_open, quantity
 
 # A longer sentence says too much to have one value.
 MAX_CHARACTERS = 400
-# A full stop after an initial or a short title ("K.", "Inc.") ends no sentence.
-_END = re.compile(r"(?<=[^\s.]{2})(?<!\b[A-Z][a-z])(?<!Inc|Ltd|Mrs|Bro|e\.g|i\.e)[.!]\s+[A-Z]|\n")
+# A full stop after an initial or an abbreviation ends no sentence.
+_END = re.compile(
+    r"[.!](?:(?<=[^\s.]{2}.)|(?<=[\s.]\d.))(?<!\b(?:Mr|Ms|Dr|St|vs|cf).)"
+    r"(?<!\b(?:Inc|Ltd|Mrs|etc|max|min|Max|Min).(?= [^A-Z]))(?<!approx.)(?<!incl.)\s|\n"
+)
+# Short flags and units, in which a capital makes another thing.
+_CASED = re.compile(r"-[a-z]{1,4}|[\d.]+m|[\d.]*[kmgt]b(?:ps|/s)")
 # An opening that only says that things have changed.
 _FROM_NOW = re.compile(r"(?i)(?:from now on|going forward|as of [^,]+,|starting [^,]+,),? ")
 _TOKEN = re.compile(
@@ -19,13 +25,13 @@ _TOKEN = re.compile(
 )
 _USE = lexicon.stem("use")
 _REWRITES = (
-    ("’", "'"), ("can't", "can not"), ("cannot", "can not"), ("won't", "will not"),
-    ("n't", " not"), ("'ve ", " have "), ("'re ", " are "), (" rather than ", " instead of "),
+    ("’", "'"), ("\u2212", "-"), ("can't", "can not"), ("cannot", "can not"),
+    ("won't", "will not"), ("n't", " not"), ("'ve ", " have "), ("'re ", " are "),
     (", not ", " instead of "), (" in favor of ", " for "), (" by default", " for default"),
     (" has to ", " must "), (" have to ", " must "), (" stopped using ", " never use "),
     (" turned o", " o"), (" up to ", " "), (" at most ", " "), (" times out", " expires"),
     (" time out", " expire"), ("We decided to ", "We "), ("We agreed to ", "We "),
-    (" by using ", " with "), (" number of ", " "),
+    (" rather than ", " instead of "), (" by using ", " with "), (" number of ", " "),
     (" dropped support for ", " never support "), (" in progress", " pending"),
     (" once a ", " every "), (" once per ", " every "),
 )  # fmt: skip
@@ -40,6 +46,7 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     tag: str
     dimension: str = ""
     may_open_quantity: bool = False
+    is_cased: bool = False
 
 
 class Clause(msgspec.Struct, frozen=True, gc=False):
@@ -52,6 +59,7 @@ class Clause(msgspec.Struct, frozen=True, gc=False):
     # The statement adds to others ("also") or only permits ("can").
     additive: bool = False
     passive: bool = False
+    past: bool = False
 
 
 def _tokens(text: str) -> list[str]:
@@ -83,9 +91,12 @@ def first_sentence(text: str) -> list[Word]:
             continue
         if n > 2 and word.text in lexicon.ASIDES:
             break
-        if word.may_open_quantity and (found := quantity([t.lower() for t in tokens[n : n + 4]])):
-            words.append(Word(word.text, found[1], "quantity", found[0]))
-            skip = n + found[2]
+        if word.may_open_quantity and (found := quantity([*map(lowered, tokens[n : n + 4])])):
+            dimension, value, length = found
+            if dimension in CURRENCIES:
+                dimension, value = "money", dimension + value
+            words.append(Word(word.text, value, "quantity", dimension, is_cased=word.is_cased))
+            skip = n + length
         elif word.tag != "filler":
             words.append(word)
     return words
@@ -94,6 +105,8 @@ def first_sentence(text: str) -> list[Word]:
 @lru_cache(maxsize=20_000)
 def _word(token: str) -> Word:
     text = token.casefold()
+    if _CASED.fullmatch(text):
+        return Word(text, token, "name", "", may_open(text), is_cased=True)
     tag = lexicon.TAGS.get(text) if token == text or text in ("i", "not", "never") else None
     if tag is None:
         tag = "word" if token == text and text.replace("-", "").isalpha() else "name"
@@ -111,40 +124,34 @@ def parse(words: list[Word]) -> Clause:
     at = _main_verb(words)
     if at is None:
         return Clause(words, "", [], negated, additive)
-    subject = words[:at]
-    if words[at].text == ":" and _is_sentence(words[at + 1 :]):
-        # The label of "Billing: refunds need approval" is part of the subject.
-        inner = parse(words[at + 1 :])
-        return Clause(
-            subject + inner.subject, inner.verb, inner.rest, negated, additive, inner.passive
-        )
-    if words[at].text == ":" and _is_prose(words[at + 1 :]):
-        return Clause(words, "", [], negated, additive)
+    subject, rest = words[:at], words[at + 1 :]
+    if words[at].text == ":":
+        nested = any(word.text == ":" for word in rest)
+        if len(rest) > 2 and not nested and _main_verb(rest) is not None:
+            # The label of "Billing: refunds need approval" is part of the subject.
+            said = parse(rest)
+            return replace(said, subject=subject + said.subject, negated=negated, additive=additive)
+        if len(rest) > 4 and rest[0].tag != "quantity":
+            # Prose follows a heading such as "Lesson:". A setting's value is short.
+            return Clause(words, "", [], negated, additive)
     if words[at].text in ("=", ":"):
-        return Clause(subject, "=", words[at + 1 :], negated, additive)
-    copula = False
+        return Clause(subject, "=", rest, negated, additive)
+    copula, past = False, _is_past(words[at])
     while at < len(words) - 1 and _is_auxiliary(words[at], words[at + 1]):
         copula = copula or words[at].tag == "be"
         at += 1
     verb = words[at]
-    if copula and not _is_participle(verb, words[at + 1 : at + 2]):
-        return Clause(subject, "be", words[at:], negated, additive)
-    agent = any(word.text in ("with", "by", "using") for word in words[at + 1 : at + 2])
-    if verb.text in lexicon.STATES and copula and not agent:
-        return Clause(subject, "be", words[at:], negated, additive)
+    agent = at + 1 < len(words) and words[at + 1].text in ("with", "by", "using")
+    is_state = verb.text in lexicon.STATES and not agent
+    if copula and (is_state or not _is_participle(verb, words[at + 1 : at + 2])):
+        return Clause(subject, "be", words[at:], negated, additive, past=past)
     action, denied = _action(verb)
-    return Clause(subject, action, words[at + 1 :], negated != denied, additive, copula)
+    return Clause(subject, action, words[at + 1 :], negated != denied, additive, copula, past)
 
 
-def _is_prose(words: list[Word]) -> bool:
-    """Tell what follows a heading, as in "Lesson: …", from a setting's value, which is short."""
-    return len(words) > 4 and words[0].tag != "quantity"
-
-
-def _is_sentence(words: list[Word]) -> bool:
-    return (
-        len(words) > 2 and all(word.text != ":" for word in words) and _main_verb(words) is not None
-    )
+def _is_past(verb: Word) -> bool:
+    regular = verb.text.endswith("ed") and not verb.text.endswith("eed")
+    return regular or verb.text in lexicon.PAST or verb.text in ("was", "were", "did")
 
 
 def _action(verb: Word) -> tuple[str, bool]:
@@ -159,9 +166,7 @@ def _action(verb: Word) -> tuple[str, bool]:
 
 def _is_auxiliary(word: Word, following: Word) -> bool:
     if word.text in ("has", "have", "had"):
-        return following.text == "been" or (
-            following.tag == "word" and following.stem in lexicon.CHANGES
-        )
+        return following.text == "been" or following.stem in lexicon.CHANGES
     return word.tag in ("be", "aux", "can")
 
 
@@ -195,11 +200,8 @@ def _main_verb(words: list[Word]) -> int | None:
 
 
 def _lexical_verb(words: list[Word]) -> int | None:
-    best, best_score = None, 0
-    for n, word in enumerate(words):
-        if word.tag == "word" and (score := _verb_score(words, n)) > best_score:
-            best, best_score = n, score
-    return best
+    scores = {n: _verb_score(words, n) for n, word in enumerate(words) if word.tag == "word"}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 
 def _verb_score(words: list[Word], n: int) -> int:
@@ -221,7 +223,7 @@ def _verb_score(words: list[Word], n: int) -> int:
     if before.tag not in ("word", "name", "quantity"):
         return 0
     plural = before.text.endswith("s")
-    if not (inflected or plural or word.text in ("chose", "took", "wrote", "went", "ran")):
+    if not (inflected or plural or word.text in lexicon.PAST):
         return 0
     if known and word.stem in _SURELY_VERBS:
         return 8

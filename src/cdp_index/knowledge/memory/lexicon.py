@@ -38,14 +38,16 @@ def _groups(text: str) -> dict[str, str]:
 
 
 PARTICIPLES = _pairs("""
-    written:write built:build kept:keep held:hold sent:send made:make led:lead born:bear known:know
+    written:write built:build kept:keep held:hold sent:send made:make led:lead known:know
     taken:take given:give chosen:choose done:do paid:pay sold:sell shown:show hidden:hide
-    driven:drive drawn:draw spoken:speak bound:bind found:find frozen:freeze run:run set:set
+    driven:drive drawn:draw bound:bind found:find frozen:freeze run:run set:set
     cut:cut read:read put:put split:split reset:reset forbidden:forbid broken:break
 """)
+PAST = _pairs("had:have ran:run wrote:write went:go chose:choose took:take met:meet broke:break")
 _IRREGULAR = (
     PARTICIPLES
-    | _pairs("has:have had:have ran:run wrote:write went:go chose:choose took:take using:use")
+    | PAST
+    | _pairs("has:have using:use")
     | _pairs("postgresql:postgres k8s:kubernetes golang:go node.js:node nodejs:node js:javascript")
     | _pairs("prod:production db:database repo:repository config:configuration max:maximum")
     | _pairs("min:minimum docs:documentation dev:development prs:pr apis:api ids:id urls:url")
@@ -76,11 +78,13 @@ TAGS = {
 }
 # What follows these explains the statement and is no part of it.
 ASIDES = _words("because since so but although though ; — \u2013 -")
-PRONOUNS = _words("it this that they these those he she there")
+PRONOUNS = _words("it that they these those he she")
 HEADINGS = _words("note decision update fact reminder important rule todo fyi warning correction")
 HEADINGS |= _words("gotcha tip caveat lesson goal constraint convention idea bug risk fix")
 # Prepositions that narrow a statement, and never introduce its value.
 SCOPES = _words("for during without before after until since per except above below every each")
+# After a value, these bring in the condition under which it holds: "40 ms at 10 users".
+CONDITIONS = (SCOPES - {"per"}) | _words("at with under over on in across beyond")
 # Prepositions that a frame can lose: "the timeout for uploads" is "the upload timeout".
 WEAK = _words("of for in on at as with")
 SETTINGS = _stems("production staging development test ci local sandbox preview")
@@ -94,17 +98,17 @@ LISTING = _stems("""
 MANY = LISTING | _stems("""
     depend call need require have allow use know like talk connect integrate work read check
     validate link relate apply refer communicate interact consume subscribe contribute help fail
-    crash break cause trigger access share see appear occur compare comply associate affiliate
-    speak play sell translate invoke reference react respond rely search filter sort inspire report
+    crash break cause trigger access share see appear occur compare comply prefer want follow
+    sell translate invoke reference react respond rely search filter sort inspire report
     load fetch pull notify warn mark tag label document explain describe discuss mount install
     cache restrict protect clear invalidate improve update change
 """)
 # Verbs with one direct object at a time.
-SINGLE = _stems("target mean equal prefer follow cost weigh")
+SINGLE = _stems("target mean equal cost weigh")
 # Verbs with one object for each stated purpose.
-PURPOSED = _stems("use return")
+PURPOSED = _stems("use prefer follow return")
 # Verbs whose object has one subject: "A owns B" is "B is owned by A".
-AGENTIVE = _stems("own maintain lead manage found write chair direct head")
+AGENTIVE = _stems("own maintain lead manage write")
 CHANGES = _stems("""
     switch move migrate change raise lower increase decrease reduce bump upgrade downgrade extend
     shorten postpone reschedule rename transfer relocate replace
@@ -116,7 +120,7 @@ VERB_SYNONYMS = _groups("""
 VERBS = (
     MANY | SINGLE | AGENTIVE | CHANGES | frozenset(VERB_SYNONYMS)
     | _stems("""
-    listen expire return default take hold last end happen meet point serve die bear retry time
+    listen expire return default take hold last end happen meet point serve retry time
     rotate refresh renew release publish log hash encrypt sign format lint indent name set pin
     limit cap bind belong authenticate generate render track schedule wait poll sync open pay
     charge bill commit push squash rebase put make get give enable disable avoid stop scale process
@@ -124,21 +128,17 @@ VERBS = (
     alert page fire timeout freeze launch upload download print wrap prefix lock purge
 """)
 )  # fmt: skip
-# Nouns and adjectives whose complement has one value: "a citizen of", "due on".
-RELATIONAL = _stems("""
-    citizen native resident subsidiary fork famous due subject equal headquarter marry
-""")
 # Nouns that name a property with one value, so that even a plain word is its value.
 ATTRIBUTES = _stems("""
     type kind name level format mode language branch colour color theme status state strategy
     policy method algorithm encoding region zone timezone owner lead maintainer priority severity
     license licence style convention provider engine backend framework manager runner tool driver
     database protocol currency locale unit prefix suffix separator delimiter directory folder path
-    host channel user role position genre religion capital codename order scheme model tier plan
+    host channel user role codename order scheme model tier plan
     class queue broker store target environment font shell editor linter pagination locking
     versioning authentication auth isolation compression encryption indentation hashing
     architecture layout syntax backoff serialization transport runtime formatter bucket namespace
-    image key frequency cadence default primary preferred official
+    image key frequency cadence default primary preferred
 """)
 # Plain words that describe a thing, and so never name the value of a property.
 QUALITIES = _words("""
@@ -149,14 +149,13 @@ QUALITIES = _words("""
 QUALITY_ENDINGS = ("able", "ible", "ful", "less", "ous", "-safe", "iant", "ized", "-free")
 # Subjects of which a project has any number, so that "the bug" need not be the same one.
 OCCURRENCES = _stems("bug problem issue error goal risk cause reason fix plan idea catch")
+OCCURRENCES |= _stems("default example")
 # Verbs of MANY that take one value after this preposition.
 SINGLE_WITH = frozenset(
-    (stem(pair.split()[0]), pair.split()[1])
-    for pair in (
-        "work at", "work for", "report to", "know for", "sort by", "talk over", "connect over",
-        "communicate over", "load from", "mount at", "install with", "cache in",
-    )
-)  # fmt: skip
+    (stem(pair.split(":")[0]), pair.split(":")[1])
+    for pair in _words("""work:at work:for report:to sort:by talk:over connect:over load:from
+    communicate:over mount:at install:with cache:in""")
+)
 PLATFORMS = _stems("linux windows macos ios android chrome firefox safari")
 # A number after one of these names a thing, and measures nothing.
 LABELS = _stems("""

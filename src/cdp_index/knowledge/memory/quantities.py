@@ -1,8 +1,11 @@
 """Numbers, measures, times and dates, each reduced to one spelling and a dimension."""
 
 import re
+from functools import lru_cache
 
-_NUMBER = re.compile(r"([$€£]?)v?(\d[\d,_]*(?:\.\d+)?)-?([a-z%]*)")
+CURRENCIES = "$€£¥₹"
+_NUMBER = re.compile(rf"([-+]?)([{CURRENCIES}]?)v?(\d[\d,_]*(?:\.\d+)?)-?([a-z%]*|[{CURRENCIES}])")
+_BITS = re.compile(r"(?<![A-Za-z])[KMGT]b$")
 _SHAPE = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4})|(?P<clock>\d\d?:\d\d(?:[ap]m)?)"
     r"|(?P<number>[v^~]?\d+(?:\.(?:\d+|x))+\+?)"
@@ -29,11 +32,14 @@ _UNITS = {
         ("size", 2**20, "mb mib mi megabyte"),
         ("size", 2**30, "gb gib gi gigabyte"),
         ("size", 2**40, "tb tib terabyte"),
+        *(("size", 2 ** (10 * n - 3), f"{scale}bit") for n, scale in enumerate("kmgt", 1)),
         ("percent", 1, "% percent"),
         ("pixels", 1, "px pixel"),
-        ("$", 1, "dollar usd"),
-        ("€", 1, "euro eur"),
-        ("£", 1, "pound gbp"),
+        ("$", 1, "$ dollar usd"),
+        ("€", 1, "€ euro eur"),
+        ("£", 1, "£ pound gbp"),
+        ("¥", 1, "¥ yen jpy"),
+        ("₹", 1, "₹ rupee inr"),
     )
     for name in names.split()
     for plural in ("s", "")
@@ -62,7 +68,15 @@ Quantity = tuple[str, str, int]
 
 def may_open(word: str) -> bool:
     """Tell whether a quantity can start with this lower-case word."""
-    return word in _OPENERS or word.lstrip("v$€£^~")[:1].isdigit()
+    return word in _OPENERS or word.lstrip("-+v^~" + CURRENCIES)[:1].isdigit()
+
+
+@lru_cache(maxsize=20_000)
+def lowered(word: str) -> str:
+    """Return a word in lower case, with a unit that only its case tells spelled out."""
+    if word[-1] == "M" and word[-2:-1].isdigit():
+        return word[:-1] + "million"
+    return word.lower() + ("it" if word[-1] == "b" and _BITS.search(word) else "")
 
 
 def quantity(words: list[str]) -> Quantity | None:
@@ -92,8 +106,9 @@ def _amount(words: list[str]) -> Quantity | None:
     if words[0] in _SPELLED:
         amount = float(_SPELLED[words[0]])
     elif number := _NUMBER.fullmatch(words[0]):
-        currency, digits, unit = number.groups()
-        amount = float(digits.replace(",", "").replace("_", ""))
+        sign, currency, digits, unit = number.groups()
+        amount = float(sign + digits.replace(",", "").replace("_", ""))
+        unit = "million" if currency and unit == "m" else unit
     else:
         return None
     for word in words[1:]:

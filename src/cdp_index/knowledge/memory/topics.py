@@ -8,7 +8,7 @@ from functools import lru_cache
 
 # Raise this with any change to what a text hashes to, here or in the detector's rules. An
 # existing index then derives its atoms again.
-REVISION = 4
+REVISION = 5
 # In `pip install -e .` the dot is an argument.
 _CLOSING_STOP = re.compile(r"(?<=[^\s./\\!])[.!。]$")
 # Quoted text, or a word that stands alone and is no number's unit.
