@@ -62,7 +62,7 @@ def remember(kb: KnowledgeBase, given: Remember) -> object:
 
 @tool(Revise, writes=True)
 def revise(kb: KnowledgeBase, given: Revise) -> object:
-    """Edit (text), retire (reason) or confirm an atom, or resolve: it replaces others, or both hold."""
+    """Edit (text), retire (reason), confirm, or resolve: it replaces `others`, or both hold."""
     for name in ("text", "reason", "others", "verdict"):
         if getattr(given, name) and name not in _TAKES[given.action]:
             action = next(action for action, names in _TAKES.items() if name in names)
