@@ -58,7 +58,7 @@ def ask(kb, mode, note, old, new, results):
 
 def prompt(folder, note, old, new, results):
     event = {"hook_event_name": "UserPromptSubmit", "prompt": note["question"], "session_id": old}
-    if old in (text := run([*CLI, "hook", "claude"], folder, event)):
+    if old in (text := run([*CLI, "hook", "claude-code"], folder, event)):
         results["stale in a hook: so is its correction"].append(new in text)
 
 

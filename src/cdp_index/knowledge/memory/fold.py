@@ -19,11 +19,9 @@ from cdp_index.knowledge.memory.events import (
     Retire,
     merged,
 )
-from cdp_index.knowledge.memory.nearby_words import ACTIVE_TERM, ENDED_TERM
 from cdp_index.knowledge.memory.topics import REVISION, topics, wording
 from cdp_index.store.index.events import EventLoader, Logged
 from cdp_index.store.index.items import Item, as_json, drop_items, put_items
-from cdp_index.store.index.terms import helper_terms
 from cdp_index.store.records.audiences import strictest
 from cdp_index.store.records.events import Forget
 
@@ -173,9 +171,7 @@ def _store_evidence(db: apsw.Connection, atoms: Sequence[Atom]) -> None:
 
 
 def _item(atom: Atom, updated_at: str) -> Item:
-    keywords = "\n".join(filter(None, [*atom.tags, atom.key, atom.reasoning, *atom.alternatives]))
-    terms = [helper_terms(f"{atom.title or ''}\n{keywords}"), helper_terms(atom.text)]
-    terms.append(ACTIVE_TERM if atom.status == "active" else ENDED_TERM)
+    words = [*atom.tags, atom.key, atom.reasoning, *atom.alternatives]
     return Item(
         id=atom.id,
         project=atom.project,
@@ -192,8 +188,7 @@ def _item(atom: Atom, updated_at: str) -> Item:
         occurred_at=atom.at,
         updated_at=updated_at,
         tags=atom.tags,
-        keywords=keywords,
-        terms="\n".join(filter(None, terms)),
+        keywords="\n".join(filter(None, words)),
         payload={field: value for field in _PAYLOAD if (value := getattr(atom, field))},
     )
 

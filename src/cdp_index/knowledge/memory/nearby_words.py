@@ -3,16 +3,14 @@
 import math
 import re
 from collections import defaultdict
+from typing import cast
 
 import apsw
 import msgspec
 
-from cdp_index.store.index.items import as_json
+from cdp_index.store.index.items import ACTIVE_TERM, ENDED_TERM, as_json
 from cdp_index.store.index.terms import helper_terms
 from cdp_index.store.index.view import View
-
-# Made-up words in an atom's search terms. With them, a look-up skips documents and ended atoms.
-ACTIVE_TERM, ENDED_TERM = "0qactiveq", "0qendedq"
 
 # These bound the work for one atom, however large the store. A commoner word counts for nothing.
 _MOST_HOLDERS = 24
@@ -114,7 +112,8 @@ class Neighbours:
             text = f"{atom.title or ''} {atom.text}"[:_CHARACTERS_READ]
             data = f"{text} {helper_terms(text)}".encode()
             words: dict[str, str] = {}
-            for start, end, stem in self._stemmer(data, apsw.FTS5_TOKENIZE_DOCUMENT, None):
+            tokens = self._stemmer(data, apsw.FTS5_TOKENIZE_DOCUMENT, None)
+            for start, end, stem in cast("list[tuple[int, int, str]]", tokens):
                 word = data[start:end].decode()
                 if len(words) < _WORDS_READ and not _FILLER.fullmatch(word.lower()):
                     words.setdefault(stem, word)

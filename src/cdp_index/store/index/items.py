@@ -11,6 +11,9 @@ from cdp_index.store.index.terms import helper_terms
 from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.sections import Visibility
 
+# Made-up words among a statement's terms, by which a match can skip every other item unread.
+ACTIVE_TERM, ENDED_TERM = "0qactiveq", "0qendedq"
+
 
 class Passage(msgspec.Struct, frozen=True):
     """A run of whole lines under one trail of headings. Lines count from the file's top."""
@@ -207,7 +210,10 @@ def _write_words(
 
 def _terms(item: Item, of_passages: list[str]) -> str:
     about = helper_terms(f"{item.title or ''}\n{item.keywords}")
-    return "\n".join(filter(None, [about, *(of_passages or [helper_terms(item.body)])]))
+    terms = [about, *(of_passages or [helper_terms(item.body)])]
+    if kind_of(item.kind).is_statement:
+        terms.append(ACTIVE_TERM if item.status == "active" else ENDED_TERM)
+    return "\n".join(filter(None, terms))
 
 
 def _next_num(db: apsw.Connection) -> int:
