@@ -7,10 +7,11 @@ import msgspec
 
 from cdp_index.errors import UsageError
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
-from cdp_index.knowledge.memory.conflicts import Dispute, as_dispute
+from cdp_index.knowledge.memory.conflicts import Dispute, Suggestion, as_dispute, as_suggestions
 from cdp_index.knowledge.memory.disputes import open_disputes, sides
 from cdp_index.knowledge.memory.events import STREAM
 from cdp_index.knowledge.memory.fold import LOADER, fold_atom
+from cdp_index.knowledge.memory.nearby import unjudged_pairs
 from cdp_index.store.index.view import View
 from cdp_index.store.repo.git import GitError, git_paths, run_git
 from cdp_index.store.repo.root import Repository
@@ -24,6 +25,8 @@ class Diff(msgspec.Struct, frozen=True):
     superseded: list[Atom]
     retired: list[Atom]
     disputes: list[Dispute]
+    # The pairs that an added atom is in, and that nobody has judged.
+    unjudged: list[Suggestion] = []
 
 
 def diff(view: View, repo: Repository, ref: str) -> Diff:
@@ -58,6 +61,7 @@ def diff(view: View, repo: Repository, ref: str) -> Diff:
         changed["superseded"],
         changed["retired"] + changed["archived"],
         disputes,
+        list(as_suggestions(view, unjudged_pairs(view, [atom.id for atom in changed["active"]]))),
     )
 
 

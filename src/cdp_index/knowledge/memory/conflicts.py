@@ -1,12 +1,13 @@
-"""The conflict queue, and pairs that a person might add to it."""
+"""The conflict queue, and the pairs of atoms that nobody has judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import msgspec
 
-from cdp_index.errors import ModelError
 from cdp_index.knowledge.memory.atoms import NEVER
-from cdp_index.knowledge.memory.disputes import Side, rivals
+from cdp_index.knowledge.memory.disputes import Side, is_paired
+from cdp_index.knowledge.memory.nearby import Note, Pair, unjudged_pairs
 from cdp_index.knowledge.memory.remember import Related, settle_command
 from cdp_index.store.index.view import View
 from cdp_index.store.vectors.embedder import unpack
@@ -29,13 +30,16 @@ class Dispute(msgspec.Struct, frozen=True):
 
 
 class Suggestion(msgspec.Struct, frozen=True):
-    """Two atoms that mean nearly the same, which the detector did not pair."""
+    """An atom and an older one on its subject. `settle` is the command that replaces that one."""
 
     id: str
     text: str
     other_id: str
     other_text: str
     similarity: float
+    at: str = ""
+    other_at: str = ""
+    settle: str = ""
 
 
 def as_dispute(view: View, sides: Sequence[Side]) -> Dispute:
@@ -49,15 +53,35 @@ def as_dispute(view: View, sides: Sequence[Side]) -> Dispute:
 
 
 def suggest(view: View, vectors: Vectors, limit: int) -> list[Suggestion]:
-    """Pair each embedded atom with the older one nearest to it, and return the closest pairs."""
-    if reason := vectors.unavailable():
-        raise ModelError("Suggesting conflicts needs the embedding model.", reason)
+    """Return the closest pairs that nobody has judged: by words, and by meaning with a model."""
+    pairs = unjudged_pairs(view)
+    if not vectors.unavailable():
+        pairs = sorted([*pairs, *_close_in_meaning(view)], key=lambda pair: -pair.similarity)
+    return list(islice(as_suggestions(view, pairs), max(0, min(limit, len(pairs)))))
+
+
+def as_suggestions(view: View, pairs: Iterable[Pair]) -> Iterator[Suggestion]:
+    """Describe each pair of texts once, unless it is a dispute or has its verdict."""
+    seen: set[frozenset[str]] = set()
+    for pair in pairs:
+        old, new = pair.older, pair.newer
+        texts = frozenset((old.text, new.text))
+        if texts not in seen and not is_paired(view, new.id, old.id):
+            seen.add(texts)
+            yield Suggestion(
+                new.id, new.text, old.id, old.text, round(pair.similarity, 3), new.at, old.at,
+                f"{settle_command(new.id)} {old.id}",
+            )  # fmt: skip
+
+
+def _close_in_meaning(view: View) -> list[Pair]:
+    """Pair each embedded atom with the older one nearest to it."""
     import numpy as np
 
     rows = list(
         view.db.execute(
             f"""
-        SELECT item.id, item.body, item.project_id, atoms.wording, embedded.vector
+        SELECT item.id, item.body, atoms.created_at, item.project_id, atoms.wording, embedded.vector
         FROM atoms CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id
         {JOIN_VECTORS}
         WHERE atoms.ended_at = '{NEVER}' AND {view.in_scope("item")}
@@ -68,7 +92,8 @@ def suggest(view: View, vectors: Vectors, limit: int) -> list[Suggestion]:
     )
     if len(rows) < 2:
         return []
-    ids, texts, projects, wordings, blobs = zip(*rows, strict=True)
+    notes = [Note(*row[:3]) for row in rows]
+    *_, projects, wordings, blobs = zip(*rows, strict=True)
     matrix = unpack(blobs, len(blobs[0]) // 2).astype(np.float32)
     project, wording = np.unique(projects, return_inverse=True)[1], np.array(wordings)
     pairs = []
@@ -78,19 +103,5 @@ def suggest(view: View, vectors: Vectors, limit: int) -> list[Suggestion]:
         cosines *= (project[new, None] == project) & (wording[new, None] != wording)
         for row, older in enumerate(cosines.argmax(axis=1)):
             if cosines[row, older] >= _ALIKE:
-                pairs.append((float(cosines[row, older]), start + row, int(older)))
-    found: list[Suggestion] = []
-    for cosine, newer, older in sorted(pairs, reverse=True):
-        if len(found) < limit and not _already_paired(view, ids[newer], ids[older]):
-            found.append(
-                Suggestion(ids[newer], texts[newer], ids[older], texts[older], round(cosine, 3))
-            )
-    return found
-
-
-def _already_paired(view: View, one: str, other: str) -> bool:
-    judged = view.db.execute(
-        "SELECT 1 FROM atom_truces WHERE item_id = :one AND other_id = :other",
-        {"one": one, "other": other},
-    ).get
-    return bool(judged) or any(side.id == other for side in rivals(view, one))
+                pairs.append(Pair(notes[older], notes[start + row], float(cosines[row, older])))
+    return pairs

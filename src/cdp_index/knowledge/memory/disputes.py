@@ -57,6 +57,22 @@ def rivals(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
     return sorted(found, reverse=True)
 
 
+def is_paired(view: View, one: str, other: str) -> bool:
+    """Say whether two atoms that hold dispute one another, or were judged to hold both."""
+    own, theirs, is_disputed = view.db.execute(
+        """
+        SELECT own.wording, other.wording, EXISTS (
+            SELECT 1 FROM atom_claims AS claim CROSS JOIN atom_claims AS rival
+            WHERE claim.item_id = :one AND rival.item_id = :other
+              AND rival.topic = claim.topic AND rival.value != claim.value
+        )
+        FROM atoms AS own, atoms AS other WHERE own.item_id = :one AND other.item_id = :other
+        """,
+        {"one": one, "other": other},
+    ).get
+    return bool(is_disputed) or theirs in view.once(_held_beside, own, None)
+
+
 def _held_beside(view: View, wording: int, as_of: str | None) -> frozenset[int]:
     """Return the wordings that hold beside this one: a verdict covers every atom that has them."""
     rows = view.db.execute(
