@@ -47,6 +47,7 @@ def disputed(first, second):
         ("The demo is on Monday.", "The demo was moved to Thursday."),
         ("User prefers tabs.", "User prefers spaces."),
         ("User prefers the dark theme.", "User prefers the light theme."),
+        ("Errors are reported to Sentry.", "Errors are reported to Rollbar."),
         ("The ORM is Prisma. It is typed.", "The ORM is Drizzle because it is lighter."),
     ],
 )

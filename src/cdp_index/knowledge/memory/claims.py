@@ -302,7 +302,8 @@ def _claim(
     frame = subject + _terms(tail) if tail else subject
     # Quantities have their own topic, so "Node" does not dispute "Node 20".
     filler = [word.stem for word in value if word.tag in ("word", "name")]
-    if not frame or not filler or value[0].dimension or " ".join(frame) in lexicon.OCCURRENCES:
+    is_vague = relation == "be" and " ".join(frame) in lexicon.OCCURRENCES
+    if is_vague or not frame or not filler or value[0].dimension:
         return {}
     return {_topic(frame, relation): " ".join(sorted(filler))}
 
@@ -310,9 +311,8 @@ def _claim(
 def _phrase(words: list[Word], stop: str = "") -> tuple[list[Word], list[Word]]:
     """Split after the first noun phrase."""
     for n, word in enumerate(words):
-        if word.tag == "if" or word.text == stop or (n and word.dimension in ("period", "weekday")):
-            return words[:n], words[n:]
-        if word.tag == "prep" and word.text != "of":
+        opens = word.tag == "if" or (word.tag == "prep" and word.text != "of")
+        if opens or word.text == stop or (n and word.dimension in ("period", "weekday")):
             return words[:n], words[n:]
     return words, []
 
