@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cdp_index.errors import CdpIndexError, LimitError
+from cdp_index.knowledge.documents.rules import is_instructions, is_rule_file
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
 from cdp_index.knowledge.memory.disputes import disputed_on_arrival, rivals
 from cdp_index.knowledge.memory.drafts import Draft, read_draft
@@ -143,7 +144,11 @@ def _hold_together(writer: Writer, batch: Batch, added: dict[str, Found]) -> Non
 
 def _are_apart(one: Found, other: Found) -> bool:
     if one.file != other.file:
-        return one.globs != other.globs
+        are_rules = is_rule_file(one.file) and is_rule_file(other.file)
+        return one.globs != other.globs or (are_rules and one.note.heading != other.note.heading)
+    if is_instructions(one.file):
+        # An agent is given all of it at once, as what holds now.
+        return True
     # Dated sections are a log, in which a later line may well correct an earlier one.
     if one.note.heading != other.note.heading:
         return not _DATE.search(one.note.heading + " " + other.note.heading)

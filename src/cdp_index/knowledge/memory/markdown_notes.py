@@ -129,8 +129,8 @@ def _close(block: _Block, source: bytes) -> None:
 
 
 def _is_lead(block: _Block) -> bool:
-    is_label = len(block.text.split()) <= _FRAGMENT_WORDS and not block.text.endswith(".")
-    return block.text.endswith(":") or is_label
+    is_short = len(block.text.split()) <= _FRAGMENT_WORDS
+    return block.text.endswith(":") or (is_short and not re.search(r"=|\.$", block.text))
 
 
 def _is_statement(text: str) -> bool:
@@ -142,7 +142,7 @@ def _heading(trail: list[_Block]) -> str:
     """Return the last two headings. The file's title counts only where there is no other."""
     named = [each for each in trail if not _EMPTY_HEADING.fullmatch(each.text)]
     named = [each for each in named if each.level > 1] or named
-    texts = (re.sub(r"^\d+[.)] ", "", each.text).rstrip(":") for each in named[-2:])
+    texts = (re.sub(r"^\d+[.)] ", "", each.text).strip(":=- ") for each in named[-2:])
     return " > ".join(text[:_CONTEXT_CHARS] for text in texts)
 
 
