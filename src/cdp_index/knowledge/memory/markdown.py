@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from cdp_index.errors import CdpIndexError, LimitError
 from cdp_index.knowledge.documents.rules import is_instructions, is_rule_file
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
+from cdp_index.knowledge.memory.checkout import Checkout
 from cdp_index.knowledge.memory.disputes import disputed_on_arrival, rivals
 from cdp_index.knowledge.memory.drafts import Draft, read_draft
 from cdp_index.knowledge.memory.events import BothHold, Evidence
 from cdp_index.knowledge.memory.markdown_files import Found, list_files, read_file
+from cdp_index.knowledge.memory.sighting import sighted
 from cdp_index.knowledge.memory.topics import wording
 from cdp_index.knowledge.memory.transfer import Batch, Imported, ImportedNote, Line, rolled_back
 from cdp_index.store.index.access import Access
@@ -39,8 +41,10 @@ def import_markdown(
     visibility = read_draft({"text": "-", "visibility": visibility}).visibility
     found, unread = _read(writer, paths, visibility)
     batch = Batch(writer, access, [], allow_sensitive)
+    # One for all, so that the tree is listed and each file is read once.
+    checkout = Checkout(writer.repo)
     with rolled_back(writer):
-        notes = [_add(writer, access, batch, each) for each in found]
+        notes = [_add(writer, access, batch, checkout, each) for each in found]
         added = {
             note.id: each
             for note, each in zip(notes, found, strict=True)
@@ -89,7 +93,9 @@ def _read(
     return found, unread
 
 
-def _add(writer: Writer, access: Access, batch: Batch, found: Found) -> ImportedNote:
+def _add(
+    writer: Writer, access: Access, batch: Batch, checkout: Checkout, found: Found
+) -> ImportedNote:
     note = ImportedNote(path=found.file, line=found.note.line, outcome="duplicate")
     try:
         draft = read_draft(found.fields)
@@ -97,7 +103,8 @@ def _add(writer: Writer, access: Access, batch: Batch, found: Found) -> Imported
         if known := _known(writer, access, draft):
             return replace(note, id=known.id, text=draft.text)
         before = len(batch.added)
-        batch.add(Line(found.file, draft, None))
+        seen = sighted(checkout, draft.text, _cited(draft)) or _cited(draft)
+        batch.add(Line(found.file, replace(draft, evidence=(seen,)), None))
     except CdpIndexError as error:
         hint = error.hint.removeprefix("Nothing was written. ")
         reason = f"{found.file}:{note.line}: {error.message} {hint}"
@@ -106,12 +113,16 @@ def _add(writer: Writer, access: Access, batch: Batch, found: Found) -> Imported
     return replace(note, id=batch.ids[-1], text=draft.text, outcome=outcome)
 
 
+def _cited(draft: Draft) -> Evidence:
+    return next(each for each in draft.evidence if isinstance(each, Evidence))
+
+
 def _known(writer: Writer, access: Access, draft: Draft) -> Atom | None:
     """Return the atom that an earlier import made, wherever its line is now.
 
     One that has since been retired or replaced counts, or importing would bring it back.
     """
-    [cited] = (each for each in draft.evidence if isinstance(each, Evidence))
+    cited = _cited(draft)
     owner = writer.projects.at(cited.path or "")
     slugs = {access.current(writer.projects).slug, owner.slug}
     rows = writer.view.db.execute(

@@ -25,14 +25,14 @@ _LINK = r"(?:!?\[[^\[\]]*\]\([^()]*\)|\[[^\[\]]+\]\[[^\[\]]*\]|\[\[[^\[\]]*\]\]|
 # Links alone, a link to a page with its blurb, basic-memory's relation, or Claude's `@file`.
 _POINTER = re.compile(
     rf"(?:[\w .]{{1,30}}: )?(?:{_LINK}[ ,;|·.]*)++|@\S+"
-    r"|\[[^\[\]]*\]\((?:https?:[^()]*|[^()]*\.mdc?|[^()#]*#[^()]*)\) ?[-—–:] .*"  # noqa: RUF001
+    r"|\[[^\[\]]*\]\((?:https?:[^()]*|[^()]*\.mdc?|[^()#]*#[^()]*)\) ?[-—–:] .*"
     r"|(?:[a-z_]+|\"[^\"]+\") \[\[[^\[\]]*\]\](?: \(.*\))?"
 )
 _CONTENTS = re.compile(r"(?i)(?:table of )?contents|toc")
 _EMPTY_HEADING = re.compile(r"(?i)observations|notes|(?:project |auto )?memory|[\w.-]+\.mdc?")
 # Under such a heading a bullet means its opposite, so the heading must be read first.
 _NEGATIVE = re.compile(
-    r"(?i)(?<!and )(?<!& )\b(?:don['’]?ts?|not|never|avoid|anti-?patterns?|forbidden"  # noqa: RUF001
+    r"(?i)(?<!and )(?<!& )\b(?:don['’]?ts?|not|never|avoid|anti-?patterns?|forbidden"
     r"|prohibited|banned|bad|wrong|mistakes|deprecated|rejected)\b|❌|🚫"
 )
 _OBSERVATION = re.compile(r"\[([^\W\d][\w /-]{1,40})\] +(?=\S)")
