@@ -64,6 +64,7 @@ ROWS = {
     "`memory import`": [
         f"store.records.json_lines:MAX_IMPORT_{name}" for name in ("BYTES", "LINES")
     ],
+    "Markdown for": ["knowledge.documents.loader:MAX_BYTES", "knowledge.memory.markdown:MAX_NOTES"],
     "A file given": ["store.records.sheets:MAX_BYTES"],
     "JSON in any": ["store.records.json_lines:MAX_JSON_VALUES"],
     "A CSV file": ["store.records.sheets:MAX_LINES", "store.records.sheets:MAX_CELL_CHARACTERS"],
