@@ -80,12 +80,13 @@ def matching(globs: list[str], path: str, *, is_folder: bool) -> str | None:
 
 
 def _matches(glob: str, path: str) -> bool:
+    import re2
     from pathspec import GitIgnoreSpec
 
     try:
         # A clone chooses the glob, so it must not be able to make matching backtrack.
         return GitIgnoreSpec.from_lines([glob], backend="re2").match_file(path)
-    except Exception:  # Each backend has its own error for a malformed pattern.
+    except (ValueError, re.error, re2.error):
         return False
 
 

@@ -86,8 +86,9 @@ def _blocks(body: str, first_line: int) -> list[_Block]:
     opened = [_Block("", 0)]
     events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
     for event, span in events:
-        edge, tag = next(iter(event.items())) if isinstance(event, dict) else (event, None)
-        name = next(iter(tag)) if isinstance(tag, dict) else tag
+        tag: Any
+        edge, tag = next(iter(event.items())) if isinstance(event, dict) else (event, {})
+        name = next(iter(tag), None) if isinstance(tag, dict) else tag
         block = opened[-1]
         if edge == "Start" and name in _BLOCKS:
             line = first_line + bisect_right(starts, span["start"]) - 1

@@ -205,7 +205,9 @@ def import_batch(
         disputed = disputed_on_arrival(writer.view, batch.added)
     counts = batch.outcomes + Counter(added=len(batch.added) - disputed, disputed=disputed)
     warnings = list(dict.fromkeys(writer.warnings))
-    return Imported(**counts, ids=[] if dry_run else batch.ids, warnings=warnings, dry_run=dry_run)
+    return Imported(
+        **counts, notes=[], ids=[] if dry_run else batch.ids, warnings=warnings, dry_run=dry_run
+    )
 
 
 class Batch:
