@@ -170,10 +170,9 @@ class Session:
         with self._journal() as journal:
             for entry in entries:
                 fits = count_tokens(opening + text + entry.text) <= budget
-                # A new side makes a dispute news again.
-                ids = [entry.hit.id, *(side.id for side in entry.hit.conflicts)]
-                if fits and self._note(journal, kind, ids):
-                    self._note(journal, _GIVEN, ids)
+                # A new side or a later note makes an atom news again.
+                if fits and self._note(journal, kind, entry.ids):
+                    self._note(journal, _GIVEN, entry.ids)
                     text += entry.text
         return text and opening + text
 

@@ -14,6 +14,7 @@ from cdp_index.knowledge.graph.derived import links
 from cdp_index.knowledge.graph.derived.freshness import with_graph
 from cdp_index.knowledge.memory.atoms import Atom, find_atom, read_atoms
 from cdp_index.knowledge.memory.disputes import rivals
+from cdp_index.knowledge.memory.nearby import Note, Pair, later, unjudged_pairs
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.kinds import kinds_where
 from cdp_index.store.index.view import View
@@ -79,6 +80,20 @@ class Browse:
             atom = find_atom(view, id)
             sides = rivals(view, atom.id) if atom.status == "active" else []
             return read_atoms(view, [side.id for side in sides])
+
+        return self._access.read(read)
+
+    def unjudged(self) -> list[Pair]:
+        """Return the pairs of atoms on one subject that nobody has judged, the closest first."""
+        return self._access.read(unjudged_pairs)
+
+    def notes(self, ids: Sequence[str]) -> dict[str, tuple[str | None, tuple[Note, ...]]]:
+        """Return the key and the later notes of each atom among `ids`."""
+
+        def read(view: View) -> dict[str, tuple[str | None, tuple[Note, ...]]]:
+            atoms = read_atoms(view, ids)
+            found = later(view, [atom.id for atom in atoms])
+            return {atom.id: (atom.key, found.get(atom.id, ())) for atom in atoms}
 
         return self._access.read(read)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from cdp_index.answers.search.results import Hit
+from cdp_index.answers.search.results import Hit, companions
 from cdp_index.knowledge.memory.atoms import Atom, present_provenance
 from cdp_index.store.index.kinds import CODE_WORDS, kind_of
 
@@ -29,16 +29,25 @@ class Entry(msgspec.Struct, frozen=True):
     hit: Hit
     text: str
 
+    @property
+    def ids(self) -> list[str]:
+        """The ids of all that the lines quote."""
+        return [each.id for each in (self.hit, *self.hit.conflicts, *self.hit.later)]
+
 
 def atom_entry(hit: Hit, atom: Atom) -> Entry:
-    """Write out an atom with every side of its dispute."""
+    """Write out an atom with every side of its dispute, and the notes that may correct it."""
     owner = hit.owner and f"from:{hit.owner}"
     source = _source(
         hit.id, [owner, hit.type, present_provenance(atom), hit.freshness, hit.visibility]
     )
-    lines = [f"- {source} {_titled(hit.title, hit.text)}\n"]
+    written = _source(atom.at[:10], [atom.key and f"key:{atom.key}"])
+    lines = [f"- {source} {_titled(hit.title, hit.text)} {written}\n"]
     lines += [f"  needs review: {quote(reason)}\n" for reason in hit.drift[:_MAX_REASONS]]
-    lines += [f"  disputed by [{other.id}] {quote(other.text)}\n" for other in hit.conflicts]
+    for other, disputes, day in companions(hit):
+        label = "disputed by" if disputes else "later"
+        written = f" [{'later, ' * disputes}{day}]" if day else ""
+        lines.append(f"  {label} [{other.id}] {quote(other.text)}{written}\n")
     return Entry(hit, "".join(lines))
 
 

@@ -88,7 +88,7 @@ class Gatherer:
             if peers and hit.owner:
                 entries += _peer_entries(peers, hit)
             elif kind_of(hit.kind).is_statement:
-                entries += self._atoms({hit.id: hit.score})
+                entries += self._atoms({hit.id: hit.score}, as_found=True)
             else:
                 entries.append(passage_entry(_trimmed(hit, task, self._passage_tokens)))
         return Section(heading, entries, notice=found.notice)
@@ -111,10 +111,13 @@ class Gatherer:
     def _search(self, task: str, filters: Filters) -> Sequence[Hit]:
         return engine.search(self._view, self._vectors, task, limit=_MATCHES, filters=filters).hits
 
-    def _atoms(self, scores: Mapping[str, float]) -> list[Entry]:
+    def _atoms(self, scores: Mapping[str, float], *, as_found: bool = False) -> list[Entry]:
+        """Write out each atom's dispute, behind its leader or the side that a search found."""
         entries = []
         for atom_id, score in scores.items():
             place = atom_place(self._view, atom_id, score)
+            if as_found:
+                place.show(self._view, atom_id)
             ids = {place.id, *(side.id for side in place.rivals.values())}
             if ids <= self._seen:
                 continue

@@ -62,7 +62,11 @@ def with_chains(
     scope = scope_of(view, filters, msgspec.structs.replace(query, required=()))
     starts = [each for each in first if each.candidate and each.candidate.kind.is_statement]
     known = {place.id: place for place in first + rest}
+    # A dispute has its place already if the query picked out a side that does not lead it.
+    behind = {side.id for place in first + rest for side in place.rivals.values()}
     for step in _follow(view, scope, query, starts, filters.as_of):
+        if step.id in behind and step.id not in known:
+            continue
         place = known.get(step.id) or atom_place(view, step.id, step.score, filters.as_of)
         place = known.setdefault(place.id, place)
         place.via = step.via

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, get_args
 
 from cdp_index.answers.search.places import Place, places
-from cdp_index.answers.search.query import parse_query
+from cdp_index.answers.search.query import Query, parse_query
 from cdp_index.answers.search.results import MODEL_FAILED, NO_MODEL, Filters, Mode, SearchResult
 from cdp_index.answers.search.searcher import Searcher
 from cdp_index.answers.search.spelling import respelled
@@ -53,11 +53,11 @@ def search(
                 raise
             mode = "lexical"
             notices.append(_why_lexical(vectors, error))
-    found = _fill(view, searcher, limit, filters.as_of)
+    found = _fill(view, searcher, parsed, limit, filters.as_of)
     if not found and parsed.required and parsed.has_loose_words:
         notices.insert(0, "Nothing holds the quoted words in a row.")
         searcher.drop_quotes()
-        found = _fill(view, searcher, limit, filters.as_of)
+        found = _fill(view, searcher, parsed, limit, filters.as_of)
     best = [each.candidate for each in found[:JUDGED] if each.candidate]
     # Atoms go first, so that the first real match also says whether any atom is one.
     judged = sorted(best, key=lambda each: not each.kind.is_statement)
@@ -79,11 +79,13 @@ def search(
     )
 
 
-def _fill(view: View, searcher: Searcher, limit: int, as_of: str | None) -> list[Place]:
+def _fill(
+    view: View, searcher: Searcher, query: Query, limit: int, as_of: str | None
+) -> list[Place]:
     """Rank ever larger pools, each below the last, so that `limit` never changes the order."""
     ranking, pool = searcher.rank(POOL), POOL
     while True:
-        found = places(view, ranking, max(limit, JUDGED), as_of)
+        found = places(view, query, ranking, max(limit, JUDGED), as_of)
         # A dispute takes many candidates for one place.
         if len(found) >= limit or not searcher.has_more or pool > MAX_LIMIT:
             return found

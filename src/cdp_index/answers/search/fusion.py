@@ -26,6 +26,8 @@ _LEAST_RECORD_SIMILARITY = 0.1
 LITERAL_BONUS = 0.15
 # When the query is one literal, each step of `verbatim` outweighs any base score.
 _ONLY_LITERAL_BONUS = 2.0
+# The places below which the three best records by words do not fall.
+_LOWEST_PLACES = (4, 7, 10)
 # What is embedded already keeps this much of its say, however much is still waiting.
 _LEAST_READY = 0.25
 # The share of a query that a hit must hold, where no vector vouches for it.
@@ -115,7 +117,21 @@ def fuse(candidates: Sequence[Candidate], strength: float) -> dict[int, float]:
             _DOCUMENT_VECTORS * max(ready, _LEAST_READY) if each.has_passages else _RECORD_VECTORS
         )
         scores[each.num] = share * semantic + (1 - share) * lexical
+    _keep_in_sight(candidates, scores)
     return scores
+
+
+def _keep_in_sight(candidates: Sequence[Candidate], scores: dict[int, float]) -> None:
+    """Lift the records that words rank first, if vectors have buried them.
+
+    Where the model knows none of a question's terms, dozens of faint cosines each outweigh a match
+    of one word.
+    """
+    by_words = sorted((each for each in candidates if each.words), key=lambda each: -each.lexical)
+    for each, place in zip(by_words, _LOWEST_PLACES, strict=False):
+        order = sorted(scores.values(), reverse=True)
+        if not each.has_passages and order[place:] and scores[each.num] < order[place - 1]:
+            scores[each.num] = (order[place - 2] + order[place - 1]) / 2
 
 
 def rank(

@@ -5,7 +5,8 @@ import msgspec
 from cdp_index.answers.search.places import Place
 from cdp_index.answers.search.results import Conflict, Hit
 from cdp_index.answers.search.scope import ITEM_DATE
-from cdp_index.knowledge.memory.atoms import read_atoms
+from cdp_index.knowledge.memory.atoms import Atom, read_atoms
+from cdp_index.knowledge.memory.nearby import MAX_LATER, Note, later
 from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import shortened
@@ -22,6 +23,7 @@ def read_hit(
     explanation: dict[str, float] | None = None,
     *,
     longest: int | None = MAX_HIT_CHARS,
+    as_of: str | None = None,
 ) -> Hit:
     """Return a place as a hit that shows passage `ordinal`, or else the item's own text."""
     row = view.db.execute(
@@ -39,6 +41,7 @@ def read_hit(
     id_, kind, type_, project, title, path, status, visibility, at, *shown = row
     line, end_line, heading, text, tags = shown
     atom = read_atoms(view, [id_])[0] if kind_of(kind).is_statement else None
+    notes = _later(view, place, atom, as_of) if atom else []
     return Hit(
         id=id_,
         kind=kind,
@@ -65,7 +68,16 @@ def read_hit(
         commit=id_ if kind_of(kind).is_commit else None,
         at=at,
         key=atom.key if atom else None,
+        later=tuple(msgspec.structs.replace(each, text=_cut(each.text, longest)) for each in notes),
     )
+
+
+def _later(view: View, place: Place, atom: Atom, as_of: str | None) -> list[Note]:
+    """Return an atom's later notes. A newer side that it was put in front of comes first."""
+    leaders = read_atoms(view, [place.leader]) if place.leader else []
+    notes = [Note(each.id, each.text, each.at) for each in leaders if each.at >= atom.at]
+    notes += later(view, [atom.id], as_of=as_of).get(atom.id, ())
+    return list(dict.fromkeys(notes))[:MAX_LATER]
 
 
 def _cut(text: str, longest: int | None) -> str:

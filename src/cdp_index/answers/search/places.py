@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import msgspec
 
 from cdp_index.answers.search.fusion import Candidate
+from cdp_index.answers.search.query import STOP_WORDS, Query, words_of
 from cdp_index.answers.search.results import Via
 from cdp_index.knowledge.memory.disputes import Side, sides
+from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
 
 
@@ -21,6 +23,15 @@ class Place(msgspec.Struct, kw_only=True):
     # The other sides, by wording.
     rivals: dict[int, Side] = {}
     via: Via | None = None
+    # The id of the side that leads the dispute, if another is shown.
+    leader: str | None = None
+
+    def show(self, view: View, atom_id: str, as_of: str | None = None) -> None:
+        """Put one of the rivals in front, and the leader among the rivals."""
+        for wording in [wording for wording, side in self.rivals.items() if side.id == atom_id]:
+            leader = next(side for side in sides(view, self.id, as_of) if side.id == self.id)
+            del self.rivals[wording]
+            self.id, self.leader, self.rivals[leader.wording] = atom_id, leader.id, leader
 
 
 def atom_place(view: View, atom_id: str, score: float, as_of: str | None = None) -> Place:
@@ -37,7 +48,11 @@ def atom_place(view: View, atom_id: str, score: float, as_of: str | None = None)
 
 
 def places(
-    view: View, ranking: Iterable[tuple[Candidate, float]], limit: int, as_of: str | None
+    view: View,
+    query: Query,
+    ranking: Iterable[tuple[Candidate, float]],
+    limit: int,
+    as_of: str | None,
 ) -> list[Place]:
     """Return the first `limit` places. Each atom met is in one, as its leader or as a rival."""
     taken: dict[str, Place] = {}
@@ -53,4 +68,40 @@ def places(
         else:
             place.candidate = candidate
             taken[place.id] = place
+    for place in taken.values():
+        if side := _picked_out(view, query, place):
+            place.show(view, side, as_of)
     return list(taken.values())
+
+
+def _picked_out(view: View, query: Query, place: Place) -> str | None:
+    """Return the rival that earned a place, if the query asks for what it alone says.
+
+    A dispute may be false. But a question about the subject can echo an old side by chance, so
+    the query must have half of the words that set the side apart, or none of the leader's.
+    """
+    earner = place.candidate and place.candidate.id
+    if not any(side.id == earner for side in place.rivals.values()):
+        return None
+    rows = view.db.execute(
+        """
+        SELECT item.body, coalesce(atoms.key, item.title), (
+            SELECT json_group_array(term.key) FROM json_each(:terms) AS term WHERE EXISTS (
+                SELECT 1 FROM knowledge_items_fts(term.value) WHERE rowid = item.num
+            )
+        )
+        FROM json_each(:ids) AS wanted CROSS JOIN atoms ON atoms.item_id = wanted.value
+        CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id ORDER BY wanted.key
+        """,
+        {"terms": as_json(query.terms), "ids": as_json([earner, place.id])},
+    )
+    (words, subject, terms), (leader_words, leader_subject, leader_terms) = (
+        (set(words_of(text.lower())), subject, set(msgspec.json.decode(held)))
+        for text, subject, held in rows
+    )
+    if not terms > leader_terms:
+        return None
+    # Sides that share a key or a title were declared rivals, and may word their subject freely.
+    share = 1 if subject and subject == leader_subject else 0.5
+    apart = words - leader_words - STOP_WORDS
+    return earner if not leader_terms or len(terms - leader_terms) >= share * len(apart) else None

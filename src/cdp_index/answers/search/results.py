@@ -2,6 +2,7 @@
 
 import msgspec
 
+from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.store.records.results import Mode as Mode
 from cdp_index.store.repo.sections import Visibility
 
@@ -78,6 +79,19 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True):
     at: str | None = None
     # An atom's key.
     key: str | None = None
+    # Newer atoms on the same subject, which may correct this one.
+    later: tuple[Note, ...] = ()
+
+
+def companions(hit: Hit) -> list[tuple[Conflict | Note, bool, str | None]]:
+    """Return each atom that travels with a hit once: if it disputes it, and its day if later."""
+    days = {note.id: note.at[:10] for note in hit.later}
+    disputing = {each.id for each in hit.conflicts}
+    others: list[Conflict | Note] = [
+        *hit.conflicts,
+        *(note for note in hit.later if note.id not in disputing),
+    ]
+    return [(each, each.id in disputing, days.get(each.id)) for each in others]
 
 
 class SearchResult(msgspec.Struct, frozen=True):

@@ -94,9 +94,9 @@ class Searcher:
 
     def hit(self, place: Place, *, explain: bool, is_first: bool) -> Hit:
         """Read a place as a hit. The first, which is read most, has its passage's surroundings."""
-        candidate = place.candidate
+        candidate, as_of = place.candidate, self._filters.as_of
         if candidate is None:
-            return read_hit(self._view, place, None, {} if explain else None)
+            return read_hit(self._view, place, None, {} if explain else None, as_of=as_of)
         ordinal = shown_passage(self._view.db, self._query, candidate)
         explanation = None
         if explain:
@@ -108,7 +108,7 @@ class Searcher:
             if candidate.similarities:
                 parts["similarity"] = candidate.similarity
             explanation = {name: round(value, 4) for name, value in parts.items()}
-        hit = read_hit(self._view, place, ordinal, explanation)
+        hit = read_hit(self._view, place, ordinal, explanation, as_of=as_of)
         is_literal = self._query.is_literal and candidate.verbatim
         if not is_first or ordinal is None or is_literal or not candidate.kind.is_prose:
             return hit

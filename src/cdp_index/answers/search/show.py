@@ -15,6 +15,7 @@ from cdp_index.knowledge.documents.stored import (
     successor_of,
 )
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
+from cdp_index.knowledge.memory.nearby import Note, later
 from cdp_index.store.index.items import stable_id
 from cdp_index.store.index.kinds import KINDS
 from cdp_index.store.index.view import View
@@ -48,6 +49,9 @@ class Shown(msgspec.Struct, frozen=True, kw_only=True):
     stale: bool
     # The linked repository that it comes from, or None for this one.
     owner: str | None = None
+    # An atom's key, and the newer atoms on its subject.
+    key: str | None = None
+    later: tuple[Note, ...] = ()
 
 
 def find_item(view: View, reference: str, base: str = "") -> int:
@@ -94,6 +98,8 @@ def show(view: View, reference: str, *, base: str = "", lines: Lines | None = No
         **row,
         freshness=atoms[0].freshness if atoms else "fresh",
         drift=atoms[0].drift if atoms else (),
+        key=atoms[0].key if atoms else None,
+        later=later(view, [row["id"]]).get(row["id"], ()) if atoms else (),
         text="\n".join(every[first - 1 : last]),
         line=first,
         end_line=last,

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from cdp_index.answers.why.comments import comments_at
 from cdp_index.answers.why.commits import commits_at, companions_of
 from cdp_index.answers.why.leads import Distance, Lead, cited_by, leads_to, with_history
@@ -9,6 +11,7 @@ from cdp_index.answers.why.recorded import holds, read_items
 from cdp_index.answers.why.results import Companion, Place, Subject, Why, WhyItem
 from cdp_index.errors import NotFoundError, require_within
 from cdp_index.knowledge.history.touching import commits_touching
+from cdp_index.knowledge.memory.nearby import later
 from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.index.view import View
 
@@ -39,9 +42,10 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     comments = list(dict.fromkeys(item for each in kept for item in comments_at(view, each)))
     commits = commits_at(view, kept, {item.id for item in recorded}, (limit + 1) // 2)
     items = _fitted(current, [*comments[: (limit + 3) // 4], *commits.items], limit)
+    notes = later(view, [item.id for item in items if kind_of(item.kind).is_statement])
     return Why(
         places=[subject.place for subject in kept],
-        items=items,
+        items=[replace(item, later=notes.get(item.id, ())) for item in items],
         history=past[:limit],
         omitted=len(current) + len(comments) + commits.total - len(items) + len(past[limit:]),
         stale=view.stale,

@@ -55,7 +55,8 @@ def _reasons(leads: list[Lead]) -> tuple[str, ...]:
 
 def _atom(atom: Atom, leads: list[Lead]) -> WhyItem:
     shared = {name: getattr(atom, name, None) for name in WhyItem.__struct_fields__}
-    return msgspec.convert(shared | {"kind": MEMORY.name, "reasons": _reasons(leads)}, WhyItem)
+    own = {"kind": MEMORY.name, "reasons": _reasons(leads), "later": ()}
+    return msgspec.convert(shared | own, WhyItem)
 
 
 def _others(view: View, grouped: dict[str, list[Lead]]) -> Iterator[WhyItem]:

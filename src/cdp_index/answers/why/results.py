@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.store.repo.root import Repository
 from cdp_index.store.repo.sections import Visibility
 
@@ -63,6 +64,9 @@ class WhyItem(msgspec.Struct, frozen=True, kw_only=True):
     # A commit's full hash, and its author's name.
     commit: str | None = None
     author: str | None = None
+    # An atom's key, and the newer atoms on its subject.
+    key: str | None = None
+    later: tuple[Note, ...] = ()
 
 
 class Companion(msgspec.Struct, frozen=True):

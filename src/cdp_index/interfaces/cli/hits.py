@@ -11,6 +11,7 @@ from cdp_index.store.index.kinds import kind_of
 
 if TYPE_CHECKING:
     from cdp_index import Hit
+    from cdp_index.knowledge.memory.nearby import Note
 
 EXCERPT_LINES = 3
 PIPED_WIDTH = 240
@@ -36,8 +37,22 @@ def badges(*labels: str) -> list[Part]:
     ]
 
 
+def say_later(notes: Sequence["Note"], indent: str = "") -> None:
+    """Print the newer atoms on an atom's subject."""
+    for note in notes:
+        say(indent, styled(f"later {note.id} ({note.at[:10]}): ", "warning"), one_line(note.text))
+
+
+def dated(what: str | None, at: str | None, key: str | None) -> Part:
+    """Return what an item is, its day and its key, for its first line."""
+    words = (what, at and at[:10], key and f"key:{one_line(key)}")
+    return styled("".join(f"  {word}" for word in words if word), "faint")
+
+
 def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
     """Print a hit, what disputes it, and how it was found if that was asked for."""
+    from cdp_index.answers.search.results import companions
+
     kind = kind_of(hit.kind)
     if kind.is_file:
         _say_passage(run, hit, query)
@@ -47,9 +62,10 @@ def say_hit(run: Invocation, hit: "Hit", query: str) -> None:
         _say_atom(hit, query)
     for reason in hit.drift:
         say(styled("        needs review: ", "warning"), one_line(reason))
-    for conflict in hit.conflicts:
-        label = styled(f"        conflicts with {conflict.id}: ", "warning")
-        say(label, one_line(conflict.text))
+    for other, disputes, day in companions(hit):
+        label = f"conflicts with {other.id}" if disputes else f"later {other.id}"
+        written = f" ({'later, ' * disputes}{day})" if day else ""
+        say(styled(f"        {label}{written}: ", "warning"), one_line(other.text))
     if hit.explanation is not None:
         parts = "".join(f"  {name} {value:.4g}" for name, value in hit.explanation.items())
         say(styled(f"        score {hit.score:.4g}{parts}", "faint"))
@@ -65,7 +81,7 @@ def _say_atom(hit: "Hit", query: str) -> None:
     labels = badges(hit.status, hit.freshness, hit.visibility)
     labels += badges(f"from {hit.owner}") if hit.owner else []
     what = hit.type if kind_of(hit.kind).is_statement else hit.kind
-    say(styled(hit.id, "place"), styled(f"  {what}", "faint"), title, *labels)
+    say(styled(hit.id, "place"), dated(what, hit.at, hit.key), title, *labels)
     for _, text, spans in excerpt(one_line(hit.text), query, 1):
         say(" " * 8, *_highlight(text, spans, len(text)))
 

@@ -41,6 +41,7 @@ PAGES: dict[str, Callable[[Site, Request], Response]] = {
     "/search": pages.search,
     "/documents": pages.folder,
     "/memory": pages.memory,
+    "/memory/pairs": pages.pairs,
     "/feedback": pages.feedback,
     "/metrics": metrics.page,
     "/graph": graph.page,

@@ -14,7 +14,7 @@ from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.memory.events import AtomType
 from cdp_index.store.index.kinds import MEMORY, kind_of
 
-HITS, ROWS, RESPONSES = 10, 50, 25
+HITS, ROWS, RESPONSES, PAIRS = 10, 50, 25, 20
 # Search and feedback have no offset: a page reads all those before it.
 LAST_PAGE = 20
 
@@ -22,12 +22,13 @@ LAST_PAGE = 20
 def overview(site: Site, request: Request) -> Response:
     """Show what changed, and what needs attention."""
     kb = site.kb
-    status = site.linked.status()
+    status, recent = site.linked.status(), kb.unstable.recently_changed(10)
     return site.render(
         request,
         "overview",
         status=status,
-        recent=kb.unstable.recently_changed(10),
+        recent=recent,
+        notes=kb.unstable.browse.notes([each.id for each in recent]),
         conflicts=site.linked.memory.conflicts() if status.conflicts else [],
         drift=kb.memory.drift() if status.drift and not site.is_public else [],
         # A problem can name a private file.
@@ -78,10 +79,20 @@ def memory(site: Site, request: Request) -> Response:
         request,
         "memory",
         atoms=atoms[:ROWS],
+        notes=site.kb.unstable.browse.notes([each.id for each in atoms[:ROWS]]),
         types=get_args(AtomType),
         page=page,
         more=len(atoms) > ROWS,
     )
+
+
+def pairs(site: Site, request: Request) -> Response:
+    """Show the pairs of atoms that nobody has judged."""
+    page = number(request, "page") or 1
+    found = site.kb.unstable.browse.unjudged()
+    shown = found[(page - 1) * PAIRS : page * PAIRS]
+    more = page * PAIRS < len(found)
+    return site.render(request, "pairs", pairs=shown, total=len(found), page=page, more=more)
 
 
 def feedback(site: Site, request: Request) -> Response:
@@ -130,6 +141,7 @@ def item(site: Site, request: Request) -> Response:
             "atom",
             atom=next(atom for atom in history.atoms if atom.id == shown.id),
             history=history,
+            later=shown.later,
             rivals=kb.unstable.browse.rivals(shown.id),
         )
     return site.render(request, "item", item=shown)

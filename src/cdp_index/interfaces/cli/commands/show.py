@@ -8,7 +8,7 @@ import click
 from cdp_index.interfaces.cli.atoms import say_atom
 from cdp_index.interfaces.cli.entities import say_entity, say_relationship
 from cdp_index.interfaces.cli.frame import Invocation, command
-from cdp_index.interfaces.cli.hits import badges
+from cdp_index.interfaces.cli.hits import badges, say_later
 from cdp_index.interfaces.cli.responses import say_response
 from cdp_index.interfaces.cli.terminal import say, say_text, styled, warn
 from cdp_index.store.index.kinds import ENTITY, RELATIONSHIP, kind_of
@@ -33,7 +33,7 @@ def show(run: Invocation, reference: str) -> None:
     if shown.owner:
         run.emit(shown, lambda _: _render(run, shown))
     elif kind.is_statement:
-        run.emit(shown, lambda _: say_atom(run, run.open().memory.get(shown.id)))
+        run.emit(shown, lambda _: _render_atom(run, shown))
     elif kind.is_response:
         run.emit(shown, lambda _: say_response(run.open().feedback.show(shown.id)))
     elif kind is ENTITY:
@@ -46,6 +46,13 @@ def show(run: Invocation, reference: str) -> None:
         run.emit(shown, lambda _: _render_commit(run, shown))
     else:
         run.emit(shown, lambda _: _render(run, shown))
+
+
+def _render_atom(run: Invocation, shown: "Shown") -> None:
+    say_atom(run, run.open().memory.get(shown.id))
+    if shown.later:
+        say()
+    say_later(shown.later)
 
 
 def _render_commit(run: Invocation, shown: "Shown") -> None:
@@ -69,5 +76,6 @@ def _render(run: Invocation, shown: "Shown") -> None:
         say(f"sidecar field {field}: {json.dumps(value, ensure_ascii=False)}")
     say()
     say_text(shown.text)
+    say_later(shown.later)
     if shown.stale:
         warn("The index is still catching up, so the file may have changed.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cdp_index.interfaces.cli.frame import Invocation, command
-from cdp_index.interfaces.cli.hits import badges
+from cdp_index.interfaces.cli.hits import badges, dated, say_later
 from cdp_index.interfaces.cli.terminal import count, note, one_line, say, say_table, styled
 from cdp_index.store.index.kinds import kind_of
 
@@ -71,7 +71,7 @@ def _say_item(run: Invocation, item: "WhyItem") -> None:
     say()
     say(
         styled(where[:width], "place"),
-        styled(f"  {what}  {(item.at or '')[:10]}".rstrip(), "faint"),
+        dated(what, item.at, item.key),
         styled(f"  {one_line(item.title)}" if item.title else "", "strong"),
         *badges(item.status, item.freshness, item.visibility),
         *badges(*["inferred"] * (item.provenance == "inferred")),
@@ -87,6 +87,7 @@ def _say_item(run: Invocation, item: "WhyItem") -> None:
         say(_INDENT, one_line(item.text))
     for reason in item.drift:
         say(_INDENT, styled(f"needs review: {reason}", "warning"))
+    say_later(item.later, _INDENT)
     if item.reasoning:
         say(_INDENT, f"Because: {one_line(item.reasoning)}")
     for alternative in item.alternatives:

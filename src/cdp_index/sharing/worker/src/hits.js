@@ -48,6 +48,7 @@ function hit(row, place) {
     drift: [],
     tags: JSON.parse(row.tags).slice(0, MAX_TAGS),
     conflicts: place.rivals.map(({ id, text }) => ({ id, text: cut(text, MAX_HIT_CHARS) })),
+    later: [],
     via: null,
     owner: null,
     explanation: null,

@@ -85,7 +85,7 @@ function inARow(text) {
   return parts.length ? `(${parts.join(" AND ")})` : "";
 }
 
-function wordsOf(text) {
+export function wordsOf(text) {
   return text.split(UNSPACED_RUN).flatMap((piece, at) => {
     if (at % 2 === 0) return piece.match(WORD) ?? [];
     return [...piece].length > 1 ? characterPairs(piece) : piece;

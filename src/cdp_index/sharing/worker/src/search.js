@@ -72,7 +72,7 @@ async function fill(view, query, filters, limit) {
     for (const each of offered) {
       if (!seen.has(each.num)) ranking.push({ ...each, score: Math.min(each.score, floor) });
     }
-    const found = await places(view, ranking, Math.max(limit, JUDGED), filters.as_of);
+    const found = await places(view, query, ranking, Math.max(limit, JUDGED), filters.as_of);
     if (found.length >= limit || offered.length < pool || pool > MAX_LIMIT) return found;
   }
 }

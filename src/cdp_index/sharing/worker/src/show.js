@@ -8,6 +8,7 @@ import { stableId, utf8 } from "./text.js";
 const ITEM = `
   SELECT item.id, kind, type, project_id AS project, title, path, status, visibility,
     ${ITEM_DATE} AS occurred_at, updated_at, ${FRESHNESS} AS freshness, ${TAGS} AS tags,
+    (SELECT key FROM atoms WHERE item_id = item.id) AS key,
     header, body, payload_json, frontmatter_json, superseded_by
   FROM knowledge_items AS item LEFT JOIN documents ON documents.item_id = item.id
   WHERE item.id = :id`;
@@ -86,6 +87,7 @@ function shown(
     details,
     stale: false,
     owner: null,
+    later: [],
   });
 }
 
