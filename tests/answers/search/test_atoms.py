@@ -21,7 +21,7 @@ def shown(kb, query, **options):
     [
         (["CI runs on Linux"] * 2, "CI", ["CI runs on Linux"]),
         (["Port is 8080", "Port is 9090"], "port", ["Port is 9090", "Port is 8080"]),
-        (["Port is 8080", "Port is 9090"], "8080", ["Port is 9090", "Port is 8080"]),
+        (["Port is 8080", "Port is 9090"], "8080", ["Port is 8080", "Port is 9090"]),
         (
             ["Port is 8080", "Port is 9090", "Port is 8080"],
             "port",
@@ -30,7 +30,7 @@ def shown(kb, query, **options):
         (["We use tabs", "We never use tabs"], "tabs", ["We never use tabs", "We use tabs"]),
     ],
 )
-def test_a_dispute_is_one_hit_led_by_the_newest(kb, written, query, sides):
+def test_a_dispute_is_one_hit_led_by_the_newest_or_the_side_asked_for(kb, written, query, sides):
     for text in written:
         kb.memory.remember(text)
     assert shown(kb, query) == [sides]
@@ -128,7 +128,7 @@ def test_an_agent_can_look_back(kb):
 def test_the_terminal_shows_an_atom_in_a_few_lines(repo, kb):
     old, new = kb.memory.remember("Port is 8080"), kb.memory.remember("Port is 9090")
     assert [line.strip() for line in repo.run("search", "port").stdout.splitlines()] == [
-        f"{new.id}  fact",
+        f"{new.id}  fact  {new.at[:10]}",
         "Port is 9090",
         f"conflicts with {old.id}: Port is 8080",
     ]

@@ -50,6 +50,7 @@ def compare(d1, repo, kb, tmp_path):
         with cdp_index.open_database(kb.export(tmp_path / "a.sqlite", "internal").path) as copy:
             local = answers(create_server(copy, reading_tools()), calls)
         for call, ours, theirs in zip(calls, hosted, local, strict=True):
+            assert not any(each.get("later") for each in (ours, *ours.get("hits", ())))
             assert comparable(ours) == comparable(theirs), str(call)[:200]
         return hosted
 
@@ -59,6 +60,10 @@ def compare(d1, repo, kb, tmp_path):
 def comparable(reply):
     if "error" in reply:
         return reply["error"]["code"]
+    # The Worker has the field `later`, but looks for no notes to put in it.
+    for each in (reply, *reply.get("hits", ())):
+        if "later" in each:
+            each["later"] = []
     # The local server adds why it has no model.
     notice = {"notice": "quoted words" in (reply["notice"] or "")} if "notice" in reply else {}
     return json.loads(json.dumps(reply | notice), parse_float=lambda text: round(float(text), 5))
@@ -114,6 +119,9 @@ def test_disputes_and_superseded_atoms_rank_alike(compare, kb):
             {"query": "cache", "as_of": kb.show(sides[2]).occurred_at},
             {"query": "limit"},
             {"query": "limit 10"},
+            {"query": "fridays"},
+            {"query": "deploys on fridays"},
+            {"query": "fridays or tuesdays"},
         )
         + [("show", {"reference": each}) for each in (old, new, new[:10].upper())]
     )

@@ -94,3 +94,7 @@ def _say_write(wrote: "Remembered") -> None:
         say(styled(f"  {label}: ", "faint"), one_line(other.text))
     if wrote.settle:
         say("If this one is right: ", styled(wrote.settle, "strong"), " (or add --both-hold)")
+    if wrote.settle_similar:
+        for note in wrote.similar:
+            say(styled(f"  similar to {note.id} ({note.at[:10]}): ", "faint"), one_line(note.text))
+        say("If this replaces one, or both hold: ", styled(wrote.settle_similar, "strong"))
