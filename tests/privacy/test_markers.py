@@ -283,15 +283,17 @@ def test_the_public_cannot_search_or_spell_out_the_teams_words(repo, kb):
 def test_similar_and_later_notes_are_those_of_the_audience(repo, kb, audience):
     said = "the parcel scanner firmware from the depot laptop"
     markers = PUBLIC | INTERNAL | PRIVATE
-    old = kb.memory.remember(f"Flash {said}.", visibility="public", evidence="scan.py").id
+    old = kb.memory.remember(f"Flash {said}: bin/scan.py.", visibility="public").id
     for level in ("private", "restricted", "internal", "public"):
         kb.memory.remember(f"{markers[f'{level} atom']} flashes {said} now.", visibility=level)
 
     with cdp_index.open(repo.path, audience=audience) as reader:
         [hit] = [each for each in reader.search("scanner").hits if each.id == old]
-        ways = [hit.later, reader.show(old).later, reader.why("scan.py").items[0].later]
+        ways = [hit.later, reader.show(old).later, reader.why("bin/scan.py").items[0].later]
         ways += [reader.context("parcel scanner firmware"), reader.unstable.browse.unjudged()]
-        ways.append(reader.memory.remember(f"Never flash {said} by day.", visibility="public").similar)
+        ways.append(
+            reader.memory.remember(f"Never flash {said} by day.", visibility="public").similar
+        )
     for way in ways:
         assert found_in(repr(way).encode(), markers) == {"public atom", f"{audience} atom"}
 

@@ -121,7 +121,7 @@ def test_a_statement_cannot_pose_as_structure(kb):
 
     assert heading == "## Goals"
     assert "</notes>" not in line
-    assert json.loads(line.partition("] ")[2]) == text
+    assert json.loads(line.partition("] ")[2].rpartition(" [")[0]) == text
 
 
 def test_an_outdated_summary_says_so(kb):

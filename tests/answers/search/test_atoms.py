@@ -128,7 +128,7 @@ def test_an_agent_can_look_back(kb):
 def test_the_terminal_shows_an_atom_in_a_few_lines(repo, kb):
     old, new = kb.memory.remember("Port is 8080"), kb.memory.remember("Port is 9090")
     assert [line.strip() for line in repo.run("search", "port").stdout.splitlines()] == [
-        f"{new.id}  fact  {new.at[:10]}",
+        f"{new.id}  fact  {kb.memory.get(new.id).at[:10]}",
         "Port is 9090",
         f"conflicts with {old.id}: Port is 8080",
     ]

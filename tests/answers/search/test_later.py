@@ -18,14 +18,18 @@ NEW = "Dropped the ImageMagick sidecar: libvips gets thumbnails rendered in proc
 def notes(repo, kb):
     repo.write("thumbs.py", "SIZE = 64\n")
     old = kb.memory.remember(OLD, key="thumbs", evidence="thumbs.py")
-    return old, kb.memory.remember(NEW)
+    return kb.memory.get(old.id), kb.memory.get(kb.memory.remember(NEW).id)
 
 
 def test_every_read_has_the_date_the_key_and_the_correction(repo, kb, notes):
     old, new = notes
     said = [
         repo.run(*line).stdout
-        for line in (["search", "see thumbs", "--kind", "memory", "--limit", "1"], ["show", old.id], ["why", "thumbs.py"])
+        for line in (
+            ["search", "see thumbs", "--kind", "memory", "--limit", "1"],
+            ["show", old.id],
+            ["why", "thumbs.py"],
+        )
     ]
     said.append(kb.context("Are thumbnails rendered in thumbs.py?").text)
     said.append(context(repo, "UserPromptSubmit", prompt="How are thumbnails rendered?"))
@@ -38,7 +42,11 @@ def test_every_read_has_the_date_the_key_and_the_correction(repo, kb, notes):
 
 def test_no_budget_parts_a_note_from_its_correction(kb, notes):
     packs = [kb.context("thumbnails rendered", budget=budget).text for budget in range(0, 300, 10)]
-    assert {(OLD in text, NEW in text) for text in packs} == {(False, False), (False, True), (True, True)}
+    assert {(OLD in text, NEW in text) for text in packs} == {
+        (False, False),
+        (False, True),
+        (True, True),
+    }
 
 
 def test_a_correction_makes_a_note_news_again(repo, kb):
@@ -75,7 +83,7 @@ def test_a_later_note_is_not_known_before_it_was_written(kb, notes):
 )
 def test_the_side_that_the_query_picks_out_is_the_hit(kb, query, leader):
     texts = ["User prefers small commits.", "User prefers short PR descriptions."]
-    ids = [kb.memory.remember(text, key="style").id for text in texts]
+    ids = [kb.memory.remember(text, "Style").id for text in texts]
     [hit] = kb.search(query).hits
     assert [hit.id, *(side.id for side in hit.conflicts)] == [ids[leader], ids[1 - leader]]
     assert leader or [note.id for note in hit.later] == [ids[1]]
@@ -83,8 +91,8 @@ def test_the_side_that_the_query_picks_out_is_the_hit(kb, query, leader):
 
 
 def test_a_question_that_echoes_the_old_subject_gets_the_newest(kb):
-    kb.memory.remember("The database for billing is MySQL.", key="db")
-    new = kb.memory.remember("Database: Postgres.", key="db")
+    kb.memory.remember("The database for billing is MySQL.", "Store")
+    new = kb.memory.remember("Database: Postgres.", "Store")
     assert kb.search("Which database does billing use?").hits[0].id == new.id
 
 

@@ -107,6 +107,8 @@ def test_disputes_and_superseded_atoms_rank_alike(compare, kb):
     sides = [remember(f"The cache lasts {n} minutes.", "Cache").id for n in range(45)]
     both = [remember(f"The limit is {n} calls.", "Limit").id for n in (10, 20, 30)]
     kb.memory.resolve(both[0], [both[1]], "both-hold")
+    small = remember("User prefers small commits.", "Style").id
+    remember("User prefers short PR descriptions.", "Style")
     remember("A warm cache helps when many readers come at once in the morning.")
     replies = compare(
         searches(
@@ -119,14 +121,15 @@ def test_disputes_and_superseded_atoms_rank_alike(compare, kb):
             {"query": "cache", "as_of": kb.show(sides[2]).occurred_at},
             {"query": "limit"},
             {"query": "limit 10"},
-            {"query": "fridays"},
-            {"query": "deploys on fridays"},
-            {"query": "fridays or tuesdays"},
+            {"query": "small commits"},
+            {"query": "which commits does the user prefer"},
+            {"query": "user prefers"},
         )
         + [("show", {"reference": each}) for each in (old, new, new[:10].upper())]
     )
 
     assert [[hit["id"] for hit in each["hits"]] for each in replies[:2]] == [[new], [old]]
+    assert [each["hits"][0]["id"] == small for each in replies[9:12]] == [True, False, False]
     assert len(replies[2]["hits"]) == 2
     assert replies[2]["hits"][0]["id"] == sides[-1]
     assert replies[2]["hits"][0]["conflicts"]

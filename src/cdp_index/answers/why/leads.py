@@ -11,6 +11,7 @@ from cdp_index.knowledge.documents.stored import links_to, successions, whole_te
 from cdp_index.knowledge.graph.derived.leads import ties
 from cdp_index.knowledge.memory.atoms import read_atoms
 from cdp_index.knowledge.memory.lookups import CITATIONS, CITED_PLACES
+from cdp_index.knowledge.memory.markdown_rules import applying_to
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import kinds_sql
 from cdp_index.store.index.view import View
@@ -41,6 +42,9 @@ def leads_to(view: View, subject: Subject) -> Iterator[Lead]:
     if place.symbol:
         mentions = symbol_mentions(view, place.symbol, is_unique=subject.has_unique_symbol)
         yield from named(mentions, place.symbol)
+    if place.path:
+        ruling = applying_to(view, place.path, is_folder=subject.is_folder)
+        yield from (Lead(item_id, Distance.FOLDER, reason) for item_id, reason in ruling)
     given: set[Lead] = set()
 
     def is_given(lead: Lead) -> bool:
