@@ -97,6 +97,7 @@ def test_spellings_of_one_value_make_the_same_claims(first, second):
         ("-d means delete.", "-D means force."),
         ("The tool accepts -r.", "The tool accepts -R."),
         ("The default is `utf-8`.", "The default is `process.cwd()`."),
+        ("The bug is in the parser.", "The bug is in the lexer."),
         ("Is the port 8080?", "Is the port 9090?"),
         ("缓存使用 Redis", "缓存使用 Kafka"),
     ],

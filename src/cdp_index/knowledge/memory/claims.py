@@ -217,7 +217,7 @@ def _identity(clause: Clause, subject: list[str]) -> dict[str, str]:
     """Read "R is V", where V is a name or R is a property."""
     rest = clause.rest
     value, tail = _phrase(rest)
-    if not subject or subject[0] == "ther":
+    if not subject or subject[0] == "ther" or " ".join(subject) in lexicon.OCCURRENCES:
         return {}
     if clause.verb == "=":
         return {} if rest[0].text in lexicon.STATES else _claim(subject, "be", rest, [])
