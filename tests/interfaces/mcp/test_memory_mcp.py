@@ -127,3 +127,15 @@ def test_the_memory_tools_are_small(server):
 
     assert len(sizes) == 3
     assert sum(sizes) < 2100
+
+
+@pytest.mark.parametrize(("verdict", "left"), [("replace", 1), ("both-hold", 2)])
+def test_a_similar_atom_comes_with_the_call_that_judges_it(server, kb, verdict, left):
+    call(server, "remember", text="Thumbnails are rendered by the imgproxy sidecar.")
+    wrote = call(server, "remember", text="Dropped imgproxy. The CDN does thumbnails.")
+    [old] = wrote["similar"]
+    filled = wrote["settle_similar"].replace("SIMILAR_ID", old["id"])
+    name, _, arguments = filled.replace("replace|both-hold", verdict).partition(" ")
+
+    assert call(server, name, **json.loads(arguments))["verdict"] == verdict
+    assert len(kb.memory.list()) == left

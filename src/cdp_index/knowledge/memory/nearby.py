@@ -3,7 +3,6 @@
 Hooks load this, so it needs no model and imports none of memory's types.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -19,8 +18,10 @@ MAX_LATER = 2
 MAX_SIMILAR = 3
 # A writer is asked once, but a reader is told at every hit, so `later` needs the closer match.
 _LATER_SCORE = 0.36
-_SIMILAR_SCORE = 0.2
-_SIMILAR_COSINE = 0.4
+_SIMILAR_SCORE = 0.25
+# Unrelated notes of one project come this close.
+_CHANCE_COSINE = 0.2
+_COSINE_WEIGHT = 3
 _NEAREST_READ = 8
 
 
@@ -78,17 +79,18 @@ def similar(view: View, atom_id: str, vectors: "Vectors | None" = None) -> tuple
     if not found:
         return ()
     [atom] = found
-    rankings = [[other for _, other in near.of(atom, _SIMILAR_SCORE, newer=False)]]
-    if vectors:
-        rankings.append(near.read("num", _nearest(view, vectors, atom)))
-    votes: dict[Compared, float] = defaultdict(float)
-    for ranking in rankings:
-        for rank, other in enumerate(_unjudged(view, atom, ranking, None), 1):
-            votes[other] += 1 / rank
-    return tuple(map(_note, sorted(votes, key=lambda other: -votes[other])[:MAX_SIMILAR]))
+    scores = {other: score for score, other in near.of(atom, _SIMILAR_SCORE, newer=False)}
+    for other, score in _by_meaning(view, near, vectors, atom).items() if vectors else ():
+        scores[other] = scores.get(other, 0) + score
+    ranked = [other for other in scores if scores[other] >= _SIMILAR_SCORE]
+    ranked.sort(key=lambda other: -scores[other])
+    return tuple(map(_note, _unjudged(view, atom, ranked, None)[:MAX_SIMILAR]))
 
 
-def _nearest(view: View, vectors: "Vectors", atom: Compared) -> list[int]:
+def _by_meaning(
+    view: View, near: Neighbours, vectors: "Vectors", atom: Compared
+) -> dict[Compared, float]:
+    """Score the nearest vectors, on the scale of shared words."""
     found = vectors.nearest_to_item(
         view.db,
         atom.num,
@@ -97,7 +99,8 @@ def _nearest(view: View, vectors: "Vectors", atom: Compared) -> list[int]:
             AND {view.visible("item")}""",
         params={"project": atom.project},
     )
-    return [each.item_num for each in found if each.score >= _SIMILAR_COSINE]
+    scores = {each.item_num: max(each.score - _CHANCE_COSINE, 0) * _COSINE_WEIGHT for each in found}
+    return {other: scores[other.num] for other in near.read("num", list(scores))}
 
 
 def _pairs(view: View, near: Neighbours, atom: Compared, as_of: str | None) -> list[Pair]:

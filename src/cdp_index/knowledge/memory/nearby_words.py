@@ -56,10 +56,13 @@ class Neighbours:
         # The terms also come from fields that only the team may read.
         self._columns = "{title body terms}" if view.is_team else "{title body}"
         self._marks = f'"{ACTIVE_TERM}" OR "{ENDED_TERM}"' if as_of else f'"{ACTIVE_TERM}"'
-        held = "atoms.created_at <= :as_of AND atoms.ended_at > :as_of"
+        held = """(
+            SELECT created_at <= :as_of AND ended_at > :as_of FROM atoms WHERE item_id = item.id
+        )"""
         # A summary quotes other atoms: it corrects none, and is flagged when one of them ends.
         self._eligible = f"""
-            {view.visible("item")} AND {held if as_of else "item.status = 'active'"}
+            item.kind = 'memory' AND {view.visible("item")}
+            AND {held if as_of else "item.status = 'active'"}
             AND item.payload_json ->> 'sources' IS NULL
         """
 
@@ -127,7 +130,6 @@ class Neighbours:
                 f"""
                 SELECT item.num FROM knowledge_items_fts(:match) AS found
                 CROSS JOIN knowledge_items AS item ON item.num = found.rowid
-                CROSS JOIN atoms ON atoms.item_id = item.id
                 WHERE item.project_id = :project AND {self._eligible} LIMIT {_MOST_HOLDERS + 1}
                 """,
                 {
