@@ -21,7 +21,7 @@ _LATER_SCORE = 0.36
 _SIMILAR_SCORE = 0.25
 # Unrelated notes of one project come this close.
 _CHANCE_COSINE = 0.2
-_COSINE_WEIGHT = 3
+_COSINE_WEIGHT = 2
 _NEAREST_READ = 8
 
 

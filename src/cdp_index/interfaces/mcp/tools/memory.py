@@ -53,8 +53,8 @@ class Context(Arguments, frozen=True):
 
 @tool(Remember, writes=True)
 def remember(kb: KnowledgeBase, given: Remember) -> object:
-    """Record one lasting fact or decision. Reusing a key replaces its atom. evidence: paths,
-    commits, URLs. Settle each `similar` atom at once, with `revise`.
+    """Record one lasting fact or decision. A reused key replaces its atom. evidence: paths, URLs.
+    Settle any `similar` now.
     """
     require_writable(kb, given.visibility or "internal")
     return _with_settling_call(kb.memory.remember(**keywords(given)))
@@ -62,7 +62,7 @@ def remember(kb: KnowledgeBase, given: Remember) -> object:
 
 @tool(Revise, writes=True)
 def revise(kb: KnowledgeBase, given: Revise) -> object:
-    """Edit (text), retire (reason), confirm, or resolve: it replaces `others`, or both hold."""
+    """Edit (text), retire (reason), confirm or resolve (others, verdict) an atom."""
     for name in ("text", "reason", "others", "verdict"):
         if getattr(given, name) and name not in _TAKES[given.action]:
             action = next(action for action, names in _TAKES.items() if name in names)
