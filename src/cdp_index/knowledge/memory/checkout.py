@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from cdp_index.knowledge.code.annotations import without_annotations
 from cdp_index.knowledge.code.symbols import Symbol, digest, language_of, parse
 from cdp_index.knowledge.memory.values import Literal, literals, short_hash, without_comments
 from cdp_index.store.repo.git import GitError, git_paths
@@ -46,6 +47,8 @@ class Checkout:
         self._definitions: dict[str, dict[str, Definition]] = {}
         self._literals: dict[str, list[Literal]] = {}
         self._sketches: dict[str, str] = {}
+        self._code: dict[str, str] = {}
+        self._bare: dict[str, tuple[Symbol, ...]] = {}
 
     @cached_property
     def files(self) -> list[str]:
@@ -98,16 +101,32 @@ class Checkout:
             }
         return self._definitions[path]
 
+    def bare_digest(self, found: Definition) -> str:
+        """Return the digest that `found` would have with no type annotations."""
+        path = found.path
+        if path not in self._bare:
+            language, text = language_of(path) or "", self.text(path)
+            bare = without_annotations(text, language)
+            self._bare[path] = parse(bare, language).symbols if bare != text else ()
+        digests = sorted(e.digest for e in self._bare[path] if e.qualified == found.qualified)
+        return digest(" ".join(digests)) if digests else found.digest
+
+    def code(self, path: str) -> str:
+        """Return a file's text without its comments."""
+        if path not in self._code:
+            self._code[path] = without_comments(path, self.text(path))
+        return self._code[path]
+
     def literals(self, path: str) -> list[Literal]:
         """Return the values in a file, outside its comments."""
         if path not in self._literals:
-            self._literals[path] = literals(without_comments(path, self.text(path)))
+            self._literals[path] = literals(self.code(path))
         return self._literals[path]
 
     def sketch(self, path: str) -> str:
         """Return a sample of a file's word pairs, as hashes. Similar files share most of it."""
         if path not in self._sketches:
-            words = re.findall(r"\w+", without_comments(path, self.text(path)))
+            words = re.findall(r"\w+", self.code(path))
             hashes = {zlib.crc32(" ".join(pair).encode()) for pair in pairwise(["", *words])}
             lowest = heapq.nsmallest(_SKETCH_SIZE, hashes)
             self._sketches[path] = " ".join(f"{each & 0xFFFF:04x}" for each in lowest)

@@ -12,9 +12,10 @@ import msgspec
 from cdp_index.knowledge.code.symbols import language_of
 from cdp_index.knowledge.memory.checkout import Checkout, Definition, is_kin
 from cdp_index.knowledge.memory.events import Evidence, Seen
+from cdp_index.knowledge.memory.naming import holds, names_denied, names_held
 from cdp_index.knowledge.memory.values import absent, literals, present, short_hash
 
-Cause = Literal["gone", "changed", "value"]
+Cause = Literal["gone", "changed", "value", "named"]
 
 # How many other files a write opens to note look-alikes, and a search to find what is gone.
 _ALIKE_FILES = 40
@@ -40,13 +41,17 @@ def sighted(checkout: Checkout, statement: str, evidence: Evidence) -> Evidence 
     if path is None:
         return evidence
     if found := _definition(checkout, evidence):
+        bare = checkout.bare_digest(found)
         seen = Seen(
             digest=found.digest,
+            bare="" if bare == found.digest else bare,
             shape=found.shape,
             clue=_clue(found),
             size=checkout.size(path) or 0,
             sketch=checkout.sketch(path),
             values=present(statement, literals(found.code)),
+            names=names_held(statement, path, found.code),
+            denied=names_denied(statement, path, found.code),
             twins=_symbol_lookalikes(checkout, found),
         )
         return msgspec.structs.replace(_at(evidence, path, found.qualified), seen=seen)
@@ -56,6 +61,8 @@ def sighted(checkout: Checkout, statement: str, evidence: Evidence) -> Evidence 
         size=checkout.size(path) or 0,
         sketch=checkout.sketch(path),
         values=present(statement, checkout.literals(path)),
+        names=names_held(statement, path, checkout.code(path)),
+        denied=names_denied(statement, path, checkout.code(path)),
     )
     lookalikes = _similar(checkout, path, seen, checkout.files, _ALIKE_FILES)
     seen = msgspec.structs.replace(seen, twins=tuple(map(short_hash, lookalikes)))
@@ -111,7 +118,32 @@ def examine(checkout: Checkout, evidence: Evidence, among: Sequence[str] | None 
         return Finding("gone", f"{evidence.target} is gone")
     if seen.values and (lost := absent(seen.values, checkout.literals(path))):
         return Finding("value", f"{(now or evidence).target} no longer has {', '.join(lost)}", now)
+    if (seen.names or seen.denied) and (how := _renamed(seen, checkout.code(path))):
+        return Finding("named", f"{(now or evidence).target} {how}", now)
     return Finding(now=now)
+
+
+def _renamed(seen: Seen, code: str) -> str | None:
+    """Say how `code` differs in the names that the atom gives or denies, if it does."""
+    if lost := [name for name in seen.names if not holds(code, name)]:
+        return f"no longer has {', '.join(lost)}"
+    come = [name for name in seen.denied if holds(code.lower(), name)]
+    return f"now has {', '.join(come)}" if come else None
+
+
+def _compare(
+    checkout: Checkout, found: Definition, seen: Seen, target: str, now: Evidence | None = None
+) -> Finding:
+    """Say how a symbol differs from what was seen."""
+    if found.digest == seen.digest:
+        return Finding(now=now)
+    if lost := absent(seen.values, literals(found.code)):
+        return Finding("value", f"{target} no longer has {', '.join(lost)}", now)
+    if how := _renamed(seen, found.code):
+        return Finding("value", f"{target} {how}", now)
+    if checkout.bare_digest(found) == (seen.bare or seen.digest):
+        return Finding(now=now)
+    return Finding("changed", f"the code of {target} has changed", now)
 
 
 def _examine_symbol(
@@ -119,12 +151,8 @@ def _examine_symbol(
 ) -> Finding:
     path, qualified = evidence.path or "", evidence.symbol or ""
     found = checkout.definitions(path).get(qualified)
-    if found and found.digest == seen.digest:
-        return Finding()
     if found:
-        if lost := absent(seen.values, literals(found.code)):
-            return Finding("value", f"{evidence.target} no longer has {', '.join(lost)}")
-        return Finding("changed", f"the code of {evidence.target} has changed")
+        return _compare(checkout, found, seen, evidence.target)
     moved = _same_code(checkout.definitions(path).values(), seen, path)
     namesakes: list[Definition] = []
     if not moved:
@@ -136,10 +164,12 @@ def _examine_symbol(
         moved = moved or _same_code(nearby, seen)
         namesakes = [d for d in nearby if d.qualified == qualified and d.mark not in seen.twins]
     if moved:
-        return Finding(now=_at(evidence, moved.path, moved.qualified))
+        now = _at(evidence, moved.path, moved.qualified)
+        how = _renamed(seen, moved.code)
+        return Finding("named", f"{now.target} {how}", now) if how else Finding(now=now)
     if len(namesakes) == 1:
         now = _at(evidence, namesakes[0].path, qualified)
-        return Finding("gone", f"{evidence.target} is gone, and {now.target} differs from it", now)
+        return _compare(checkout, namesakes[0], seen, now.target, now)
     return Finding("gone", f"{evidence.target} is gone")
 
 
