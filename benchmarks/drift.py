@@ -1,4 +1,4 @@
-"""Replay scripted changes to code, and score which atoms are flagged as needing review.
+"""Replay scripted changes to code, and score which atoms `memory drift` lists.
 
     python benchmarks/drift.py [FOLDER]
 
@@ -48,7 +48,7 @@ def replay(root, cases):
             if number % 2:
                 git(root, "add", "--all")
                 git(root, "commit", "--message", "Change")
-            yield case, kb.memory.get(wrote.id).freshness == "needs_review"
+            yield case, bool(kb.memory.drift(explain=False))
             kb.memory.retire(wrote.id)
 
 

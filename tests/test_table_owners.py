@@ -17,7 +17,7 @@ OWNERS = {
     "knowledge/documents": "documents links sidecar_fields",
     "knowledge/code": "code_files code_symbols code_imports",
     "knowledge/history": "commits commits_read commit_paths revert_claims path_dates",
-    "knowledge/memory": "atoms atom_claims atom_truces atom_evidence evidence_paths",
+    "knowledge/memory": "atoms atom_claims atom_truces atom_evidence atom_names evidence_paths",
     "knowledge/graph": """
         entities entity_names entity_dependents entity_fates edges hyperedges hyperedge_members
         observations dropped_items graph_quotes graph_due graph_keys graph_wants graph_claims

@@ -12,6 +12,7 @@ from cdp_index.knowledge.memory.drafts import read_draft
 from cdp_index.knowledge.memory.events import BothHold, Confirm, MemoryEvent, Retire
 from cdp_index.knowledge.memory.evidence import followed
 from cdp_index.knowledge.memory.fold import LOADER, verdicts_in_force
+from cdp_index.knowledge.memory.named import named_in
 from cdp_index.knowledge.memory.remember import (
     Remembered,
     current_atom,
@@ -98,6 +99,7 @@ def confirm(writer: Writer, reference: str) -> Atom:
         **writer.header(),
         atom=atom.id,
         evidence=tuple(new for old, new in now.items() if new and new != old),
+        named=named_in(writer, atom.text, list(filter(None, now.values()))),
         dropped=tuple(
             old.target for old, new in now.items() if not new or new.target != old.target
         ),

@@ -15,6 +15,12 @@ from cdp_index.store.repo.sections import Visibility
 AtomStatus = Literal["active", "superseded", "retired", "archived"]
 # An active atom's `ended_at` in the index. It sorts after every time.
 NEVER = "~"
+# Why atoms need review. A change that touches nothing an atom says is not among them.
+_DOUBTS = """(
+    SELECT item_id, reason FROM atom_evidence WHERE cause != 'changed'
+    UNION ALL
+    SELECT item_id, reason FROM atom_names WHERE reason IS NOT NULL
+)"""
 
 
 class Atom(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -74,8 +80,7 @@ def read_atoms(view: View, ids: Sequence[str]) -> list[Atom]:
             'ended_at', nullif(atoms.ended_at, '{NEVER}'),
             'tags', json((SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num)),
             'drift', json((
-                SELECT json_group_array(reason) FROM atom_evidence
-                WHERE item_id = item.id AND reason IS NOT NULL
+                SELECT json_group_array(reason) FROM {_DOUBTS} WHERE item_id = item.id
             ))
         ))
         FROM json_each(:ids) AS wanted
@@ -118,8 +123,8 @@ def count_drifted(view: View) -> int:
     count: int = view.db.execute(
         f"""
         SELECT count(DISTINCT item.id)
-        FROM atom_evidence CROSS JOIN knowledge_items AS item ON item.id = item_id
-        WHERE cause IS NOT NULL AND {view.in_scope("item")}
+        FROM {_DOUBTS} CROSS JOIN knowledge_items AS item ON item.id = item_id
+        WHERE {view.in_scope("item")}
         """
     ).get
     return count

@@ -42,10 +42,10 @@ class Version(Checkout):
         with suppress(GitError):
             self._content = run_git(repo, "cat-file", "-p", f"{revision}:./{path}")
 
-    def exists(self, path: str) -> bool:  # noqa: ARG002
+    def exists(self, path: str) -> bool:
         return self._content is not None
 
-    def size(self, path: str) -> int | None:  # noqa: ARG002
+    def size(self, path: str) -> int | None:
         return None if self._content is None else len(self._content)
 
     def text(self, path: str) -> str:

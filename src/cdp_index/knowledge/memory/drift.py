@@ -19,9 +19,9 @@ from cdp_index.store.index.database import BUSY_MS, transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.stamps import stamp
 from cdp_index.store.index.view import View
+from cdp_index.store.records.audiences import LEVELS
 from cdp_index.store.repo.git import GitError, git_paths
 from cdp_index.store.repo.projects import Projects
-from cdp_index.store.records.audiences import LEVELS
 from cdp_index.store.repo.root import Repository
 
 
@@ -114,7 +114,9 @@ def _was_in(repo: Repository, base: str, paths: Sequence[str], named_json: str) 
     return any(not lacking(Version(repo, base, path), named, path) for path in having)
 
 
-def _explained(view: View, repo: Repository, projects: Projects, rows: Sequence[Any]) -> list[Drift]:
+def _explained(
+    view: View, repo: Repository, projects: Projects, rows: Sequence[Any]
+) -> list[Drift]:
     from cdp_index.knowledge.memory.culprits import Past
 
     def may_show(path: str) -> bool:
@@ -230,7 +232,9 @@ def _store(
         )
 
 
-def _watch(db: apsw.Connection, checkout: Checkout, touched: set[str], started: int, mark: int) -> None:
+def _watch(
+    db: apsw.Connection, checkout: Checkout, touched: set[str], started: int, mark: int
+) -> None:
     """Stamp the paths whose change could change a finding, and forget the others."""
     rows: list[Any] = db.execute(
         f"""

@@ -38,6 +38,24 @@ class Seen(msgspec.Struct, frozen=True, omit_defaults=True):
     values: tuple[Value, ...] = ()
     # Its look-alikes: places that already looked the same, to which it cannot have moved.
     twins: tuple[str, ...] = ()
+    # A symbol's digest without its type annotations, if it has any.
+    bare: str = ""
+    # The atom's own words: those that were there, and those that it rightly said were not.
+    names: tuple[str, ...] = ()
+    denied: tuple[str, ...] = ()
+
+
+class Named(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A path or an identifier that an atom names and the checkout had, with what stood by it."""
+
+    text: Annotated[str, Meta(pattern=r"^[\w.-][\w./-]{0,400}\Z")]
+    is_path: bool = False
+    values: tuple[Value, ...] = ()
+    version: Annotated[str, Meta(pattern=r"^[\d.]{0,20}\Z")] = ""
+
+    def __post_init__(self) -> None:
+        if ".." in self.text.split("/"):
+            raise ValueError("no named path can leave the repository")
 
 
 class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -89,6 +107,7 @@ class Remember(Event, frozen=True):
     origins: tuple[Id, ...] = ()
     # The atoms that a summary was made from.
     sources: tuple[Id, ...] = ()
+    named: tuple[Named, ...] = ()
 
     def subjects(self) -> Sequence[str]:
         return (self.id, *self.supersedes)
@@ -118,6 +137,8 @@ class Confirm(_AboutAtom, frozen=True):
     # What it cites, as it was then, and the targets that had gone or moved.
     evidence: tuple[Evidence, ...] = ()
     dropped: tuple[str, ...] = ()
+    # What it names, if that was looked for again.
+    named: tuple[Named, ...] | None = None
 
 
 class Promote(_AboutAtom, frozen=True):

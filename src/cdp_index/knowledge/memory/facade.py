@@ -236,16 +236,22 @@ class Memory:
             lambda view: suggest(view, vectors, limit), prepare=vectors.embed_records
         )
 
-    def drift(self, since: str | None = None) -> builtins.list["Drift"]:
-        """Return why atoms need review.
+    def drift(self, since: str | None = None, *, explain: bool = True) -> builtins.list["Drift"]:
+        """Return what has become of the code that atoms cite or name.
+
+        Every cause but `changed` marks its atom as needing review.
 
         :param since: A git ref. Only what changed since this branch left it is reported.
+        :param explain: Search git's history for each row's commit and changed lines.
         """
         from cdp_index.knowledge.memory.drift import list_drift, recheck_lost
 
-        repo = self._access.index.repo
+        index = self._access.index
         return self._access.read(
-            lambda view: list_drift(view, repo, since), prepare=lambda db: recheck_lost(repo, db)
+            lambda view: list_drift(
+                view, index.repo, since, index.projects(view.db) if explain else None
+            ),
+            prepare=lambda db: recheck_lost(index.repo, db),
         )
 
     def diff(self, ref: str) -> "Diff":

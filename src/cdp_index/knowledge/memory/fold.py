@@ -19,6 +19,7 @@ from cdp_index.knowledge.memory.events import (
     Retire,
     merged,
 )
+from cdp_index.knowledge.memory.named import store_named
 from cdp_index.knowledge.memory.topics import REVISION, topics, wording
 from cdp_index.store.index.events import EventLoader, Logged
 from cdp_index.store.index.items import Item, as_json, drop_items, put_items
@@ -150,6 +151,7 @@ def store_atoms(db: apsw.Connection, logs: dict[str, list[Logged[MemoryEvent]]])
     db.executemany("INSERT INTO atom_claims VALUES (?, ?, ?, ?, ?)", claims)
     db.executemany("INSERT OR IGNORE INTO atom_truces VALUES (?, ?, ?)", both_hold)
     _store_evidence(db, atoms)
+    store_named(db, atoms, logs)
 
 
 def _store_evidence(db: apsw.Connection, atoms: Sequence[Atom]) -> None:

@@ -3,11 +3,11 @@
 A record keeps only the atom's own words. Which file has one is noted in the index alone.
 """
 
-import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import apsw
 import msgspec
@@ -26,6 +26,7 @@ from cdp_index.knowledge.memory.naming import (
     words_in,
 )
 from cdp_index.knowledge.memory.values import absent, literals, present, without_comments
+from cdp_index.store.index.backlog import unread_paths
 from cdp_index.store.index.events import Logged
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import CODE, DOCUMENT
@@ -33,10 +34,14 @@ from cdp_index.store.records.audiences import is_tracked
 
 if TYPE_CHECKING:
     from cdp_index.knowledge.memory.checkout import Checkout
+    from cdp_index.store.index.writer import Writer
 
 # How many of the files that the index offers for a name are read.
 _CANDIDATES = 8
-_DEFINES = r"\b(?:class|struct|enum|interface|trait|type|func|function|def|module|const) "
+_UNREAD_FILES = 1000
+_DEFINERS = ("class", "struct", "enum", "interface", "trait", "type", "func", "function", "module")
+# Read once for all the statements of one write.
+_UNREAD: "WeakKeyDictionary[Writer, dict[str, str]]" = WeakKeyDictionary()
 
 
 class Standing(NamedTuple):
@@ -47,26 +52,29 @@ class Standing(NamedTuple):
 
 
 def named_in(
-    db: apsw.Connection, statement: str, evidence: Sequence[Evidence], replaced: Sequence[Atom] = ()
+    writer: "Writer", statement: str, evidence: Sequence[Evidence], replaced: Sequence[Atom] = ()
 ) -> tuple[Named, ...]:
     """Return what `statement` names in the shared files of the index, beyond its `evidence`."""
     # The same words under another tag are not a new look at the code.
     if same := next((old for old in replaced if old.text == statement), None):
-        rows = db.execute(
+        rows = writer.view.db.execute(
             "SELECT named_json FROM atom_names WHERE item_id = :id ORDER BY ordinal",
             {"id": same.id},
         )
         return tuple(msgspec.json.decode(row, type=Named) for (row,) in rows)
     seen = [each.seen for each in evidence if each.seen]
-    watched = {name for each in seen for name in (*each.names, *(v.text for v in each.values))}
-    paths = [Named(path, is_path=True) for path in paths_in(statement) if _is_shared(db, path)]
+    valued = {value.text for each in seen for value in each.values}
+    watched = valued.union(*(each.names for each in seen))
+    paths = [Named(path, is_path=True) for path in paths_in(statement) if _is_shared(writer, path)]
     identifiers = identifiers_in(statement)
     found = [
-        _in_code(db, statement, name, is_code=name in identifiers, has_values=not seen)
+        _in_code(writer, statement, name, is_code=name in identifiers, has_values=not seen)
         for name in dict.fromkeys([*identifiers, *capitalised_in(statement)])
         if name not in watched
     ]
-    found += [_pinned(db, statement, each) for each in versions_in(statement) if not seen]
+    found += [
+        _pinned(writer, statement, each) for each in versions_in(statement) if each not in valued
+    ]
     return tuple(dict.fromkeys([*paths, *filter(None, found)]))[:MAX_NAMES]
 
 
@@ -168,12 +176,12 @@ def _gone(named: Named) -> str:
 
 
 def _in_code(
-    db: apsw.Connection, statement: str, name: str, *, is_code: bool, has_values: bool
+    writer: "Writer", statement: str, name: str, *, is_code: bool, has_values: bool
 ) -> Named | None:
     """Return `name` if the code has it. A word that is only capitalised must be defined there."""
     found, has_values = None, has_values and any(each.isdigit() for each in statement)
-    defines = re.compile(rf"{_DEFINES}{re.escape(name)}\b")
-    for code in _code_with(db, name, is_defined=not is_code):
+    defines = re.compile(rf"\b(?:{'|'.join(_DEFINERS)}) {re.escape(name)}\b")
+    for code in _code_with(writer, name, is_defined=not is_code):
         if not is_code and not defines.search(code):
             continue
         given = literals("\n".join(lines_with(code, name))) if has_values else []
@@ -184,10 +192,10 @@ def _in_code(
     return found
 
 
-def _pinned(db: apsw.Connection, statement: str, version: str) -> Named | None:
+def _pinned(writer: "Writer", statement: str, version: str) -> Named | None:
     """Return the word of `statement` that stands just before `version` in some file."""
     words = words_in(statement)
-    for code in _code_with(db, version):
+    for code in _code_with(writer, version):
         before = re.findall(
             rf"([^\W\d][\w-]{{2,79}})[\W ]{{1,8}}v?{re.escape(version)}(?!\d)",
             "\n".join(line[:400] for line in lines_with(code, version)),
@@ -198,14 +206,32 @@ def _pinned(db: apsw.Connection, statement: str, version: str) -> Named | None:
     return None
 
 
-def _code_with(
-    db: apsw.Connection, name: str, *, is_defined: bool = False
-) -> Iterator[str]:
-    kinds = re.findall(r"\w\w+", _DEFINES[2:]) if is_defined else [""]
-    for path, num in _matches(db, " OR ".join(_phrase(f"{kind} {name}") for kind in kinds)):
-        body = db.execute("SELECT body FROM knowledge_items WHERE num = :num", {"num": num}).get
-        if holds(body, name) and holds(code := without_comments(path, body), name):
+def _code_with(writer: "Writer", name: str, *, is_defined: bool = False) -> Iterator[str]:
+    """Yield, without their comments, some shared files of code that hold `name`."""
+    db, unread = writer.view.db, _unread(writer)
+
+    def texts() -> Iterator[tuple[str, str]]:
+        yield from unread.items()
+        kinds = _DEFINERS if is_defined else [""]
+        for path, num in _matches(db, " OR ".join(_phrase(f"{kind} {name}") for kind in kinds)):
+            if path not in unread:
+                yield path, db.execute("SELECT body FROM knowledge_items WHERE num = ?", (num,)).get
+
+    for path, text in texts():
+        if name in text and holds(code := without_comments(path, text), name):
             yield code
+
+
+def _unread(writer: "Writer") -> dict[str, str]:
+    """Return the shared code that the index has yet to read, such as what was just edited."""
+    if writer not in _UNREAD:
+        _UNREAD[writer] = texts = {}
+        for path in unread_paths(writer.view.db, CODE.name, _UNREAD_FILES):
+            from cdp_index.knowledge.memory.checkout import Checkout
+
+            if is_tracked(writer.projects.at(path).settings.visibility):
+                texts[path] = Checkout(writer.repo).text(path)
+    return _UNREAD[writer]
 
 
 def _files_with(db: apsw.Connection, *names: str) -> list[tuple[str, int]]:
@@ -230,10 +256,10 @@ def _phrase(text: str) -> str:
     return '"' + " ".join(re.findall(r"[^\W_]+", text)) + '"'
 
 
-def _is_shared(db: apsw.Connection, path: str) -> bool:
+def _is_shared(writer: "Writer", path: str) -> bool:
     """Say whether the index has this file, so that a teammate's checkout should have it too."""
-    levels = db.execute(
+    levels = writer.view.db.execute(
         "SELECT visibility FROM knowledge_items WHERE id IN (:code, :document)",
         {"code": stable_id(CODE.name, path), "document": stable_id(DOCUMENT.name, path)},
     )
-    return posixpath.normpath(path) == path and any(is_tracked(level) for (level,) in levels)
+    return any(is_tracked(level) for (level,) in levels.fetchall()) or path in _unread(writer)

@@ -21,6 +21,7 @@ from cdp_index.knowledge.memory.events import (
 )
 from cdp_index.knowledge.memory.evidence import read_evidence, with_sightings
 from cdp_index.knowledge.memory.fold import rivals_ahead
+from cdp_index.knowledge.memory.named import named_in
 from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.knowledge.memory.topics import as_meant, key_topic, wording
 from cdp_index.store.index.access import Access
@@ -178,6 +179,7 @@ def plan_write(writer: Writer, access: Access, draft: Draft, *, allow_sensitive:
             :20
         ],
         sources=draft.sources,
+        named=named_in(writer, draft.text, evidence, replaced),
     )
     private = [old for old in replaced if old not in shared]
     return Plan(
@@ -324,7 +326,7 @@ def _repeat(
         events.append((level, more))
     if same.provenance == "inferred" and draft.provenance != "inferred" and not same.confirmed_at:
         events.append((level, Confirm(**writer.header(), atom=same.id)))
-    if same.evidence and same.freshness == "needs_review":
+    if same.drift:
         writer.warnings.append(f"It needs review until `memory confirm {same.id}`.")
     if _is_recased(draft, same):
         writer.warnings.append(f"It keeps its own capitals until `memory revise {same.id} TEXT`.")

@@ -75,7 +75,11 @@ class ExportedIndex(Index):
 
 def _stand_in(db: apsw.Connection) -> None:
     """Give an earlier release's export, for one connection, the tables that every read names."""
-    for table, columns in (("held_back_items", "item_num"), ("path_dates", "path, at")):
+    for table, columns in (
+        ("held_back_items", "item_num"),
+        ("path_dates", "path, at"),
+        ("atom_names", "item_id, ordinal, name, named_json, is_due, path, reason"),
+    ):
         if not db.table_exists("main", table):
             db.execute(f"CREATE TEMP TABLE {table} ({columns})")
 

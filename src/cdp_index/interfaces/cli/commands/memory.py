@@ -133,11 +133,18 @@ def conflicts(run: Invocation, check: bool, suggest: bool, assist: bool) -> int:
 @memory.command(reads=True)
 @click.option("--since", metavar="REF", help="Only in files changed since this branch left REF.")
 @click.option("--check", is_flag=True, help="Exit with 1 if there are any, for CI.")
-def drift(run: Invocation, since: str | None, check: bool) -> int:
-    """List the atoms whose evidence has changed or gone."""
-    found = run.open().memory.drift(since)
+@click.option(
+    "--cause",
+    "causes",
+    multiple=True,
+    type=click.Choice(["gone", "value", "named", "changed"]),
+    help="Only this cause. Repeat for several. Without it, --check passes over named.",
+)
+def drift(run: Invocation, since: str | None, check: bool, causes: tuple[str, ...]) -> int:
+    """List the atoms whose evidence, or something that they name, has changed or gone."""
+    found = [e for e in run.open().memory.drift(since) if not causes or e.cause in causes]
     run.emit({"drift": found}, lambda _: _say_drift(found))
-    return int(check and bool(found))
+    return int(check and any(causes or each.cause != "named" for each in found))
 
 
 @memory.command()
@@ -238,7 +245,14 @@ def _say_done(atom: "Atom", done: str) -> None:
 def _say_drift(found: list["Drift"]) -> None:
     for each in found:
         say(styled(each.id, "place"), "  ", one_line(each.text))
-        say("  ", styled(one_line(each.reason), "warning"))
+        tone = "faint" if each.cause == "changed" else "warning"
+        say("  ", styled(f"{each.cause}: {one_line(each.reason)}", tone))
+        if each.commit:
+            say("  ", styled(each.commit[:10], "place"), " ", one_line(each.subject or ""))
+        elif each.lines:
+            say("  not committed yet")
+        for line in each.lines:
+            say("    ", line[:1], " ", one_line(line[1:]))
     if found:
         note("Use `cdp-index memory confirm ID` if it still holds, or else `revise` or `retire`.")
     else:
