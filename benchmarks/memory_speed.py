@@ -10,6 +10,7 @@ import random
 import shutil
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import apsw
@@ -18,6 +19,7 @@ from harness import CLI, IMPORTS, new_repository, process, report
 import cdp_index
 
 SMALL, LARGE = 2_000, 20_000
+FLIPS = ["The main branch is frozen.", "The main branch is not frozen."]
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 FORMS = [
     "The {0} service listens on port {n}.",
@@ -129,6 +131,34 @@ def growth(small, large, texts, layout):
         report(f"search, {LARGE:,} against {SMALL:,} ({layout})", *each, 2)
 
 
+def flipped(folder, count):
+    """Make a repository where one fact went back and forth, as a pull would bring it."""
+    file = new_repository(folder) / ".knowledge/memory/2026-01/0.ndjson"
+    file.parent.mkdir(parents=True)
+    with file.open("w") as lines:
+        for n in range(count):
+            event = {"op": "remember", "v": 1, "id": f"{n:016x}", "by": "a", "text": FLIPS[n % 2]}
+            print(json.dumps(event | {"at": f"2026-01-01T00:00:00.{n:06d}Z"}), file=lines)
+    return cdp_index.open(folder)
+
+
+def flipping(scratch):
+    """Four times the flips should take four times as long at most. Quadratic work takes 16."""
+    calls = {
+        "search": lambda kb: kb.search("main branch", mode="lexical"),
+        "context": lambda kb: kb.context("main branch"),
+        "conflicts": lambda kb: kb.memory.conflicts(),
+        "suggestions": lambda kb: kb.memory.suggest_conflicts(),
+        "check": lambda kb: kb.collections.check(conflicts=True),
+        "list": lambda kb: kb.memory.list(),
+        "two writes": lambda kb: [kb.memory.remember(text) for text in FLIPS],
+    }
+    with flipped(scratch / "many flips", 1200) as many, flipped(scratch / "flips", 300) as few:
+        for name, call in calls.items():
+            jobs = [partial(call, many), partial(call, few)]
+            report(f"{name}, 1,200 flips against 300", *minimums(jobs, 5), 5)
+
+
 def stat_walk(folder):
     for parent, _, files in os.walk(folder / ".knowledge"):
         for name in files:
@@ -183,6 +213,7 @@ def main():
         scratch = Path(name)
         importing(scratch, texts)
         bare_growth(texts)
+        flipping(scratch)
         for layout, separate in (("one file", False), ("a file each", True)):
             small, large = (
                 store(scratch / f"{layout} {count}", texts[:count], separate=separate)

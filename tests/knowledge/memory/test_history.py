@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import cdp_index
-from cdp_index.errors import InputError, ModelError, RefusedError, UsageError
+from cdp_index.errors import InputError, RefusedError, UsageError
 from cdp_index.store.records.moments import read_moment
 
 
@@ -57,9 +57,26 @@ def test_suggestions_pair_paraphrases_until_they_are_judged(kb, model):
     assert kb.memory.suggest_conflicts() == []
 
 
-def test_suggestions_say_that_they_need_a_model(kb):
-    with pytest.raises(ModelError):
-        kb.memory.suggest_conflicts()
+def test_suggestions_need_no_model(kb):
+    old = kb.memory.remember("Invoices are rendered by wkhtmltopdf in the billing worker.")
+    new = kb.memory.remember("Dropped wkhtmltopdf: the billing worker renders invoices in Typst.")
+    kb.memory.remember("The port is 8080")
+    kb.memory.remember("The port is 9090")
+
+    [pair] = kb.memory.suggest_conflicts()
+    assert (pair.id, pair.other_id) == (new.id, old.id)
+    assert (pair.at, pair.other_at) == (kb.memory.get(new.id).at, kb.memory.get(old.id).at)
+    kb.memory.resolve(*pair.settle.split()[3:])
+    assert kb.memory.suggest_conflicts() == []
+
+
+def test_a_verdict_covers_every_flip_of_a_fact(kb):
+    ids = [kb.memory.remember(f"The main branch is {'not ' * (n % 2)}frozen.").id for n in range(50)]
+    [dispute] = kb.memory.conflicts()
+    assert [dispute.id, *(other.id for other in dispute.conflicts)] == [ids[-1], ids[-2]]
+    assert kb.memory.suggest_conflicts() == []
+    kb.memory.resolve(ids[0], ids[1], "both-hold")
+    assert kb.memory.conflicts() == kb.memory.suggest_conflicts() == []
 
 
 def test_diff_shows_what_a_branch_changes_and_nothing_private(repo, kb):

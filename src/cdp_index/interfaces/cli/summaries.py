@@ -85,7 +85,12 @@ def _pair(pair: "Suggestion") -> str:
 def _drift(drift: "Drift") -> str:
     lines = [f"- `{drift.id}` {_escaped(drift.text)}"]
     lines.append(f"  - **{drift.cause}** {_escaped(drift.reason)}")
-    #DRIFT
+    if drift.commit:
+        lines.append(f"  - in `{drift.commit[:12]}` {_escaped(drift.subject or '')}")
+    if drift.lines:
+        # Nothing is markup in a fence, and no run of backticks inside is long enough to end it.
+        fence = max(["``", *re.findall("`+", " ".join(drift.lines))], key=len) + "`"
+        lines += [f"  {line}" for line in (f"{fence}diff", *map(clean, drift.lines), fence)]
     return "\n".join(lines)
 
 
