@@ -71,7 +71,7 @@ def test_suggestions_need_no_model(kb):
 
 
 def test_a_verdict_covers_every_flip_of_a_fact(kb):
-    ids = [kb.memory.remember(f"The main branch is {'not ' * (n % 2)}frozen.").id for n in range(50)]
+    ids = [kb.memory.remember(f"The branch is {'not ' * (n % 2)}frozen.").id for n in range(50)]
     [dispute] = kb.memory.conflicts()
     assert [dispute.id, *(other.id for other in dispute.conflicts)] == [ids[-1], ids[-2]]
     assert kb.memory.suggest_conflicts() == []
