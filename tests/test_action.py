@@ -63,7 +63,12 @@ def test_a_pull_request_gets_its_diff_pairs_conflicts_and_drift(repo, kb, action
     summary, done = action()
 
     page = pyromark.html(summary, options=pyromark.Options.ENABLE_TABLES)
-    assert re.findall("<h3>(.*)</h3>", page) == ["Added", "Not yet judged", "Open conflicts", "Drift"]
+    assert re.findall("<h3>(.*)</h3>", page) == [
+        "Added",
+        "Not yet judged",
+        "Open conflicts",
+        "Drift",
+    ]
     assert f"<td><code>cdp-index memory resolve {new.id} {old.id}</code></td>" in page
     assert "-TIMEOUT = 30" in page
     assert not re.search("<(img|a|b|h1)[ >]|Tea is", page)

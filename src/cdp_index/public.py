@@ -83,6 +83,7 @@ from cdp_index.knowledge.memory.events import Evidence
 from cdp_index.knowledge.memory.history import Change, History
 from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.knowledge.memory.remember import Related, Remembered
+from cdp_index.knowledge.memory.review import Review
 from cdp_index.knowledge.memory.tidying import Collected
 from cdp_index.knowledge.memory.transfer import Imported, ImportedNote
 from cdp_index.providers.typeform.webhooks import Delivered, RefusedDelivery
@@ -209,6 +210,7 @@ __all__ = [
     "Request",
     "Resolved",
     "Restored",
+    "Review",
     "SearchResult",
     "SensitiveError",
     "ServiceError",

@@ -39,6 +39,7 @@ OUTPUTS = [
     ("memory confirm", "{remember[id]}", c.Atom),
     ("memory drift", "", {"drift": list[c.Drift]}),
     ("memory diff", "main", c.Diff),
+    ("memory review", "main", c.Review),
     ("memory export", "", {"atoms": list[dict[str, Any]]}),
     ("memory export --output", "../atoms.ndjson", {"path": str, "exported": int}),
     ("memory synthesize", "api", c.Remembered),

@@ -65,7 +65,7 @@ def test_suggestions_do_not_fail_the_check(repo, model, kb):
     done = repo.run("memory", "conflicts", "--suggest", "--check")
 
     assert done.returncode == 0
-    assert "Close in meaning" in done.stdout
+    assert "Not yet judged" in done.stdout
 
 
 def test_a_diff_keeps_text_from_becoming_markup(repo, kb):

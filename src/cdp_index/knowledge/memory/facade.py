@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cdp_index.knowledge.memory.conflicts import Dispute, Suggestion
     from cdp_index.knowledge.memory.drift import Drift
     from cdp_index.knowledge.memory.history import History
+    from cdp_index.knowledge.memory.review import Review
     from cdp_index.knowledge.memory.tidying import Collected
     from cdp_index.knowledge.memory.transfer import Imported
     from cdp_index.store.records.json_lines import Source
@@ -225,7 +226,9 @@ class Memory:
         )
 
     def suggest_conflicts(self, limit: int = 20) -> builtins.list["Suggestion"]:
-        """Return pairs of atoms that are close in meaning, for a person to judge.
+        """Return the pairs of atoms on one subject that nobody has judged, the closest first.
+
+        They share rare words or, if there is an embedding model, are close in meaning.
 
         :param limit: The most pairs to return.
         """
@@ -263,6 +266,21 @@ class Memory:
 
         shared = self._access.narrowed("internal")
         return shared.read(lambda view: diff(view, shared.index.repo, ref))
+
+    def review(self, ref: str | None = None) -> "Review":
+        """Return a branch's diff and drift, and the open conflicts. Nothing private is in it.
+
+        :param ref: The branch, tag or commit to compare with. Without one there is no diff, and
+            all drift is reported.
+        """
+        from cdp_index.knowledge.memory.drift import recheck_lost
+        from cdp_index.knowledge.memory.review import review
+
+        index = self._access.index
+        return self._access.narrowed("internal").read(
+            lambda view: review(view, index.repo, index.projects(view.db), ref),
+            prepare=lambda db: recheck_lost(index.repo, db),
+        )
 
     def import_(
         self,

@@ -1,6 +1,5 @@
 """`memory`: looking back, changing atoms, settling disputes, and moving memory in and out."""
 
-import re
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,12 @@ from cdp_index.interfaces.cli.atoms import emit_write, moment, say_atoms
 from cdp_index.interfaces.cli.commands.ai import say_verdicts
 from cdp_index.interfaces.cli.commands.remember import field_options, read_text
 from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, allow_sensitive_option, group
+from cdp_index.interfaces.cli.summaries import (
+    NO_CHANGE,
+    atom_groups,
+    diff_markdown,
+    review_markdown,
+)
 from cdp_index.interfaces.cli.terminal import (
     count,
     note,
@@ -20,6 +25,7 @@ from cdp_index.interfaces.cli.terminal import (
     say,
     say_json,
     say_table,
+    say_text,
     styled,
     warn,
 )
@@ -35,13 +41,14 @@ if TYPE_CHECKING:
         History,
         Imported,
         Resolved,
+        Review,
         Suggestion,
     )
 
 
-_NO_CHANGE = "No change to memory."
-# A zero-width space keeps a forge from reading @name as a mention, or #1 as a reference.
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8203;", "#": "\\#&#8203;"}
+_markdown_option = click.option(
+    "--markdown", is_flag=True, help="Print Markdown, for a pull request."
+)
 
 
 @group()
@@ -105,20 +112,24 @@ def confirm(run: Invocation, id: str) -> None:
 
 @memory.command(reads=True)
 @click.option("--check", is_flag=True, help="Exit with 1 if there are any, for CI.")
-@click.option("--suggest", is_flag=True, help="Add pairs that are close in meaning, to judge.")
+@click.option("--suggest", is_flag=True, help="Add the pairs that nobody has judged.")
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, help="Suggest N (20).")
 @click.option("--assist", is_flag=True, help="Have the configured model propose verdicts.")
-def conflicts(run: Invocation, check: bool, suggest: bool, assist: bool) -> int:
+def conflicts(run: Invocation, check: bool, suggest: bool, limit: int, assist: bool) -> int:
     """List the atoms that dispute one another."""
     found = run.open().memory.conflicts()
-    suggestions = run.open().memory.suggest_conflicts() if suggest else []
+    suggestions = run.open().memory.suggest_conflicts(limit) if suggest else []
     verdicts = run.open().ai.verdicts() if assist else []
 
     def render(_: object) -> None:
         say_disputes(found)
         if not found:
             say("No conflicts.")
-        if suggest:
-            _say_suggestions(suggestions)
+        if suggest and not suggestions:
+            say("No suggestions.")
+        _say_suggestions(suggestions)
+        if len(suggestions) == limit:
+            note("There may be more: raise --limit.")
         say_verdicts(verdicts)
 
     result: dict[str, object] = {"conflicts": found}
@@ -162,15 +173,29 @@ def resolve(run: Invocation, keep: str, others: tuple[str, ...], both_hold: bool
 
 @memory.command(reads=True)
 @click.argument("ref")
-@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@_markdown_option
 def diff(run: Invocation, ref: str, markdown: bool) -> None:
     """Show what this branch adds, replaces and disputes.
 
     It is compared with the commit at which it left REF, such as main.
     """
-    if markdown and run.json:
-        raise UsageError("--markdown and --json are two formats.", "Give one of them.")
-    run.emit(run.open().memory.diff(ref), say_markdown_diff if markdown else say_diff)
+    _require_one_format(run, markdown)
+    found = run.open().memory.diff(ref)
+    run.emit(found, lambda _: say_text(diff_markdown(found)) if markdown else say_diff(found))
+
+
+@memory.command(reads=True)
+@click.argument("ref", required=False)
+@_markdown_option
+def review(run: Invocation, ref: str | None, markdown: bool) -> None:
+    """Show this branch's diff and drift, and the open conflicts.
+
+    It is compared with the commit at which it left REF. Without REF there is no diff, and all
+    drift is shown. Private atoms are left out.
+    """
+    _require_one_format(run, markdown)
+    found = run.open().memory.review(ref)
+    run.emit(found, lambda _: say_text(review_markdown(found)) if markdown else _say_review(found))
 
 
 @memory.command("import")
@@ -238,6 +263,22 @@ def gc(run: Invocation, days: int, apply: bool) -> None:
     run.emit(run.open().memory.gc(days, apply=apply), _say_collected)
 
 
+def _require_one_format(run: Invocation, markdown: bool) -> None:
+    if markdown and run.json:
+        raise UsageError("--markdown and --json are two formats.", "Give one of them.")
+
+
+def _say_review(found: "Review") -> None:
+    if found.diff:
+        say_diff(found.diff)
+    if found.conflicts:
+        say(styled("Open conflicts", "strong"))
+        say_disputes(found.conflicts, indent="  ")
+    if found.drift:
+        say(styled("Drift", "strong"))
+    _say_drift(found.drift)
+
+
 def _say_done(atom: "Atom", done: str) -> None:
     say(styled(atom.id, "place"), "  ", styled(done, "good"), "  ", one_line(atom.text))
 
@@ -273,15 +314,17 @@ def _say_history(found: "History") -> None:
 
 
 def _say_suggestions(suggestions: list["Suggestion"]) -> None:
-    for pair in suggestions:
-        say()
-        say(styled(f"Close in meaning ({pair.similarity:.2f})", "strong"))
-        say(styled(pair.id, "place"), "  ", one_line(pair.text))
-        say(styled(pair.other_id, "place"), "  ", one_line(pair.other_text))
     if suggestions:
-        note("Settle a pair with `cdp-index memory resolve KEEP OTHER`, or add --both-hold.")
-    else:
-        say("No suggestions.")
+        say(styled("Not yet judged", "strong"))
+    for number, pair in enumerate(suggestions):
+        if number:
+            say()
+        for id, at, text in (
+            (pair.other_id, pair.other_at, pair.other_text),
+            (pair.id, pair.at, pair.text),
+        ):
+            say("  ", styled(id, "place"), styled(f"  {at[:10]}  ", "faint"), one_line(text))
+        say(styled(f"    {pair.settle}  (the newer replaces it; or add --both-hold)", "faint"))
 
 
 def _say_resolved(resolved: "Resolved") -> None:
@@ -332,7 +375,7 @@ def say_disputes(disputes: Iterable["Dispute"], indent: str = "") -> None:
 
 def say_diff(diff: "Diff") -> None:
     """Print a branch's changes for a terminal."""
-    groups = _groups(diff)
+    groups = atom_groups(diff)
     for heading, atoms in groups.items():
         say(styled(heading, "strong"))
         say_atoms(atoms, indent="  ")
@@ -340,39 +383,5 @@ def say_diff(diff: "Diff") -> None:
         say(styled("Disputed", "strong"))
         say_disputes(diff.disputes, indent="  ")
     elif not groups:
-        say(_NO_CHANGE)
-
-
-def say_markdown_diff(diff: "Diff") -> None:
-    """Print a branch's changes for a pull request."""
-    groups = _groups(diff)
-    lines = ["## Memory"]
-    for heading, atoms in groups.items():
-        lines += ["", f"### {heading}", "", *map(_bullet, atoms)]
-    if diff.disputes:
-        lines += ["", "### Disputed", ""]
-    elif not groups:
-        lines += ["", _NO_CHANGE]
-    for dispute in diff.disputes:
-        lines.append(f"- `{dispute.id}` {_escaped(dispute.text)}")
-        lines += [f"  - against `{each.id}` {_escaped(each.text)}" for each in dispute.conflicts]
-    for line in lines:
-        say(line)
-
-
-def _groups(diff: "Diff") -> dict[str, list["Atom"]]:
-    groups = {"Added": diff.added, "Superseded": diff.superseded, "Retired": diff.retired}
-    return {heading: atoms for heading, atoms in groups.items() if atoms}
-
-
-def _bullet(atom: "Atom") -> str:
-    successors = "".join(f" → `{each}`" for each in atom.superseded_by)
-    return f"- `{atom.id}` **{atom.type}** {_escaped(atom.text)}{successors}"
-
-
-def _escaped(text: str) -> str:
-    return re.sub(
-        r"[\\`*_\[\]|~$<>&@#]|:(?=\S)|(?<=www)\.",
-        lambda found: _ENTITIES.get(found[0], "\\" + found[0]),
-        one_line(text),
-    )
+        say(NO_CHANGE)
+    _say_suggestions(diff.unjudged)
