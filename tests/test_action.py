@@ -70,7 +70,7 @@ def test_a_pull_request_gets_its_diff_pairs_conflicts_and_drift(repo, kb, action
         "Drift",
     ]
     assert f"<td><code>cdp-index memory resolve {new.id} {old.id}</code></td>" in page
-    assert "-TIMEOUT = 30" in page
+    assert "no longer has 30" in page and "Wait" not in page
     assert not re.search("<(img|a|b|h1)[ >]|Tea is", page)
     assert done["check"].returncode == 0
     assert "zebra" not in summary + done["check"].stdout

@@ -16,6 +16,10 @@ NO_CHANGE = "No change to memory."
 SECTION_BYTES = 140_000
 # A zero-width space keeps a forge from reading @name as a mention, or #1 as a reference.
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8203;", "#": "\\#&#8203;"}
+_DRIFT_HEAD = (
+    "`cdp-index memory drift` shows each commit and its lines. "
+    "Use `memory confirm ID` if an atom still holds, or else `revise` or `retire`.\n"
+)
 _PAIRS_HEAD = (
     "If the newer note replaces the older, run the command. If both hold, add `--both-hold`.\n\n"
     "| Older | Newer | Command |\n|---|---|---|"
@@ -46,9 +50,8 @@ def review_markdown(review: "Review") -> str:
         blocks = ["## Memory", "No base was compared, so this branch's changes are not listed."]
     conflicts = [_dispute(each) for each in review.conflicts]
     blocks += _section("Open conflicts", conflicts, SECTION_BYTES)
-    advice = "Use `cdp-index memory confirm ID` if it still holds, or else `revise` or `retire`.\n"
     drift = [_drift(each) for each in review.drift]
-    blocks += list(_section("Drift", drift, SECTION_BYTES, advice)) or ["No drift."]
+    blocks += list(_section("Drift", drift, SECTION_BYTES, _DRIFT_HEAD)) or ["No drift."]
     return "\n\n".join(blocks)
 
 
@@ -83,15 +86,7 @@ def _pair(pair: "Suggestion") -> str:
 
 
 def _drift(drift: "Drift") -> str:
-    lines = [f"- `{drift.id}` {_escaped(drift.text)}"]
-    lines.append(f"  - **{drift.cause}** {_escaped(drift.reason)}")
-    if drift.commit:
-        lines.append(f"  - in `{drift.commit[:12]}` {_escaped(drift.subject or '')}")
-    if drift.lines:
-        # Nothing is markup in a fence, and no run of backticks inside is long enough to end it.
-        fence = max(["``", *re.findall("`+", " ".join(drift.lines))], key=len) + "`"
-        lines += [f"  {line}" for line in (f"{fence}diff", *map(clean, drift.lines), fence)]
-    return "\n".join(lines)
+    return f"- `{drift.id}` {_escaped(drift.text)}\n  - **{drift.cause}** {_escaped(drift.reason)}"
 
 
 def _escaped(text: str) -> str:

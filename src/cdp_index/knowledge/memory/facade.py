@@ -278,7 +278,7 @@ class Memory:
 
         index = self._access.index
         return self._access.narrowed("internal").read(
-            lambda view: review(view, index.repo, index.projects(view.db), ref),
+            lambda view: review(view, index.repo, ref),
             prepare=lambda db: recheck_lost(index.repo, db),
         )
 
