@@ -7,6 +7,7 @@ import msgspec
 from cdp_index.answers.search.fusion import Candidate
 from cdp_index.answers.search.query import STOP_WORDS, Query, words_of
 from cdp_index.answers.search.results import Via
+from cdp_index.knowledge.memory.atoms import read_atoms
 from cdp_index.knowledge.memory.disputes import Side, sides
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
@@ -80,28 +81,27 @@ def _picked_out(view: View, query: Query, place: Place) -> str | None:
     A dispute may be false. But a question about the subject can echo an old side by chance, so
     the query must have half of the words that set the side apart, or none of the leader's.
     """
-    earner = place.candidate and place.candidate.id
+    earner = place.candidate.id if place.candidate else ""
     if not any(side.id == earner for side in place.rivals.values()):
         return None
-    rows = view.db.execute(
-        """
-        SELECT item.body, coalesce(atoms.key, item.title), (
-            SELECT json_group_array(term.key) FROM json_each(:terms) AS term WHERE EXISTS (
-                SELECT 1 FROM knowledge_items_fts(term.value) WHERE rowid = item.num
-            )
-        )
-        FROM json_each(:ids) AS wanted CROSS JOIN atoms ON atoms.item_id = wanted.value
-        CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id ORDER BY wanted.key
-        """,
-        {"terms": as_json(query.terms), "ids": as_json([earner, place.id])},
-    )
-    (words, subject, terms), (leader_words, leader_subject, leader_terms) = (
-        (set(words_of(text.lower())), subject, set(msgspec.json.decode(held)))
-        for text, subject, held in rows
-    )
+    terms, leader_terms = _terms_held(view, query, earner), _terms_held(view, query, place.id)
     if not terms > leader_terms:
         return None
+    side, leader = read_atoms(view, [earner, place.id])
+    subject = side.key or side.title
     # Sides that share a key or a title were declared rivals, and may word their subject freely.
-    share = 1 if subject and subject == leader_subject else 0.5
-    apart = words - leader_words - STOP_WORDS
+    share = 1 if subject and subject == (leader.key or leader.title) else 0.5
+    apart = set(words_of(side.text.lower())) - {*words_of(leader.text.lower()), *STOP_WORDS}
     return earner if not leader_terms or len(terms - leader_terms) >= share * len(apart) else None
+
+
+def _terms_held(view: View, query: Query, item_id: str) -> set[str]:
+    rows = view.db.execute(
+        """
+        SELECT term.value FROM knowledge_items AS item CROSS JOIN json_each(:terms) AS term
+        WHERE item.id = :id
+          AND EXISTS (SELECT 1 FROM knowledge_items_fts(term.value) WHERE rowid = item.num)
+        """,
+        {"terms": as_json(query.terms), "id": item_id},
+    )
+    return {term for (term,) in rows}
