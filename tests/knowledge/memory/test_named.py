@@ -103,3 +103,13 @@ def test_a_record_has_no_path_and_the_public_no_lines(repo, kb):
     with cdp_index.open(repo.path, audience="public") as public:
         [row] = public.memory.drift()
     assert (row.evidence, row.commit, row.lines) == ("", None, ())
+
+
+def test_a_secret_in_the_changed_lines_is_masked(repo, kb):
+    kb.memory.remember("It fetches a page.", evidence="src/net.py#fetch")
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    repo.write("src/net.py", NET.replace("gzip", token))
+
+    [row] = kb.memory.drift()
+    assert len(row.lines) == 2
+    assert token not in "".join(row.lines)

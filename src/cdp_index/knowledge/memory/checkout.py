@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from cdp_index.knowledge.code.annotations import without_annotations
 from cdp_index.knowledge.code.symbols import Symbol, digest, language_of, parse
-from cdp_index.knowledge.memory.values import Literal, literals, short_hash, without_comments
+from cdp_index.knowledge.memory.naming import code_in
+from cdp_index.knowledge.memory.values import Literal, literals, short_hash
 from cdp_index.store.repo.git import GitError, git_paths
 from cdp_index.store.repo.root import Repository
 
@@ -114,7 +115,7 @@ class Checkout:
     def code(self, path: str) -> str:
         """Return a file's text without its comments."""
         if path not in self._code:
-            self._code[path] = without_comments(path, self.text(path))
+            self._code[path] = code_in(path, self.text(path))
         return self._code[path]
 
     def literals(self, path: str) -> list[Literal]:

@@ -110,7 +110,7 @@ def _was_in(repo: Repository, base: str, paths: Sequence[str], named_json: str) 
         listed = git_paths(repo, "grep", "-lF", "--no-textconv", "-e", named.text, base, "--")
     except GitError:
         return False
-    having = {each.partition(":")[2] for each in listed}.intersection(filter(is_searched, paths))
+    having = filter(is_searched, {each.partition(":")[2] for each in listed} & set(paths))
     return any(not lacking(Version(repo, base, path), named, path) for path in having)
 
 

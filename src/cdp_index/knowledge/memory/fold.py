@@ -19,7 +19,7 @@ from cdp_index.knowledge.memory.events import (
     Retire,
     merged,
 )
-from cdp_index.knowledge.memory.named import store_named
+from cdp_index.knowledge.memory.name_rows import store_named
 from cdp_index.knowledge.memory.topics import REVISION, topics, wording
 from cdp_index.store.index.events import EventLoader, Logged
 from cdp_index.store.index.items import Item, as_json, drop_items, put_items

@@ -5,6 +5,7 @@ A record keeps only the atom's own words. Which file has one is noted in the ind
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,10 +15,11 @@ import msgspec
 
 from cdp_index.knowledge.code.names import may_be_code, unwanted
 from cdp_index.knowledge.memory.atoms import Atom
-from cdp_index.knowledge.memory.events import Confirm, Evidence, MemoryEvent, Named, Remember
+from cdp_index.knowledge.memory.events import Evidence, Named
 from cdp_index.knowledge.memory.naming import (
     MAX_NAMES,
     capitalised_in,
+    code_in,
     holds,
     identifiers_in,
     lines_with,
@@ -25,9 +27,8 @@ from cdp_index.knowledge.memory.naming import (
     versions_in,
     words_in,
 )
-from cdp_index.knowledge.memory.values import absent, literals, present, without_comments
+from cdp_index.knowledge.memory.values import Literal, absent, literals, present
 from cdp_index.store.index.backlog import unread_paths
-from cdp_index.store.index.events import Logged
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import CODE, DOCUMENT
 from cdp_index.store.records.audiences import is_tracked
@@ -76,24 +77,6 @@ def named_in(
         _pinned(writer, statement, each) for each in versions_in(statement) if each not in valued
     ]
     return tuple(dict.fromkeys([*paths, *filter(None, found)]))[:MAX_NAMES]
-
-
-def store_named(
-    db: apsw.Connection, atoms: Sequence[Atom], logs: Mapping[str, Sequence[Logged[MemoryEvent]]]
-) -> None:
-    """Add a row for each thing that an active atom named when it was written or last confirmed."""
-    rows = []
-    for atom in atoms:
-        named: Sequence[Named] = ()
-        for event in (each.event for each in logs[atom.id] if atom.status == "active"):
-            if isinstance(event, Remember | Confirm) and event.subjects()[0] == atom.id:
-                named = named if event.named is None else event.named
-        rows += [(atom.id, n, e.text, msgspec.json.encode(e).decode()) for n, e in enumerate(named)]
-    db.executemany(
-        "INSERT INTO atom_names (item_id, ordinal, name, named_json, is_due)"
-        " VALUES (?, ?, ?, ?, 1)",
-        rows,
-    )
 
 
 def examine_names(
@@ -180,16 +163,23 @@ def _in_code(
 ) -> Named | None:
     """Return `name` if the code has it. A word that is only capitalised must be defined there."""
     found, has_values = None, has_values and any(each.isdigit() for each in statement)
-    defines = re.compile(rf"\b(?:{'|'.join(_DEFINERS)}) {re.escape(name)}\b")
     for code in _code_with(writer, name, is_defined=not is_code):
-        if not is_code and not defines.search(code):
+        if not is_code and not any(holds(code, f"{kind} {name}") for kind in _DEFINERS):
             continue
-        given = literals("\n".join(lines_with(code, name))) if has_values else []
-        values = present(statement, [each for each in given if each.name == name])
+        given = _given(code, name) if has_values else []
+        values = present(statement, given) if given else ()
         found = Named(name, values=values)
         if values or not has_values:
             break
     return found
+
+
+@lru_cache(maxsize=64)
+def _given(code: str, name: str) -> list[Literal]:
+    """Return the values that `code` gives to `name`."""
+    assigns = re.compile(rf"""{re.escape(name)}["']?[ \t]*[:=]""")
+    lines = filter(assigns.search, lines_with(code, name)) if assigns.search(code) else ()
+    return [each for each in literals("\n".join(lines)) if each.name == name]
 
 
 def _pinned(writer: "Writer", statement: str, version: str) -> Named | None:
@@ -218,7 +208,7 @@ def _code_with(writer: "Writer", name: str, *, is_defined: bool = False) -> Iter
                 yield path, db.execute("SELECT body FROM knowledge_items WHERE num = ?", (num,)).get
 
     for path, text in texts():
-        if name in text and holds(code := without_comments(path, text), name):
+        if name in text and holds(code := code_in(path, text), name):
             yield code
 
 
@@ -258,7 +248,7 @@ def _phrase(text: str) -> str:
 
 def _is_shared(writer: "Writer", path: str) -> bool:
     """Say whether the index has this file, so that a teammate's checkout should have it too."""
-    levels = writer.view.db.execute(
+    levels: Any = writer.view.db.execute(
         "SELECT visibility FROM knowledge_items WHERE id IN (:code, :document)",
         {"code": stable_id(CODE.name, path), "document": stable_id(DOCUMENT.name, path)},
     )

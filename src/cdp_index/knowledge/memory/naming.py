@@ -1,8 +1,10 @@
 """The identifiers, versions and paths that a statement names, and whether a text holds them."""
 
 import re
+from functools import lru_cache
 
 from cdp_index.knowledge.code.names import PROGRAMS, may_be_code, suffix_of
+from cdp_index.knowledge.memory.values import without_comments
 
 MAX_NAMES = 12
 _URL = re.compile(r"\b\w{1,12}://\S+")
@@ -55,6 +57,12 @@ def capitalised_in(statement: str) -> list[str]:
     """Return the words whose capital is not owed to the start of a sentence."""
     found = re.findall(r"(?<=[\w,] )[A-Z]\w{2,79}\b", _prose(statement))
     return list(dict.fromkeys(found))[:MAX_NAMES]
+
+
+@lru_cache(maxsize=32)
+def code_in(path: str, text: str) -> str:
+    """Return `text` without its comments. Successive writes tend to ask of the same few files."""
+    return without_comments(path, text)
 
 
 def holds(text: str, name: str) -> bool:
