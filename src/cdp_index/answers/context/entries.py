@@ -32,7 +32,7 @@ class Entry(msgspec.Struct, frozen=True):
     @property
     def ids(self) -> list[str]:
         """The ids of all that the lines quote."""
-        return [each.id for each in (self.hit, *self.hit.conflicts, *self.hit.later)]
+        return [self.hit.id, *(other.id for other, _, _ in companions(self.hit))]
 
 
 def atom_entry(hit: Hit, atom: Atom) -> Entry:

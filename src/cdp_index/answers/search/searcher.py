@@ -202,9 +202,12 @@ def _candidates(
         SELECT item.num, item.id, item.kind, item.type, item.path, item.status,
             EXISTS (SELECT 1 FROM passages WHERE item_num = item.num),
             {WAITING},
-            (SELECT min(next.num) FROM knowledge_items AS next
-             WHERE next.path = {successor_of("item")} AND next.kind = item.kind
-                AND next.num IN (SELECT value FROM json_each(:nums)))
+            -- Without the test, SQLite walks the whole pool for each candidate.
+            CASE WHEN {successor_of("item")} IS NOT NULL THEN (
+                SELECT min(next.num) FROM knowledge_items AS next
+                WHERE next.path = {successor_of("item")} AND next.kind = item.kind
+                    AND next.num IN (SELECT value FROM json_each(:nums))
+            ) END
         FROM knowledge_items AS item
         WHERE item.num IN (SELECT value FROM json_each(:nums))
         ORDER BY item.id

@@ -23,6 +23,7 @@ def overview(site: Site, request: Request) -> Response:
     """Show what changed, and what needs attention."""
     kb = site.kb
     status, recent = site.linked.status(), kb.unstable.recently_changed(10)
+    drift = kb.memory.drift(explain=False) if status.drift and not site.is_public else []
     return site.render(
         request,
         "overview",
@@ -30,7 +31,7 @@ def overview(site: Site, request: Request) -> Response:
         recent=recent,
         notes=kb.unstable.browse.notes([each.id for each in recent]),
         conflicts=site.linked.memory.conflicts() if status.conflicts else [],
-        drift=kb.memory.drift() if status.drift and not site.is_public else [],
+        drift=[each for each in drift if each.cause != "changed"],
         # A problem can name a private file.
         problems=status.problems if kb.audience in ("private", "restricted") else [],
     )
