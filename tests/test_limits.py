@@ -21,6 +21,7 @@ UNITS = {"MB": 10**6, "MiB": 2**20}
 # The start of each row, and the figures that it must give, in order.
 ROWS = {
     "A document": ["knowledge.collections.files:MAX_FILE_BYTES"],
+    "A section of `memory review": ["interfaces.cli.summaries:SECTION_BYTES"],
     "A notebook": [
         "knowledge.documents.loader:MAX_ILLUSTRATED_BYTES",
         "knowledge.documents.readers.notebook:MAX_CELL_BYTES",

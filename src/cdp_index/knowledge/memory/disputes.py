@@ -1,6 +1,7 @@
 """Disputes, derived for one audience from the topics that atoms share. None is stored."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -44,7 +45,7 @@ class Side(msgspec.Struct, frozen=True, order=True):
 
 def rivals(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
     """Return the atoms that dispute this one, the leading one first."""
-    claims = view.db.execute(
+    claims: list[Any] = view.db.execute(
         "SELECT topic, value, wording FROM atom_claims JOIN atoms USING (item_id)"
         " WHERE item_id = :id",
         {"id": atom_id},
