@@ -137,6 +137,7 @@ class Neighbours:
                     "project": project,
                     "as_of": self._as_of,
                 },
-            ).fetchall()
-            self._holders[project, word] = [num for (num,) in rows if len(rows) <= _MOST_HOLDERS]
+            )
+            nums = [num for (num,) in rows]
+            self._holders[project, word] = nums if len(nums) <= _MOST_HOLDERS else []
         return self._holders[project, word]
