@@ -87,11 +87,14 @@ class Neighbours:
         A word that only the two have is worth 1, and one that n atoms have 2/n. The sum is divided
         by the root of the older note's length: a correction often says much else besides.
         """
+        # The wider look takes the root of each worth, or in a large store one chance word would
+        # outweigh several that name the subject.
+        power = 1 if newer else 0.5
         shared: dict[int, float] = defaultdict(float)
         for word in self._words_of(atom).values():
             holders = self._holding(atom.project, word)
             for num in holders:
-                shared[num] += 2 / max(len(holders), 2)
+                shared[num] += (2 / max(len(holders), 2)) ** power
         shared.pop(atom.num, None)
         floor = least * (math.sqrt(len(self._words_of(atom))) if newer else 1)
         # Ties at the cut all stay or all go, since a `num` differs from one index to the next.
