@@ -286,8 +286,8 @@ def _say_done(atom: "Atom", done: str) -> None:
 def _say_drift(found: list["Drift"]) -> None:
     for each in found:
         say(styled(each.id, "place"), "  ", one_line(each.text))
-        tone = "faint" if each.cause == "changed" else "warning"
-        say("  ", styled(f"{each.cause}: {one_line(each.reason)}", tone))
+        reason = f"{each.cause}: {one_line(each.reason)}"
+        say("  ", styled(reason, "faint" if each.cause == "changed" else "warning"))
         if each.commit:
             say("  ", styled(each.commit[:10], "place"), " ", one_line(each.subject or ""))
         elif each.lines:
