@@ -73,7 +73,7 @@ class PublicMirror(ExportedIndex):
             index = self._source.index
             if isinstance(index, ExportedIndex):
                 # A connection left open on a replica would lock Litestream out of it.
-                version = _stamp(index.store.path), get_meta(db, REVISION_KEY)
+                version = get_meta(db, REVISION_KEY) or _stamp(index.store.path)
             else:
                 version = self._commits.version(index.store.path)
 

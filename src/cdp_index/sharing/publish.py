@@ -1,6 +1,7 @@
 """`publish`: bringing a hosted copy of a projection up to date, by sending what differs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -10,6 +11,9 @@ from cdp_index.sharing.projection import Unit, project
 from cdp_index.sharing.tables import PROJECTS, SOURCES
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
+
+# A publish that changes nothing renews the copy's time, unless that is more recent than this.
+RENEW_AFTER = timedelta(minutes=1)
 
 
 class Key(NamedTuple):
@@ -52,6 +56,15 @@ class Published(msgspec.Struct, frozen=True):
     warnings: list[str] = []
     # Why each unit that the target cannot hold was left out.
     refused: list[str] = []
+
+
+def is_time_due(done: Published, published_at: str | None) -> bool:
+    """Say whether to write the copy's time, by which a quiet copy is told from a stranded one."""
+    if done.dry_run:
+        return False
+    if done.added or done.changed or done.removed or published_at is None:
+        return True
+    return abs(datetime.now(UTC) - datetime.fromisoformat(published_at)) >= RENEW_AFTER
 
 
 def publish(access: Access, target: Target, audience: str, *, dry_run: bool = False) -> Published:

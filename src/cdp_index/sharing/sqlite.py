@@ -16,7 +16,7 @@ from cdp_index.sharing.database import merge_words, put_units
 from cdp_index.sharing.export import outward
 from cdp_index.sharing.output import require_safe_place
 from cdp_index.sharing.projection import BATCH, Unit
-from cdp_index.sharing.publish import Key, Published, publish
+from cdp_index.sharing.publish import Key, Published, is_time_due, publish
 from cdp_index.sharing.tables import ITEMS, TABLES
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import (
@@ -29,11 +29,17 @@ from cdp_index.store.index.database import (
     transaction,
     translating_errors,
 )
-from cdp_index.store.index.exported import APPLICATION_ID, AUDIENCE_KEY, REVISION_KEY
+from cdp_index.store.index.exported import (
+    APPLICATION_ID,
+    AUDIENCE_KEY,
+    PUBLISHED_KEY,
+    REVISION_KEY,
+)
 from cdp_index.store.index.items import as_json, drop_items
 from cdp_index.store.index.lock import file_lock
 from cdp_index.store.index.meta import get_meta, set_meta
 from cdp_index.store.records.batching import batched
+from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.git import is_ignored
 from cdp_index.store.repo.root import find_repository
 
@@ -68,7 +74,9 @@ def publish_file(access: Access, file: Path, audience: str, *, dry_run: bool) ->
                 f"Another process is publishing to {file}.", "Try again when it is done."
             ) from None
         with ExitStack() as held:
-            done = publish(access, _File(file, held), audience)
+            target = _File(file, held)
+            done = publish(access, target, audience)
+            target.note_time(done)
         return msgspec.structs.replace(done, warnings=_scrub(file))
 
 
@@ -147,6 +155,10 @@ class _File:
                     {"table": table, "ids": as_json(ids)},
                 )
                 set_meta(self._db, REVISION_KEY)
+
+    def note_time(self, done: Published) -> None:
+        if is_time_due(done, get_meta(self._db, PUBLISHED_KEY)):
+            set_meta(self._db, PUBLISHED_KEY, timestamp())
 
     def _needs_scrub(self, ids: Sequence[str]) -> bool:
         """A scrub rewrites the file. An internal copy skips it for Markdown, which git keeps.

@@ -37,6 +37,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     derive: Derive | None = None
     # True when what is read leaves this machine, so that held-back items are left out.
     is_outward: bool = False
+    # The name of a server's client, who has an author and tasks of their own. "" is this user.
+    client: str = ""
 
     def read(
         self, query: Callable[[View], T], prepare: Callable[[apsw.Connection], None] | None = None
@@ -65,7 +67,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
             with self.index.exclusive(db), translating_errors(self.index.repo.root):
                 if self.derive:
                     self.derive(self.index.repo, db, None)
-                writer = Writer(self.index, self._view(db, stale=False))
+                writer = Writer(self.index, self._view(db, stale=False), self.client)
                 writer.warnings += filter(None, [writer.view.missing])
                 return act(writer)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from cdp_index.store.index.database import (
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.meta import get_meta
 from cdp_index.store.index.store import Store
+from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.projects import Project, Projects
 from cdp_index.store.repo.root import Repository
 
@@ -28,6 +30,8 @@ APPLICATION_ID = 0x63647078
 AUDIENCE_KEY = "audience"
 # Changes with every publish that changes a row.
 REVISION_KEY = "revision"
+# When a publish last found the copy to be up to date, or made it so.
+PUBLISHED_KEY = "published_at"
 _HINT = "Make one with `cdp-index publish sqlite FILE`. A replica appears once it is restored."
 
 
@@ -71,6 +75,11 @@ class ExportedIndex(Index):
     def projects(self, db: apsw.Connection) -> Projects:
         """Return the projects that the export names."""
         return _ExportedProjects(self.repo, db)
+
+    def published_at(self, db: apsw.Connection) -> str:
+        """Return when the copy was last up to date. For an export, that is the file's time."""
+        written = datetime.fromtimestamp(self.store.path.stat().st_mtime, UTC)
+        return get_meta(db, PUBLISHED_KEY) or timestamp(written)
 
 
 def _stand_in(db: apsw.Connection) -> None:

@@ -49,9 +49,9 @@ class Header(TypedDict):
 class Writer:
     """Writes while no other process can. `view` sees each write as soon as it returns."""
 
-    def __init__(self, index: Index, view: View) -> None:
+    def __init__(self, index: Index, view: View, author: str = "") -> None:
         self.index, self.view = index, view
-        self._author = ""
+        self._author = author
         self._times: set[str] = set()
         self.repo = index.repo
         self.projects: Projects = index.projects(view.db)
