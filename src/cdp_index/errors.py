@@ -1,5 +1,10 @@
 """Every failure that the product explains, each with a stable code and a remedy."""
 
+import errno
+
+SPACE_HINT = "Check the disk and its free space, then try again."
+ACCESS_HINT = "Check the path and its permissions. In an agent's sandbox, use the MCP tools."
+
 
 class CdpIndexError(Exception):
     """A failure with a message for people, a `code` for programs and a `hint` for both."""
@@ -107,6 +112,12 @@ class UnexpectedError(CdpIndexError):
     """A fault of our own, as the command line and the servers report it."""
 
     code = "unexpected"
+
+
+def os_hint(error: OSError) -> str:
+    """Return the remedy for an operating system's refusal."""
+    may_be_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+    return SPACE_HINT if may_be_full else ACCESS_HINT
 
 
 def require_within(name: str, value: int, lowest: int, highest: int | None = None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from cdp_index.errors import CdpIndexError, StorageError
+from cdp_index.errors import CdpIndexError, StorageError, os_hint
 
 
 def plain(result: object) -> Any:
@@ -32,9 +32,7 @@ def error_object(error: CdpIndexError) -> dict[str, Any]:
 def explain_os_error(error: OSError) -> StorageError:
     """Return an operating system's refusal as one of our errors."""
     place = f"{error.filename}: " if error.filename else ""
-    return StorageError(
-        f"{place}{error.strerror or error}.", "Check the path, its permissions and the free space."
-    )
+    return StorageError(f"{place}{error.strerror or error}.", os_hint(error))
 
 
 _ENCODER = msgspec.json.Encoder(enc_hook=os.fspath)

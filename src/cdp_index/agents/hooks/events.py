@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Kinds of session event.
 _GIVEN, _GIVEN_FOR_FILE, _FAILED, _TOLD = "given", "given for a file", "failed", "told"
+_STARTED = "started"
 
 
 def hook_repository(folder: Path) -> Repository | None:
@@ -48,15 +49,15 @@ class Session:
         self._repo, self._folder, self._id, self._agent = repo, folder, id, agent[:100]
         self._report, self._tokens = report, tokens
 
-    def start(self, *, is_blank: bool) -> Iterator[str]:
+    def start(self, moment: str, *, is_blank: bool) -> Iterator[str]:
         """Yield the handoff and the task, and then the same with a pack.
 
         The first stands if the index outlasts the deadline. A blank context may be given
-        anything again.
+        anything again. A host may run two sets of our hooks, so a `moment` is answered once.
         """
         from cdp_index.agents.hooks.briefing import work_text
         from cdp_index.agents.work import sessions
-        from cdp_index.agents.work.handoffs import take_handoff
+        from cdp_index.agents.work.handoffs import hold_handoff
         from cdp_index.agents.work.tasks import active_tasks
         from cdp_index.answers.context.pack import PREAMBLE, build_pack
         from cdp_index.answers.context.tokens import count_tokens
@@ -64,11 +65,13 @@ class Session:
 
         work, half = "", self._tokens // 2
         with self._reporting(), self._journal() as journal:
+            if moment and not self._note(journal, _STARTED, [moment[:40]]):
+                return
             sessions.recover(journal)
             for kind in (_GIVEN, _GIVEN_FOR_FILE) if is_blank else ():
                 sessions.drop_events(journal, self._id, kind)
             task = next(iter(active_tasks(journal)), None)
-            work = work_text(take_handoff(journal), task, half - count_tokens(PREAMBLE))
+            work = work_text(hold_handoff(journal, self._id), task, half - count_tokens(PREAMBLE))
         yield work and PREAMBLE + work
         with self._shortcut() as index, index.view(rebuild=True, derive=refresh_evidence) as view:
             if index.may_show_too_much(view):
@@ -115,10 +118,14 @@ class Session:
             with self._journal() as journal:
                 propose_fix(journal, check, files)
 
-    def turn_end(self, *, failed: bool) -> str:
-        """Record a checkpoint and new commits' reasons. Return a word for the person, once."""
+    def turn_end(self, *, failed: bool, cut_short: bool) -> str:
+        """Record a checkpoint and new commits' reasons. Return a word for the person, once.
+
+        Only a turn that neither failed nor was cut short spends the handoff.
+        """
         from cdp_index.agents.work.candidates import propose
         from cdp_index.agents.work.checkout import changed_files, stated_reasons
+        from cdp_index.agents.work.handoffs import spend_handoff
         from cdp_index.agents.work.sessions import end_turn, note_events, touch_session
 
         files: list[str] = []
@@ -128,6 +135,8 @@ class Session:
         with self._journal() as journal:
             started = touch_session(journal, self._id)
             end_turn(journal, self._id, files, failed=failed)
+            if not (failed or cut_short):
+                spend_handoff(journal, self._id)
             is_news = memory and note_events(journal, self._id, _TOLD, ["uncommitted memory"])
         if reasons := stated_reasons(self._repo, started):
             with self._journal() as journal:

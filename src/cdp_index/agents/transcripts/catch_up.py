@@ -18,7 +18,7 @@ from cdp_index.store.index.loader import Problem
 from cdp_index.store.index.terms import helper_terms
 
 # Raised when the same log would now give other rows, as after a change to redaction.
-_REVISION = "1"
+_REVISION = "2"
 # A file this new could change again without its stamp moving.
 _SETTLED_NS = 2_000_000_000
 

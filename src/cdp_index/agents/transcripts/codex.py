@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cdp_index.agents.transcripts.reading import LogFile, Message, Places, message, text_of, texts
 
-_INSTRUCTIONS = "# AGENTS.md instructions"
+# How the instructions, and a summary that is handed on after compaction, begin.
+_NOT_SAID = ("# AGENTS.md instructions", "Another language model started to solve this problem")
 
 
 def find(places: Places) -> Iterator[Path]:
@@ -36,7 +37,9 @@ def read(log: LogFile, places: Places) -> Iterator[Message]:
                 cursor.session = text_of(payload.get("id")) or ""
         role = payload.get("role")
         is_turn = kind == "response_item" and payload.get("type") == "message"
-        if cursor.is_ours and is_turn and role in ("user", "assistant"):
+        about = record.get("metadata")
+        is_summary = isinstance(about, dict) and about.get("compaction_output")
+        if cursor.is_ours and is_turn and not is_summary and role in ("user", "assistant"):
             parts = texts(payload.get("content"), "input_text", "output_text")
-            parts = [part for part in parts if not part.startswith(_INSTRUCTIONS)]
+            parts = [part for part in parts if not part.startswith(_NOT_SAID)]
             yield from message(cursor.line, role, record.get("timestamp"), parts)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from cdp_index.agents.transcripts.reading import (
     LogFile,
@@ -26,9 +27,17 @@ _ROLES = {"user": "user", "gemini": "assistant"}
 _FILES = "--- Content from referenced files ---"
 
 
+class _Turn(NamedTuple):
+    line: int
+    role: str | None
+    time: object
+    parts: list[str]
+
+
 def find(places: Places) -> Iterator[Path]:
     """Yield every chat, since only its metadata says where it ran."""
-    for path in Path("~/.gemini/tmp").expanduser().glob("*/chats/session-*"):
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser()
+    for path in home.glob(".gemini/tmp/*/chats/session-*"):
         is_only_copy = path.suffix == ".json" and not path.with_suffix(".jsonl").exists()
         if path.suffix == ".jsonl" or is_only_copy:
             yield path
@@ -37,7 +46,7 @@ def find(places: Places) -> Iterator[Path]:
 def read(log: LogFile, places: Places) -> Iterator[Message]:
     """Replay the log, and yield the turns that stand at its end."""
     cursor = log.cursor
-    turns: dict[str, list[Message]] = {}
+    turns: dict[str, _Turn] = {}
     for line, record in _whole(log) if log.path.suffix == ".json" else _lines(log):
         if cursor.is_ours is None and "projectHash" in record:
             cursor.is_ours = _is_ours(log.path, record["projectHash"], places)
@@ -46,11 +55,15 @@ def read(log: LogFile, places: Places) -> Iterator[Message]:
             cursor.session = text_of(record.get("sessionId"))
         if cursor.is_ours:
             _replay(turns, line, record)
-    for said in turns.values():
-        yield from said
+    for line, role, time, parts in turns.values():
+        if role:
+            yield from message(line, role, time, parts)
 
 
-def _replay(turns: dict[str, list[Message]], line: int, record: Record) -> None:
+def _replay(turns: dict[str, _Turn], line: int, record: Record) -> None:
+    if isinstance(patch := record.get("$patch"), dict):
+        _patch(turns, line, patch)
+        return
     if isinstance(target := record.get("$rewindTo"), str):
         while target in turns:
             turns.popitem()
@@ -61,10 +74,30 @@ def _replay(turns: dict[str, list[Message]], line: int, record: Record) -> None:
     for entry in entries if isinstance(entries, list) else [record]:
         if isinstance(entry, dict) and isinstance(entry.get("id"), str):
             role = _ROLES.get(str(entry.get("type")))
-            parts = texts(entry.get("content"), None, "text")
-            parts = list(takewhile(lambda part: not part.lstrip().startswith(_FILES), parts))
-            said = message(line, role, entry.get("timestamp"), parts) if role else ()
-            turns[entry["id"]] = list(said)
+            turns[entry["id"]] = _Turn(line, role, entry.get("timestamp"), _prose(entry))
+
+
+def _patch(turns: dict[str, _Turn], line: int, patch: Record) -> None:
+    """Rewrite some turns, remove some, and move some to the end, in that order."""
+    for update in (patch, *_listed(patch, "updates")):
+        is_rewrite = isinstance(update, dict) and "content" in update
+        if is_rewrite and (turn := turns.get(key := str(update.get("id")))):
+            parts = _prose(update)
+            turns[key] = turn if parts == turn.parts else turn._replace(line=line, parts=parts)
+    for key in map(str, _listed(patch, "removeIds")):
+        turns.pop(key, None)
+    for key in map(str, _listed(patch, "orderIds")):
+        if key in turns:
+            turns[key] = turns.pop(key)
+
+
+def _listed(record: Record, name: str) -> list[Any]:
+    return found if isinstance(found := record.get(name), list) else []
+
+
+def _prose(entry: Record) -> list[str]:
+    parts = texts(entry.get("content"), None, "text")
+    return list(takewhile(lambda part: not part.lstrip().startswith(_FILES), parts))
 
 
 def _lines(log: LogFile) -> Iterator[tuple[int, Record]]:

@@ -13,8 +13,8 @@ _WRAPPERS = frozenset("uv poetry run exec npx bundle python python3 -m".split())
 
 def check_name(command: str) -> str | None:
     """Return a name such as `pytest` or `npm test`, or None for any other command."""
-    # After a pipe or a semicolon, the exit status is another command's.
-    if re.search(r"[|;\n]", command.strip()):
+    # After a pipe, a semicolon or a lone ampersand, the exit status is another command's.
+    if re.search(r"[|;\n]|(?<![&>])&(?![&>])", command.strip()):
         return None
     words = [
         word.rpartition("/")[2]

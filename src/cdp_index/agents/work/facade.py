@@ -156,7 +156,7 @@ class Work:
             return handoffs.state_handoff(journal, Notes(goal, done, next, blocker))
 
     def take(self) -> Handoff | None:
-        """Receive this branch's handoff, as the hook at a session's start does."""
+        """Receive this branch's handoff, which spends it at once."""
         with self._journal() as journal:
             return handoffs.take_handoff(journal)
 
@@ -208,6 +208,8 @@ class Work:
             # A plain folder is known again by its index folder.
             with translating_errors(self._access.index.repo.root):
                 self._access.index.store.make_folder()
-        with open_journal(self._access.index.repo) as journal:
-            recover(journal)
+        with open_journal(self._access.index.repo, self._access.client) as journal:
+            # The sessions that hooks record are this user's, so no client gets their handoffs.
+            if not journal.client:
+                recover(journal)
             yield journal

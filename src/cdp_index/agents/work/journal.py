@@ -1,5 +1,6 @@
 """`sessions.sqlite`: the one file, shared by worktrees, that holds tasks and sessions."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -26,14 +27,16 @@ class Journal(msgspec.Struct, frozen=True):
     db: apsw.Connection
     branch: str
     now: str
+    # The name of a team server's token, or "" for this user.
+    client: str = ""
 
 
 @contextmanager
-def open_journal(repo: Repository) -> Iterator[Journal]:
+def open_journal(repo: Repository, client: str = "") -> Iterator[Journal]:
     """Run a block while no other process changes tasks or sessions."""
     path = repo.local_dir / SESSIONS_NAME
     durable = root_settings(repo).durability == "full"
-    with translating_errors(path):
+    with _explaining_protection(repo.local_dir), translating_errors(path):
         repo.require_present()
         settle(repo)
         private_folder(repo.local_dir)
@@ -48,11 +51,27 @@ def open_journal(repo: Repository) -> Iterator[Journal]:
                 with transaction(db):
                     if branch not in ("", _DETACHED):
                         _adopt_branchless(db, branch)
-                    yield Journal(db, branch, timestamp())
+                    yield Journal(db, branch, timestamp(), client)
         except DAMAGE:
             raise StorageError(
                 f"{path} is damaged.", "Restore a backup, or move it away to start with no tasks."
             ) from None
+
+
+@contextmanager
+def _explaining_protection(folder: Path) -> Iterator[None]:
+    """Name the way round a sandbox that protects `.git`. A host runs its MCP servers outside it."""
+    try:
+        yield
+    except StorageError:
+        nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))
+        if os.access(nearest, os.W_OK):
+            raise
+        raise StorageError(
+            f"Tasks and handoffs are kept in {folder}, which this process may not write to.",
+            "In an agent's sandbox, call the MCP tool `work` instead. "
+            "Elsewhere, check the folder's permissions.",
+        ) from None
 
 
 def _adopt_branchless(db: apsw.Connection, branch: str) -> None:

@@ -113,7 +113,9 @@ def find_task(journal: Journal, key: str | None) -> Task:
 
 def _select(journal: Journal, where: str, **params: str | bool) -> list[Task]:
     rows = journal.db.execute(
-        f"SELECT {_COLUMNS} FROM tasks WHERE {where} ORDER BY updated_at DESC, key", params
+        f"SELECT {_COLUMNS} FROM tasks WHERE client = :client AND ({where})"
+        " ORDER BY updated_at DESC, key",
+        params | {"client": journal.client},
     )
     return [Task(*row) for row in rows]
 
@@ -122,9 +124,10 @@ def _save(journal: Journal, task: Task, /, **changes: str | None) -> Task:
     task = msgspec.structs.replace(task, updated_at=journal.now, **changes)
     journal.db.execute(
         f"""
-        INSERT OR REPLACE INTO tasks ({_COLUMNS})
-        VALUES (:key, :branch, :status, :goal, :done, :next, :blocker, :created_at, :updated_at)
+        INSERT OR REPLACE INTO tasks ({_COLUMNS}, client) VALUES (
+            :key, :branch, :status, :goal, :done, :next, :blocker, :created_at, :updated_at, :client
+        )
         """,
-        msgspec.structs.asdict(task),
+        msgspec.structs.asdict(task) | {"client": journal.client},
     )
     return task

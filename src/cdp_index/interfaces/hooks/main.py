@@ -40,7 +40,9 @@ class HookRun:
         self._has_input.set()
         if self._hook:
             for context, message in _act(profile, self._hook, payload, self.failures):
-                self.reply = profile.reply(self._hook, context, message)
+                # Claude Code's own events have no time; those of the hosts that borrow them do.
+                is_guest = profile.has_guests and bool(payload.text("timestamp"))
+                self.reply = profile.reply(self._hook, context, message, is_guest=is_guest)
 
     def run(self) -> None:
         """Read standard input and answer it, or give up at the deadline."""
@@ -105,7 +107,7 @@ def _act(
     from cdp_index.agents.work.commands import check_name
 
     paths = payload.paths if hook.event == "tool" and not hook.failed else []
-    is_command = payload.text("tool_name") == profile.shell and not payload.interrupted
+    is_command = payload.text("tool_name") == profile.shell
     check = check_name(payload.command) if is_command else None
     if hook.event == "tool" and not (paths or check):
         return
@@ -120,16 +122,20 @@ def _act(
     )  # fmt: skip
     match hook.event:
         case "start":
-            for context in session.start(is_blank=payload.text("source") in ("compact", "clear")):
+            is_blank = payload.text("source") in ("compact", "clear")
+            for context in session.start(payload.text("timestamp"), is_blank=is_blank):
                 yield context, ""
         case "prompt":
-            yield session.prompt(payload.text("prompt")), ""
+            yield session.prompt(payload.prompt), ""
         case "tool" if paths:
             yield session.files_touched(paths), ""
         case "tool" if check:
-            session.command_done(check, failed=hook.failed or payload.command_failed)
+            presumed = hook.failed if profile.reports_failures else None
+            if (failed := payload.command_failed(presumed=presumed)) is not None:
+                session.command_done(check, failed=failed)
         case "turn_end":
-            yield "", session.turn_end(failed=hook.failed or payload.ended_badly)
+            failed = hook.failed or payload.ended_badly
+            yield "", session.turn_end(failed=failed, cut_short=payload.cut_short)
         case "session_end":
             session.end(failed=payload.ended_badly)
 

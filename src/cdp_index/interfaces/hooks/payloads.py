@@ -6,13 +6,20 @@ import re
 from typing import Any
 
 from cdp_index.errors import InputError, LimitError
+from cdp_index.interfaces.hooks import exits
 from cdp_index.store.records.text import well_formed
 
 MAX_INPUT_BYTES = 20_000_000
 _MOST_PATHS = 20
-_PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "path")
+_PATH_FIELDS = ("file_path", "filePath", "notebook_path", "absolute_path", "path")
+_RESULT_FIELDS = ("tool_response", "tool_output", "tool_result")
+# Any of these marks a command that was stopped, or that is still running.
+_UNFINISHED = (
+    "is_interrupt", "interrupted", "run_in_background", "is_background", "backgroundTaskId",
+)  # fmt: skip
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
-_EXIT_CODE = r"(?im)^(?:exit code:|process exited with code) *(-?\d+)"
+# Blocks that hosts put before the user's words, or send as if the user had.
+_ADDED = r"(?s)\A(?:\s*<(hook_context|task-notification|system_notification)>.*?</\1>)+"
 
 
 class Payload:
@@ -21,8 +28,9 @@ class Payload:
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields = fields
         self._input = _object(fields.get("tool_input"))
-        self.event = self.text("hook_event_name")
-        self.session = (self.text("conversation_id") or self.text("session_id"))[:200] or "unknown"
+        self.event = self.text("hook_event_name") or self.text("hookEventName")
+        session = self.text("conversation_id") or self.text("session_id") or self.text("sessionId")
+        self.session = session[:200] or "unknown"
         self.command = _text(self._input.get("command"))
 
     def text(self, name: str) -> str:
@@ -50,21 +58,41 @@ class Payload:
         return "error" in (self.text("status"), self.text("reason"))
 
     @property
-    def interrupted(self) -> bool:
-        """Whether the person stopped the tool, which then neither passed nor failed."""
-        return self._fields.get("is_interrupt") is True
+    def cut_short(self) -> bool:
+        """Whether a turn was stopped, or ended without an answer."""
+        return (
+            self.text("status") == "aborted" or self.text("prompt_response") == "[no response text]"
+        )
 
     @property
-    def command_failed(self) -> bool:
-        """Whether a command's result shows an error, for hosts that have no event for one."""
-        given = self._fields.get("tool_response", self._fields.get("tool_output"))
+    def prompt(self) -> str:
+        """The user's own words. Gemini CLI puts the context of the session's start before them."""
+        return re.sub(_ADDED, "", self.text("prompt"))
+
+    def command_failed(self, *, presumed: bool | None) -> bool | None:
+        """Say whether a command failed, or None if that is unknown.
+
+        `presumed` is what the event alone means, for a command that finished and states no status.
+        """
+        fields = self._fields
+        given = next((fields[name] for name in _RESULT_FIELDS if name in fields), None)
         result = _object(given)
-        code = result.get("exit_code", result.get("exitCode"))
-        if code is None:
-            output = _text(result.get("llmContent") if result else given)
-            stated = re.search(_EXIT_CODE, f"{output[:500]}\n{output[-500:]}")
-            code = stated and int(stated[1])
-        return bool(code or result.get("error"))
+        if any(each.get(name) for each in (fields, self._input, result) for name in _UNFINISHED):
+            return None
+        if presumed is None and not isinstance(given, dict):
+            # The result is the command's own output, so nothing in it can be taken for a field.
+            code = exits.in_rollout(self.text("transcript_path"), self.text("tool_use_id"))
+            return exits.failure(exits.in_header(_text(given)) if code is None else code)
+        if "text_result_for_llm" in result:
+            return presumed or exits.failure(exits.in_trailer(_text(result["text_result_for_llm"])))
+        if presumed or result.get("error"):
+            return True
+        for name in ("exit_code", "exitCode"):
+            if name in result:
+                return exits.failure(result[name])
+        if "llmContent" in result:
+            return exits.report_failed(_text(result["llmContent"]))
+        return presumed
 
 
 def read_payload(descriptor: int) -> Payload:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import apsw
 
-from cdp_index.errors import BusyError, StorageError, TooNewError
+from cdp_index.errors import ACCESS_HINT, SPACE_HINT, BusyError, StorageError, TooNewError, os_hint
 from cdp_index.store.index.timings import LOCK_WAIT, TRANSACTION, Stopwatch
 from cdp_index.store.records.times import timestamp
 
@@ -18,7 +18,6 @@ BUSY_MS = 5000
 _BULK_PAGES = 16_000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _DISK_FAULTS = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
-_DISK_HINT = "Check the free space and the folder's permissions, then try again."
 
 
 class Connection(apsw.Connection):
@@ -146,11 +145,13 @@ def translating_errors(path: Path) -> Iterator[None]:
         if is_damage(error):
             raise StorageError(f"{path} is damaged.", "Run `cdp-index doctor --fix`.") from None
         if isinstance(error, _DISK_FAULTS):
-            raise StorageError(f"Cannot use {path}: {error}.", _DISK_HINT) from None
+            may_be_full = isinstance(error, (apsw.FullError, apsw.IOError))
+            hint = SPACE_HINT if may_be_full else ACCESS_HINT
+            raise StorageError(f"Cannot use {path}: {error}.", hint) from None
         raise
     except OSError as error:
         raise StorageError(
-            f"Cannot use {error.filename or path}: {error.strerror}.", _DISK_HINT
+            f"Cannot use {error.filename or path}: {error.strerror}.", os_hint(error)
         ) from None
 
 
