@@ -197,7 +197,7 @@ def test_a_fix_is_proposed_without_arguments_or_output(repo, kb, host, tool, eve
     send(repo, events[0], error="zqerror", tool_response=response, **command)
     age(repo, "session_events", "at", "-1 minute")
     repo.write("cart.js", "")
-    send(repo, events[1], tool_response="zqoutput", **command)
+    send(repo, events[1], tool_response="Exit code: 0\nzqoutput", **command)
     [candidate] = kb.work.candidates()
 
     assert candidate.text == "`npm test` failed, and passed after a change to cart.js."

@@ -37,12 +37,18 @@ class Profile(NamedTuple):
     flat: bool = False
     # The number of the host's units of `timeout` in a second.
     timeout_scale: int = 1
+    # Whether Copilot CLI, which takes `additionalContext` only at the top, runs these hooks.
+    has_guests: bool = False
+    # Whether a failed command is marked as one, so that an unmarked one has passed.
+    reports_failures: bool = True
 
     def hook(self, name: object) -> Hook | None:
         """Return the event of this name, if it is one that we act on."""
         return next((hook for hook in self.hooks if hook.name == name), None)
 
-    def reply(self, hook: Hook, context: str = "", message: str = "") -> dict[str, object]:
+    def reply(
+        self, hook: Hook, context: str = "", message: str = "", *, is_guest: bool = False
+    ) -> dict[str, object]:
         """Return the reply that gives the agent `context` and shows the person `message`."""
         reply: dict[str, object] = {}
         context = context if hook.takes_context else ""
@@ -50,6 +56,8 @@ class Profile(NamedTuple):
             reply["additional_context"] = context
         elif context:
             reply["hookSpecificOutput"] = {"hookEventName": hook.name, "additionalContext": context}
+        if context and is_guest:
+            reply["additionalContext"] = context
         if message and not self.flat:
             reply["systemMessage"] = message
         return reply
@@ -67,6 +75,7 @@ _CLAUDE_CODE = Profile(
         Hook("SessionEnd", "session_end", takes_context=False, timeout_seconds=3),
     ),
     shell="Bash",
+    has_guests=True,
 )
 _CODEX = Profile(
     "codex",
@@ -78,6 +87,7 @@ _CODEX = Profile(
         Hook("SessionEnd", "session_end", takes_context=False, timeout_seconds=3),
     ),
     shell="Bash",
+    reports_failures=False,
 )
 _CURSOR = Profile(
     "cursor",
