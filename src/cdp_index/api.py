@@ -597,21 +597,36 @@ class KnowledgeBase:
         :param discard: Delete the spare copies of those records.
         """
         from cdp_index.upkeep.doctor import doctor
+        from cdp_index.wiring.keys import approved_keys
 
+        keys = approved_keys(self._repo, self.trust)
         return doctor(
-            self._index, self._vectors(), self.trust, fix=fix, recover=recover, discard=discard
+            self._index,
+            self._vectors(),
+            self.trust,
+            keys,
+            fix=fix,
+            recover=recover,
+            discard=discard,
         )
 
-    def connect(self, host: str, *, remove: bool = False, dry_run: bool = False) -> "Connected":
+    def connect(
+        self, host: str, *, remove: bool = False, dry_run: bool = False, user: bool = False
+    ) -> "Connected":
         """Set up an agent host, or undo that.
 
         :param host: The name of the host, as `cdp-index connect` takes it.
         :param remove: Take our entries out of the host's files.
         :param dry_run: Say what would change, and write nothing.
+        :param user: Use this user's own settings of the host, which serve every repository.
         """
         from cdp_index.agents.hosts.setup import connect
+        from cdp_index.wiring.keys import approved_keys
 
-        return connect(self._repo, self.skills, host, remove=remove, dry_run=dry_run)
+        keys = approved_keys(self._repo, self.trust)
+        return connect(
+            self._repo, self.skills, host, keys, remove=remove, dry_run=dry_run, user=user
+        )
 
     def backup(self, destination: str | os.PathLike[str] | None = None) -> "Backup":
         """Copy the index and the local folder to a new folder, with checksums.

@@ -60,7 +60,14 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 
 def doctor(
-    index: Index, vectors: Vectors, trust: Trust, *, fix: bool, recover: bool, discard: bool
+    index: Index,
+    vectors: Vectors,
+    trust: Trust,
+    keys: list[str],
+    *,
+    fix: bool,
+    recover: bool,
+    discard: bool,
 ) -> Diagnosis:
     """Check the knowledge base, and with `fix` repair what can be repaired."""
     findings = [_check_index(index, fix)]
@@ -74,7 +81,7 @@ def doctor(
         )
         findings += [_check_permissions(index, fix), _check_trust(trust)]
     findings += _check_whereabouts(index.repo)
-    findings += [Finding(*trial) for trial in try_hosts(index.repo)]
+    findings += [Finding(*trial) for trial in try_hosts(index.repo, keys, fix=fix)]
     findings += _check_hook_log(index, fix)
     index.new_problems()
     return Diagnosis(findings, all(finding.ok for finding in findings))

@@ -81,7 +81,7 @@ def test_settings_keep_every_byte_of_their_owner(repo, text):
     written = file.read_bytes().decode()
 
     value = jsonc.loads(written)
-    assert value["mcpServers"]["cdp-index"] == {"command": "cdp-index", "args": ["serve"]}
+    assert value["mcpServers"]["cdp-index"]["args"] == ["serve"]
     assert value["hooks"]["SessionStart"][-1]["hooks"][0]["timeout"] == 10_000
     rest = iter(written)
     assert all(character in rest for character in text)
@@ -95,7 +95,7 @@ def test_toml_and_instructions_keep_every_byte(repo, text):
     files = [repo.write(name, text) for name in (".codex/config.toml", "AGENTS.md")]
     assert "/hooks" in " ".join(connect(repo, "codex")["steps"])
     assert tomllib.loads(files[0].read_text("utf-8-sig"))["mcp_servers"]["cdp-index"]
-    assert all(file.read_bytes().startswith(text.encode()) for file in files)
+    assert all(text.removeprefix("\ufeff").encode() in file.read_bytes() for file in files)
     connect(repo, "codex", "--remove")
     assert [file.read_bytes().decode() for file in files] == [text, text]
 

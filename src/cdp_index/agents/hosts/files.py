@@ -11,6 +11,8 @@ from cdp_index.store.records.files import replace_file
 from cdp_index.store.repo.root import Repository, private_folder
 
 MAX_BYTES = 1_000_000
+# Claude Code keeps its history of projects beside the user's servers.
+MAX_USER_BYTES = 20_000_000
 # What reading or editing a file that cannot be used raises.
 FAULTS = (ValueError, OSError, RecursionError)
 
@@ -24,17 +26,18 @@ class _Undo(msgspec.Struct, frozen=True):
     text: str
 
 
-def read_text(repo: Repository, entry: Entry) -> str | None:
+def read_text(repo: Repository, entry: Entry, *, user: bool = False) -> str | None:
     """Return the text of an entry's file, BOM and line ends included, or None if there is none."""
-    is_users_own = isinstance(entry, JsonServer) and entry.own
+    is_users_own = user or (isinstance(entry, JsonServer) and entry.own)
+    limit = MAX_USER_BYTES if user else MAX_BYTES
     if not is_users_own and not repo.holds(entry.file):
         raise ValueError("a symbolic link leads out of the repository")
     if not entry.file.exists():
         if entry.file.is_symlink():
             raise ValueError("it is a symbolic link to nothing")
         return None
-    if not entry.file.is_file() or entry.file.stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is not a regular file of at most {MAX_BYTES:,} bytes")
+    if not entry.file.is_file() or entry.file.stat().st_size > limit:
+        raise ValueError(f"it is not a regular file of at most {limit:,} bytes")
     text = entry.file.read_bytes().decode()
     if isinstance(entry, Instructions) and "\0" in text:
         raise ValueError("it is not UTF-8 text")
@@ -52,23 +55,23 @@ def reason(error: BaseException) -> str:
     return (error.strerror if isinstance(error, OSError) else None) or str(error)
 
 
-def keep_undo(repo: Repository, file: Path, before: str | None, stripped: str) -> None:
+def keep_undo(folder: Path, file: Path, before: str | None, stripped: str) -> None:
     """Note how `before` differs from `stripped`, as an empty `"hooks": {}` or file would."""
-    record = _record(repo, file)
+    record = _record(folder, file)
     if before is None or before == (stripped or None):
         record.unlink(missing_ok=True)
         return
     start = _shared_start(before, stripped)
     tail = _shared_start(before[start:][::-1], stripped[start:][::-1])
     undo = _Undo(_digest(stripped), start, len(stripped) - tail, before[start : len(before) - tail])
-    private_folder(repo.local_dir)
+    private_folder(folder)
     replace_file(record, msgspec.json.encode(undo))
 
 
-def restored(repo: Repository, file: Path, stripped: str) -> str | None:
+def restored(folder: Path, file: Path, stripped: str) -> str | None:
     """Return what a file held before our entries, or None if it is to go."""
     try:
-        undo = msgspec.json.decode(_record(repo, file).read_bytes(), type=_Undo)
+        undo = msgspec.json.decode(_record(folder, file).read_bytes(), type=_Undo)
     except (OSError, msgspec.DecodeError):
         return stripped or None
     if undo.digest != _digest(stripped):
@@ -81,8 +84,8 @@ def _shared_start(one: str, other: str) -> int:
     return next((at for at in range(shorter) if one[at] != other[at]), shorter)
 
 
-def _record(repo: Repository, file: Path) -> Path:
-    return repo.local_dir / "connect" / f"{_digest(str(file))[:32]}.json"
+def _record(folder: Path, file: Path) -> Path:
+    return folder / "connect" / f"{_digest(str(file))[:32]}.json"
 
 
 def _digest(text: str) -> str:

@@ -8,14 +8,17 @@ import json
 import os
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cdp_index.agents.hosts import catalog as hosts
-from cdp_index.agents.hosts.entries import Entry, Hooks, Instructions
+from cdp_index.agents.hosts.entries import Entry, Instructions, JsonServer, TomlServer
 from cdp_index.agents.hosts.files import FAULTS, read_text, reason
-from cdp_index.agents.hosts.setup import is_connected
+from cdp_index.agents.hosts.setup import edit, is_connected, shown, wanted
+from cdp_index.agents.hosts.user import USER_STEPS
+from cdp_index.agents.hosts.variables import as_given
 from cdp_index.store.repo.root import APP, Repository
 
 _SECONDS = 30
@@ -38,63 +41,113 @@ class Trial(NamedTuple):
     ok: bool
     message: str
     hint: str = ""
+    fixed: bool = False
 
 
-def try_hosts(repo: Repository) -> Iterator[Trial]:
-    """Try every entry of every connected host."""
+def try_hosts(repo: Repository, keys: Sequence[str], *, fix: bool) -> Iterator[Trial]:
+    """Try every entry of every connected host. `fix` first brings our own up to date."""
     for name in hosts.HOSTS:
-        connected = is_connected(repo, name)
-        for entry in hosts.host_entries(repo, name):
-            path, text = repo.key_of(entry.file), None
+        is_users = name in USER_STEPS and is_connected(repo, name, user=True)
+        # In the home folder, the project's files are the user's.
+        if not (is_users and repo.root == Path.home().resolve()):
+            yield from _Check(repo, name, user=False, fix=fix).trials(keys)
+        if name in USER_STEPS:
+            yield from _Check(repo, name, user=True, fix=fix).trials(keys)
+
+
+class _Check(NamedTuple):
+    """One host, in the project's files or in the user's."""
+
+    repo: Repository
+    name: str
+    user: bool
+    fix: bool
+
+    @property
+    def _command(self) -> str:
+        return f"`{APP} connect {self.name}{' --user' * self.user}`"
+
+    def trials(self, keys: Sequence[str]) -> Iterator[Trial]:
+        repo, name, user = self.repo, self.name, self.user
+        connected = is_connected(repo, name, user=user)
+        for entry in wanted(repo, name, keys, user=user):
+            path, text = shown(repo, entry.file, user=user), ""
             try:
-                text = read_text(repo, entry)
-                found = entry.found(text or "")
+                text = read_text(repo, entry, user=user) or ""
+                found = entry.found(text)
+                if connected and found and (update := self._update(entry, path, text)):
+                    yield update
+                    found = entry.found(read_text(repo, entry, user=user) or "")
             except FAULTS as error:
                 # A file that broke since `connect` still holds our name.
-                if connected or (APP in (text or "") and not isinstance(entry, Instructions)):
-                    yield Trial(name, False, f"{path} cannot be read: {reason(error)}.", "Mend it.")
+                if connected or (APP in text and not isinstance(entry, Instructions)):
+                    yield Trial(name, False, f"{path} cannot be used: {reason(error)}.", "Mend it.")
                 continue
             if connected and not found:
                 # A person may want the server without the hooks, so this is no fault.
                 message = f"{path} lacks what `connect` writes there, so nothing of it was run."
-                yield Trial(name, True, message, f"`{APP} connect {name}` adds it.")
-            elif connected:
-                yield from _try(repo, name, entry, found)
+                yield Trial(name, True, message, f"{self._command} adds it.")
+            elif connected and isinstance(entry, JsonServer | TomlServer):
+                yield from self._server(entry, path, found)
+            elif connected and not isinstance(entry, Instructions):
+                yield self._run("hook", path, [APP], None)
 
-
-def _try(repo: Repository, name: str, entry: Entry, found: Any) -> Iterator[Trial]:
-    path = repo.key_of(entry.file)
-    if isinstance(entry, Instructions):
-        return
-    if not isinstance(entry, Hooks) and found != entry.entry:
-        message = f"The server in {path} is not what `connect` writes, so it was not run."
-        yield Trial(name, True, message, f"Check it, or delete it and run `{APP} connect {name}`.")
-        return
-    program = hosts.on_path()
-    if not isinstance(entry, Hooks) and os.path.isabs(entry.entry["command"]):
-        program = entry.entry["command"]
-    if program is None:
-        yield Trial(name, False, f"{path}: {hosts.NOT_ON_PATH}", hosts.INSTALL)
-        return
-    try:
-        if isinstance(entry, Hooks):
-            what, fault = "hook", _run_hook(repo, name, program)
+    def _update(self, entry: Entry, path: str, text: str) -> Trial | None:
+        """Report an entry of ours that `connect` would now write otherwise, or mend it."""
+        if isinstance(entry, Instructions) and entry.lacks_import(text):
+            ok, message = False, f"{path} keeps the host from reading AGENTS.md."
+        elif (
+            isinstance(entry, JsonServer | TomlServer)
+            and entry.is_ours(entry.found(text))
+            and entry.added(text) != text
+        ):
+            ok, message = True, f"The server in {path} lacks settings that `connect` now writes."
         else:
-            root = str(repo.root)
-            args = [arg.replace("${workspaceFolder}", root) for arg in entry.entry["args"]]
-            what, fault = "MCP server", _shake_hands(repo, [program, *args])
-    except (OSError, subprocess.TimeoutExpired) as error:
-        what, fault = "command", str(error)
-    if fault is None:
-        yield Trial(name, True, f"The {what} in {path} answers.")
-    else:
+            return None
+        if not self.fix:
+            return Trial(self.name, ok, message, f"Run `{APP} doctor --fix`.")
+        edit(self.repo, [entry], user=self.user)
+        return Trial(self.name, True, f"Brought {path} up to date.", fixed=True)
+
+    def _server(self, entry: JsonServer | TomlServer, path: str, found: Any) -> Iterator[Trial]:
+        passed, is_ours = entry.passed(found), entry.is_ours(found)
+        if lost := [each for each in entry.passes if os.environ.get(each) and each not in passed]:
+            message = f"The server in {path} would not get {', '.join(lost)} from the host."
+            hint = f"Run `{APP} doctor --fix`." if is_ours else "Pass each on in that entry."
+            yield Trial(self.name, False, message, hint)
+        if not is_ours:
+            message = f"The server in {path} is not what `connect` writes, so it was not run."
+            yield Trial(
+                self.name, True, message, f"Check it, or delete it and run {self._command}."
+            )
+            return
+        start = entry.entry["command"]
+        words = [*([start] if isinstance(start, str) else start), *entry.entry.get("args", ())]
+        command = [word.replace("${workspaceFolder}", str(self.repo.root)) for word in words]
+        yield self._run("MCP server", path, command, as_given(self.name, passed))
+
+    def _run(self, what: str, path: str, command: list[str], env: dict[str, str] | None) -> Trial:
+        program = command[0] if os.path.isabs(command[0]) else hosts.on_path()
+        if program is None:
+            return Trial(self.name, False, f"{path}: {hosts.NOT_ON_PATH}", hosts.INSTALL)
+        try:
+            if env is None:
+                fault = _run_hook(self.repo, self.name, program)
+            else:
+                fault = _shake_hands(self.repo, [program, *command[1:]], env)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            fault = str(error)
+        if fault is None:
+            return Trial(self.name, True, f"The {what} in {path} answers.")
         message = f"The {what} in {path} failed: {fault.strip()[-300:] or 'it gave no answer.'}"
-        yield Trial(name, False, message, f"Check that {program} is this release.")
+        return Trial(self.name, False, message, f"Check that {program} is this release.")
 
 
-def _shake_hands(repo: Repository, command: list[str]) -> str | None:
+def _shake_hands(repo: Repository, command: list[str], env: dict[str, str]) -> str | None:
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=repo.root, stdin=pipe, stdout=pipe, stderr=pipe) as server:
+    with subprocess.Popen(
+        command, cwd=repo.root, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+    ) as server:
         assert server.stdin and server.stdout
         deadline = threading.Timer(_SECONDS, server.kill)
         deadline.start()

@@ -13,7 +13,16 @@ def main() -> None:
         # Click is slow to import, and a host reads its status for wrong usage as "block".
         from cdp_index.interfaces.hooks.main import run_hook
 
-        run_hook(next((word for word in arguments[1:] if word[:1] != "-"), ""))
+        host = next((word for word in arguments[1:] if word[:1] != "-"), "")
+        if "--user" in arguments:
+            from cdp_index.agents.hosts.user import project_answers
+
+            if project_answers(host):
+                # The host may report a hook that leaves its input unread.
+                sys.stdin.buffer.read()
+                sys.stdout.write("{}\n")
+                return
+        run_hook(host)
     try:
         from cdp_index.interfaces.cli.app import run
 

@@ -8,9 +8,11 @@ import sys
 from typing import Any
 
 import anyio
+from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from cdp_index import __version__
 from cdp_index.interfaces.background import Background
 
 MAX_LINE_CHARACTERS = 20_000_000
@@ -35,6 +37,15 @@ def serve_stdio(server: Server[Any], background: Background) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     background.start()
     asyncio.run(_serve(server, background))
+
+
+def empty_server() -> Server[Any]:
+    """Return a server with no tools or instructions. A host shows one that exits as a fault."""
+
+    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[])
+
+    return Server("cdp-index", version=__version__, on_list_tools=list_tools)
 
 
 async def _serve(server: Server[Any], background: Background) -> None:

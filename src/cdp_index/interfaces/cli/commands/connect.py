@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 @click.argument("host")
 @click.option("--dry-run", is_flag=True, help="Print a diff, and change nothing.")
 @click.option("--remove", is_flag=True, help="Take out what connect put in.")
-def connect(run: Invocation, host: str, dry_run: bool, remove: bool) -> int:
+@click.option("--user", is_flag=True, help="Use your own settings, for every repository.")
+def connect(run: Invocation, host: str, dry_run: bool, remove: bool, user: bool) -> int:
     """Set up an agent host: MCP server, hooks, instructions and skills.
 
-    HOST is claude-code, codex, cursor, gemini or claude-desktop. The rest of each file stays as
-    it is. Exits with 1 if a file had to be skipped.
+    HOST is claude-code, codex, copilot, cursor, gemini, opencode, vscode, zed or claude-desktop.
+    The rest of each file stays as it is. Exits with 1 if a file had to be skipped.
     """
-    connected = run.open().connect(host, remove=remove, dry_run=dry_run)
+    connected = run.open().connect(host, remove=remove, dry_run=dry_run, user=user)
     run.emit(connected, lambda _: _render(run, connected))
     return 0 if connected.ok else 1
 

@@ -27,6 +27,7 @@ REMOTE, PUSH_SECONDS = "origin", 30
     "--tools", metavar="SETS", multiple=True, help="Add these sets of tools, separated by commas."
 )
 @click.option("--database", metavar="FILE", help="Serve this SQLite export, read-only.")
+@click.option("--only-repository", is_flag=True, help="Outside a repository, offer no tools.")
 @click.option("--http", is_flag=True, help="Serve Streamable HTTP and WebSocket at /mcp.")
 @click.option("--host", metavar="ADDRESS", help=f"Listen on this address, not {HOST}.")
 @click.option(
@@ -49,6 +50,7 @@ def serve(
     run: Invocation,
     tools: tuple[str, ...],
     database: str | None,
+    only_repository: bool,
     http: bool,
     host: str | None,
     port: int | None,
@@ -78,6 +80,10 @@ def serve(
         raise UsageError(
             f"Nothing {run.audience} is served over HTTP.", "Leave out --http or --audience."
         )
+    if only_repository and (http or database):
+        raise UsageError("--only-repository is for a host's own server.", "Leave it out.")
+    if only_repository and _served_nothing(run):
+        return
     kb, chosen, background = _open(run, ",".join(tools).replace(",", " ").split(), database)
     if http:
         address = HOST if host is None else host, PORT if port is None else port
@@ -91,6 +97,18 @@ def serve(
         from cdp_index.interfaces.mcp.stdio import serve_stdio
 
         serve_stdio(create_server(kb, chosen), background)
+
+
+def _served_nothing(run: Invocation) -> bool:
+    """Serve no tools, unless this is a folder in which hooks act too."""
+    from cdp_index.agents.hooks.events import hook_repository
+    from cdp_index.interfaces.background import Background
+    from cdp_index.interfaces.mcp.stdio import empty_server, serve_stdio
+
+    if hook_repository(run.directory):
+        return False
+    serve_stdio(empty_server(), Background(run.open(), None))
+    return True
 
 
 def _open(
