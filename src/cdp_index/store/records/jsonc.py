@@ -1,4 +1,4 @@
-"""Editing JSON with comments by splicing its text, so that every other byte stays.
+"""Editing JSON with comments and trailing commas by splicing, so that every other byte stays.
 
 `remove` undoes `add` exactly. Text that does not parse raises `ValueError`.
 """
@@ -14,6 +14,7 @@ Keys = Sequence[str | int]
 
 _DECODER = json.JSONDecoder()
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|//[^\r\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[{]\s*+,|,(?=\s*+[}\]])')
 _GAP = re.compile(r"[\s,:]*")
 _SPACE = " \t\r\n"
 
@@ -27,7 +28,8 @@ class _Entry(NamedTuple):
 
 def loads(text: str) -> Any:
     """Return the value of `text`."""
-    return json.loads(_masked(text), object_pairs_hook=without_repeats)
+    plain = _STRING_OR_LAST_COMMA.sub(lambda it: " " if it[0] == "," else it[0], _masked(text))
+    return json.loads(plain, object_pairs_hook=without_repeats)
 
 
 def add(text: str, keys: Keys, value: Any) -> str:
@@ -54,6 +56,8 @@ def add(text: str, keys: Keys, value: Any) -> str:
         margin = newline + (_margin(text, entries[-1].start) if entries else outer + unit)
         spelled = json.dumps(value, indent=unit, ensure_ascii=False).replace("\n", margin)
         added = margin + label + spelled + (newline + outer) * is_one_line
+    if "," in plain[last:close]:
+        return f"{text[:at]}{added},{text[at:]}"
     return text[:last] + "," * bool(entries) + text[last:at] + added + text[at:]
 
 
@@ -80,7 +84,7 @@ def remove(text: str, keys: Keys) -> str:
     if plain[left - 1] == " " and text[entry.end :].lstrip(",")[:1] not in "\r\n":
         # A line comment before it would swallow what follows.
         left = entry.start
-    if number + 1 < len(entries):
+    if "," in plain[entry.end : close]:
         comma = plain.index(",", entry.end)
         return text[:left] + text[entry.end : comma] + text[comma + 1 :]
     if number:
