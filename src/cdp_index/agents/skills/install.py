@@ -18,6 +18,10 @@ HOST_FOLDERS: dict[str, tuple[str, ...]] = {
     "codex": (".agents/skills",),
     "cursor": (".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills"),
     "gemini": (".agents/skills", ".gemini/skills"),
+    "copilot": (".agents/skills", ".claude/skills"),
+    "vscode": (".agents/skills", ".claude/skills"),
+    "opencode": (".agents/skills", ".claude/skills"),
+    "zed": (".agents/skills",),
     "claude-desktop": (),
 }
 _POINTER = """
