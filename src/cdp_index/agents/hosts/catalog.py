@@ -5,14 +5,20 @@ import os
 import re
 import shutil
 import sysconfig
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from cdp_index.agents.hosts import choice
 from cdp_index.agents.hosts.entries import Entry, Hooks, Instructions, JsonServer, TomlServer
+from cdp_index.agents.hosts.own_file import OwnFile
 from cdp_index.agents.hosts.profiles import PROFILES
 from cdp_index.errors import UsageError
+from cdp_index.store.records import jsonc
 from cdp_index.store.repo.root import APP, Repository
 
 DESKTOP = "claude-desktop"
+_COPILOT_HOOKS = f".github/hooks/{APP}.json"
+_ALIASES = {"claude": "claude-code", "visualstudiocode": "vscode"}
 NOT_ON_PATH = f"`{APP}` is not on PATH, so the host cannot start it."
 INSTALL = "Install it where every shell finds it, as `uv tool install .` in its clone does."
 
@@ -26,6 +32,20 @@ class Host(NamedTuple):
     instructions: str = ""
     # The event that ends a session. For a session that never began, it changes nothing.
     probe: str = "SessionEnd"
+    # The member of the `servers` file that lists them.
+    section: str = "mcpServers"
+    # The profile of its hooks, if that is another host's.
+    hooks_of: str = ""
+
+
+class _TypedHooks(Hooks):
+    """Flat handlers that each state their type, as Copilot's must."""
+
+    def added(self, text: str) -> str:
+        text = super().added(text)
+        for keys in self.found(text):
+            text = jsonc.put(text, (*keys, "type"), "command")
+        return text
 
 
 HOSTS = {
@@ -45,6 +65,22 @@ HOSTS = {
         "Restart Gemini CLI here, and trust this folder and its hooks when it asks.",
         ".gemini/settings.json", ".gemini/settings.json", "GEMINI.md",
     ),
+    "copilot": Host(
+        "Restart Copilot CLI here, and trust this folder when it asks.",
+        ".github/mcp.json", _COPILOT_HOOKS, "AGENTS.md",
+    ),
+    "vscode": Host(
+        f"Reload VS Code, and trust this workspace and the {APP} server when it asks.",
+        ".vscode/mcp.json", _COPILOT_HOOKS, "AGENTS.md", section="servers", hooks_of="copilot",
+    ),
+    "opencode": Host(
+        "Restart OpenCode here.",
+        "opencode.json", f".opencode/plugins/{APP}.js", "AGENTS.md", section="mcp",
+    ),
+    "zed": Host(
+        "Trust this project when Zed asks. It has no hooks, so its agent must call `context`.",
+        ".zed/settings.json", "", "AGENTS.md", section="context_servers",
+    ),
     DESKTOP: Host("Quit Claude Desktop and open it again. It has no hooks or instruction file."),
 }  # fmt: skip
 
@@ -52,12 +88,12 @@ HOSTS = {
 def host_named(spelling: str) -> str:
     """Return the host that `spelling` means, as in `Gemini CLI` or `claude_code`."""
     letters = re.sub(r"[^a-z]", "", spelling.lower())
-    bare = re.sub(r"^(openai|google)|(cli|ide|app|agent)$", "", letters)
+    bare = re.sub(r"^(openai|google|github)|(cli|ide|app|agent)$", "", letters)
     for name in HOSTS:
         if bare == name.replace("-", ""):
             return name
-    if bare == "claude":
-        return "claude-code"
+    if bare in _ALIASES:
+        return _ALIASES[bare]
     raise UsageError(f"There is no host {spelling[:60]!r}.", f"Use one of: {', '.join(HOSTS)}.")
 
 
@@ -71,25 +107,56 @@ def server_entry(repo: Repository, name: str) -> JsonServer | TomlServer:
     """Return the MCP registration for a host."""
     if name == DESKTOP:
         return _desktop_server(repo)
-    file, entry = repo.root / HOSTS[name].servers, {"command": APP, "args": ["serve"]}
-    if name == "cursor":
-        # Cursor does not promise to start a server in the project's folder.
+    host = HOSTS[name]
+    file = repo.root / host.servers
+    entry: dict[str, Any] = {"command": APP, "args": ["serve"]}
+    if name in ("cursor", "vscode"):
+        # These do not promise to start a server in the project's folder.
         entry = {"type": "stdio", "command": APP, "args": ["serve", "-C", "${workspaceFolder}"]}
-    return (TomlServer if file.suffix == ".toml" else JsonServer)(file, APP, entry)
+    elif name == "opencode":
+        file, entry = (
+            choice.opencode_settings(repo.root),
+            {"type": "local", "command": [APP, "serve"]},
+        )
+    if file.suffix == ".toml":
+        return TomlServer(file, APP, entry)
+    return JsonServer(file, APP, entry, section=host.section)
 
 
 def host_entries(repo: Repository, name: str) -> list[Entry]:
     """Return everything that connects a host."""
-    host = HOSTS[name]
-    if name == DESKTOP:
-        return [server_entry(repo, name)]
+    entries: list[Entry] = [server_entry(repo, name)]
+    if HOSTS[name].hooks:
+        entries.append(_hooks_entry(repo, name))
+    if HOSTS[name].instructions:
+        entries.append(Instructions(_instruction_file(repo, name)))
+    return entries
+
+
+def own_entries(repo: Repository, name: str) -> list[Entry]:
+    """Return the entries that show that this host is connected, since no other host has them."""
+    is_shared = HOSTS[name].hooks in ("", _COPILOT_HOOKS)
+    return [server_entry(repo, name), *([] if is_shared else [_hooks_entry(repo, name)])]
+
+
+def _hooks_entry(repo: Repository, name: str) -> Hooks | OwnFile:
+    file, profile = repo.root / HOSTS[name].hooks, PROFILES[HOSTS[name].hooks_of or name]
+    command = f"{APP} hook {profile.name}"
+    if name == "opencode":
+        return OwnFile(file, "opencode.js")
+    if profile.name == "copilot":
+        # Its file is flat, though its replies are not.
+        return _TypedHooks(file, command, profile._replace(flat=True))
     # Gemini reads the shell's 127 for a missing program as a refusal. PowerShell knows `;` too.
-    command = f"{APP} hook {name}" + ("; exit 0" if name == "gemini" else "")
-    return [
-        server_entry(repo, name),
-        Hooks(repo.root / host.hooks, command, PROFILES[name]),
-        Instructions(repo.root / host.instructions),
-    ]
+    return Hooks(file, command + ("; exit 0" if name == "gemini" else ""), profile)
+
+
+def _instruction_file(repo: Repository, name: str) -> Path:
+    names = choice.RULES.get(name, ())
+    if names == choice.COPILOT_RULES:
+        # It reads them all, so a second block would be read twice.
+        names = (*choice.with_block(repo.root, names), *names)
+    return choice.first_present(repo.root, names, HOSTS[name].instructions)
 
 
 def _desktop_server(repo: Repository) -> JsonServer:

@@ -7,14 +7,22 @@ from pathlib import Path
 _MARK = b"<!-- cdp-index:start -->"
 _SCANNED_BYTES = 1_000_000
 
-# Zed and OpenCode read only the first of theirs that exists.
-ZED_RULES = (
-    ".rules", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md",
-    "AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md",
-)  # fmt: skip
-OPENCODE_RULES = ("AGENTS.md", "CLAUDE.md")
-# Copilot CLI and VS Code read all of these.
 COPILOT_RULES = ("AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md")
+# The instruction files of the hosts that know several. Zed and OpenCode read only the first found.
+RULES: dict[str, tuple[str, ...]] = {
+    "copilot": COPILOT_RULES,
+    "vscode": COPILOT_RULES,
+    "opencode": ("AGENTS.md", "CLAUDE.md"),
+    "zed": (
+        ".rules", ".cursorrules", ".windsurfrules", ".clinerules",
+        ".github/copilot-instructions.md", "AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md",
+    ),
+}  # fmt: skip
+
+
+def opencode_settings(folder: Path) -> Path:
+    """Return OpenCode's settings file in a folder, under whichever name it has."""
+    return first_present(folder, ("opencode.json", "opencode.jsonc"), "opencode.json")
 
 
 def first_present(folder: Path, names: Sequence[str], default: str) -> Path:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cdp_index.agents.hosts.own_file import OwnFile
 from cdp_index.agents.hosts.profiles import Profile
 from cdp_index.store.records import jsonc
 
@@ -218,7 +219,7 @@ class Instructions(NamedTuple):
         return self.hides_rules and not self.has_more(text) and _IMPORT not in text
 
 
-Entry = JsonServer | TomlServer | Hooks | Instructions
+Entry = JsonServer | TomlServer | Hooks | OwnFile | Instructions
 
 
 def _json(text: str) -> dict[str, Any]:

@@ -7,6 +7,11 @@ const ARGS = ["hook", "opencode"]
 const TOOLS = new Set(["read", "edit", "write", "apply_patch", "bash"])
 
 export const CdpIndex = async ({ directory }) => {
+  // OpenCode loads the user's copy and the project's, and one is enough.
+  const served = (globalThis[Symbol.for("cdp-index.folders")] ??= new Set())
+  if (served.has(directory)) return {}
+  served.add(directory)
+
   const options = { cwd: directory, timeout: 10_000 }
   const open = new Set()
   const busy = new Set()
@@ -71,6 +76,9 @@ export const CdpIndex = async ({ directory }) => {
         busy.delete(id) && tell("StopFailure", id)
     },
 
-    dispose: async () => open.forEach(end),
+    dispose: async () => {
+      served.delete(directory)
+      open.forEach(end)
+    },
   }
 }

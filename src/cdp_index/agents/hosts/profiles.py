@@ -113,5 +113,34 @@ _GEMINI = Profile(
     shell="run_shell_command",
     timeout_scale=1000,
 )
+# Copilot CLI and VS Code both run these. Under Claude Code's event names, they send its payloads.
+_COPILOT = Profile(
+    "copilot",
+    (
+        Hook("SessionStart", "start"),
+        Hook("UserPromptSubmit", "prompt"),
+        Hook("PostToolUse", "tool", "Read|Edit|Write|Bash"),
+        Hook("Stop", "turn_end", takes_context=False),
+        Hook("SessionEnd", "session_end", takes_context=False, timeout_seconds=3),
+    ),
+    shell="Bash",
+    has_guests=True,
+)
+# These are the events that our plugin, opencode.js, sends.
+_OPENCODE = Profile(
+    "opencode",
+    (
+        Hook("SessionStart", "start"),
+        Hook("UserPromptSubmit", "prompt"),
+        Hook("PostToolUse", "tool", "read|edit|write|apply_patch|bash"),
+        Hook("Stop", "turn_end", takes_context=False),
+        Hook("StopFailure", "turn_end", takes_context=False, failed=True),
+        Hook("SessionEnd", "session_end", takes_context=False, timeout_seconds=3),
+    ),
+    shell="bash",
+)
 
-PROFILES = {profile.name: profile for profile in (_CLAUDE_CODE, _CODEX, _CURSOR, _GEMINI)}
+PROFILES = {
+    profile.name: profile
+    for profile in (_CLAUDE_CODE, _CODEX, _CURSOR, _GEMINI, _COPILOT, _OPENCODE)
+}

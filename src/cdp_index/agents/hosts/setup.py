@@ -12,6 +12,7 @@ import msgspec
 from cdp_index.agents.hosts import catalog as hosts
 from cdp_index.agents.hosts.entries import Entry, Instructions, JsonServer, TomlServer
 from cdp_index.agents.hosts.files import FAULTS, keep_undo, read_text, reason, restored
+from cdp_index.agents.hosts.own_file import OwnFile
 from cdp_index.agents.hosts.user import USER_STEPS, user_entries
 from cdp_index.agents.hosts.variables import to_pass
 from cdp_index.agents.skills.facade import Skills
@@ -98,10 +99,9 @@ def shown(repo: Repository, file: Path, *, user: bool) -> str:
 
 def is_connected(repo: Repository, name: str, *, user: bool = False) -> bool:
     """Say whether a host has our server or our hooks."""
-    for entry in user_entries(repo, name) if user else hosts.host_entries(repo, name):
+    for entry in user_entries(repo, name) if user else hosts.own_entries(repo, name):
         with suppress(*FAULTS):
-            text = read_text(repo, entry, user=user) or ""
-            if not isinstance(entry, Instructions) and entry.found(text):
+            if entry.found(read_text(repo, entry, user=user) or ""):
                 return True
     return False
 
@@ -142,6 +142,8 @@ def edit(
     note = None
     if isinstance(first, JsonServer | TomlServer) and first.found(first.removed(after or "")):
         note = "Its cdp-index server has your own changes, so it was kept as it is."
+    if isinstance(first, OwnFile) and after and not first.found(after):
+        note = "It is your own, so it was kept."
     if after == before:
         return HostFile(path, "unchanged", note=note)
     if before is not None and not os.access(real, os.W_OK):
@@ -149,7 +151,7 @@ def edit(
     if not dry_run:
         if not remove and _stripped(entries, before or "") == (before or ""):
             keep_undo(undo_folder, real, before, stripped)
-        _write(real, after, keep_folder=user or real.parent == repo.root)
+        _write(real, after, None if user else repo.root)
     action: Action = "created" if before is None else "deleted" if after is None else "changed"
     return HostFile(path, action, _diff(path, before or "", after or ""), note)
 
@@ -181,22 +183,23 @@ def _stripped(entries: Sequence[Entry], text: str) -> str:
     return text
 
 
-def _write(file: Path, text: str | None, *, keep_folder: bool) -> None:
+def _write(file: Path, text: str | None, root: Path | None) -> None:
     if text is not None:
         replace_file(file, text.encode())
         return
     file.unlink()
-    if not keep_folder:
-        # Only an empty folder goes.
-        with suppress(OSError):
-            file.parent.rmdir()
+    # Only empty folders under the root go.
+    with suppress(OSError):
+        for folder in file.parents:
+            if root in folder.parents:
+                folder.rmdir()
 
 
 def _also_needed_by(repo: Repository, name: str, entry: Entry) -> str | None:
-    """Name another connected host that reads the same instruction file, perhaps by a link."""
-    for other, host in hosts.HOSTS.items():
-        theirs = os.path.realpath(repo.root / host.instructions)
-        if other != name and theirs == os.path.realpath(entry.file) and is_connected(repo, other):
+    """Name another connected host that reads the same file, perhaps by a link."""
+    for other in hosts.HOSTS:
+        theirs = [os.path.realpath(each.file) for each in hosts.host_entries(repo, other)]
+        if other != name and os.path.realpath(entry.file) in theirs and is_connected(repo, other):
             return other
     return None
 

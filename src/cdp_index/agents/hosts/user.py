@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdp_index.agents.hosts import catalog as hosts
+from cdp_index.agents.hosts.choice import opencode_settings
 from cdp_index.agents.hosts.entries import Entry, Hooks, JsonServer, TomlServer
 from cdp_index.agents.hosts.files import FAULTS, read_text
+from cdp_index.agents.hosts.own_file import OwnFile
 from cdp_index.errors import UsageError
 from cdp_index.store.repo.root import Repository, find_repository
 
@@ -15,7 +17,7 @@ from cdp_index.store.repo.root import Repository, find_repository
 class _Files(NamedTuple):
     servers: Path
     hooks: Path
-    # Whether the host itself runs a command once when two files give it.
+    # Whether an event is answered once when two files give the same command.
     merges_hooks: bool
 
 
@@ -25,6 +27,8 @@ USER_STEPS = {
     "codex": "Restart Codex, and trust the hooks in /hooks: it skips them until then.",
     "cursor": "Reload Cursor, and enable the cdp-index server in its MCP settings if it is off.",
     "gemini": "Restart Gemini CLI. It starts servers only in the folders that you trust.",
+    "copilot": "Restart Copilot CLI.",
+    "opencode": "Restart OpenCode.",
 }
 
 
@@ -38,11 +42,14 @@ def user_entries(repo: Repository, name: str) -> list[Entry]:
     entries: list[Entry] = []
     for entry in hosts.host_entries(repo, name):
         if isinstance(entry, JsonServer | TomlServer):
-            quiet = entry.entry | {"args": [*entry.entry["args"], "--only-repository"]}
+            words = "args" if "args" in entry.entry else "command"
+            quiet = entry.entry | {words: [*entry.entry[words], "--only-repository"]}
             entries.append(entry._replace(file=files.servers, entry=quiet))
         elif isinstance(entry, Hooks):
             command = entry.command if files.merges_hooks else f"{entry.command} --user"
             entries.append(entry._replace(file=files.hooks, command=command))
+        elif isinstance(entry, OwnFile):
+            entries.append(entry._replace(file=files.hooks))
     return entries
 
 
@@ -76,6 +83,12 @@ def _files(name: str) -> _Files:
     if name == "gemini":
         settings = (_folder("GEMINI_CLI_HOME") or home) / ".gemini" / "settings.json"
         return _Files(settings, settings, True)
+    if name == "copilot":
+        folder = _folder("COPILOT_HOME") or home / ".copilot"
+        return _Files(folder / "mcp-config.json", folder / "hooks" / "cdp-index.json", True)
+    if name == "opencode":
+        folder = (_folder("XDG_CONFIG_HOME") or home / ".config") / "opencode"
+        return _Files(opencode_settings(folder), folder / "plugins" / "cdp-index.js", True)
     return _Files(home / ".cursor" / "mcp.json", home / ".cursor" / "hooks.json", False)
 
 
