@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import cdp_index.wiring.loaders  # noqa: F401 - has new items queued for vectors
-from cdp_index.providers.onnx import MAX_TOKENS, OnnxEmbedder
+from cdp_index.providers.onnx import OnnxEmbedder
+from cdp_index.providers.onnx_network import MAX_TOKENS
 from cdp_index.store.index import database
 from cdp_index.store.index.items import Item, put_items
 from cdp_index.store.repo.models import EmbeddingSettings

@@ -33,13 +33,15 @@ class Models(Loopback):
     """`replies` is a list of chat replies to use up, or a function from a request's body to one.
 
     `fault` is given each `Call`, and returns None, a status, (status, headers), "quota",
-    "too large" or "silence". `spoil` may change each batch of vectors.
+    "too large" or "silence". `spoil` may change each batch of vectors. Chat refuses the options in
+    `unsupported`, one at a time as Azure does, and `omits` leaves an `index` out as Gemini does.
     """
 
     def __init__(self, width=64):
         self.width, self.calls, self.replies = width, [], []
         self.fault = lambda call: None
         self.spoil = lambda vectors: vectors
+        self.unsupported, self.omits = (), ()
         self.closing = threading.Event()
         super().__init__(_Handler)
 
@@ -101,11 +103,17 @@ class Models(Loopback):
         if body.get("encoding_format") == "base64":
             vectors = [base64.b64encode(struct.pack(f"<{len(v)}f", *v)).decode() for v in vectors]
         data = [{"object": "embedding", "index": i, "embedding": v} for i, v in enumerate(vectors)]
+        for index in self.omits:
+            del data[index]["index"]
         # Only `index` says which input a vector is for.
         usage = {"prompt_tokens": 1, "total_tokens": 1}
         return 200, {"object": "list", "model": model, "data": data[::-1], "usage": usage}, {}
 
     def _chat(self, call):
+        for name in self.unsupported:
+            if name in call.body:
+                said = f"Unsupported parameter: '{name}' is not supported with this model."
+                return _error(call, 400, said, "unsupported_parameter")
         if not self.replies:
             return _error(call, 400, "No reply is scripted")
         reply = self.replies(call.body) if callable(self.replies) else self.replies.pop(0)

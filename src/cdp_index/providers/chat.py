@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 # Ollama loads the model again whenever the context's size changes.
 _CONTEXT_STEP = 8192
+# Reasoning models refuse these, under whatever name a proxy gives the model.
+_REFUSABLE = ("max_tokens", "temperature")
 
 
 class _Message(msgspec.Struct):
@@ -65,20 +67,32 @@ class _Chat:
 class OpenAIChat(_Chat):
     """A model behind `/chat/completions`."""
 
+    def __init__(self, settings: AiSettings) -> None:
+        super().__init__(settings)
+        # Some servers ignore `max_completion_tokens`, so the older name goes until it is refused.
+        is_openai = self._endpoint.url == Endpoint.of("openai", None, None).url
+        self._refused = set(_REFUSABLE if is_openai else ())
+
     def complete(self, instructions: str, data: str, schema: Mapping[str, Any]) -> str:
-        """Return the reply's text."""
-        longest = self._settings.output_tokens
-        options: dict[str, Any] = {"max_tokens": longest, "temperature": 0}
-        if self._endpoint.url == Endpoint.of("openai", None, None).url:
-            # OpenAI's reasoning models refuse both of those, and Ollama ignores this one.
-            options = {"max_completion_tokens": longest}
-        options["response_format"] = {
-            "type": "json_schema",
-            "json_schema": {"name": "reply", "strict": True, "schema": schema},
-        }
-        reply = self._post("/chat/completions", instructions, data, options, _Completion)
-        choice = reply.choices[0]
-        return self._content(choice.message, choice.finish_reason)
+        """Return the reply's text. An option that the server refuses is not sent again."""
+        form = {"name": "reply", "strict": True, "schema": schema}
+        while True:
+            limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+            options: dict[str, Any] = {
+                limit: self._settings.output_tokens,
+                "response_format": {"type": "json_schema", "json_schema": form},
+            }
+            if "temperature" not in self._refused:
+                options["temperature"] = 0
+            try:
+                reply = self._post("/chat/completions", instructions, data, options, _Completion)
+            except ModelError as error:
+                named = {name for name in _REFUSABLE if name in options and name in error.message}
+                if not named or isinstance(error, ModelOutageError):
+                    raise
+                self._refused |= named
+            else:
+                return self._content(reply.choices[0].message, reply.choices[0].finish_reason)
 
 
 class OllamaChat(_Chat):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
@@ -41,11 +41,12 @@ class _Prefixed(msgspec.Struct):
     """A model that was trained to see some words before each text."""
 
     model: Embedder
-    prefix: str
+    prefix: Callable[[], str]
 
     @property
     def name(self) -> str:
-        return f"{self.model.name} with {self.prefix!r}" if self.prefix else self.model.name
+        prefix = self.prefix()
+        return f"{self.model.name} with {prefix!r}" if prefix else self.model.name
 
     @property
     def is_loaded(self) -> bool:
@@ -58,7 +59,8 @@ class _Prefixed(msgspec.Struct):
         self.model.fetch()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self.model.embed([self.prefix + text for text in texts])
+        prefix = self.prefix()
+        return self.model.embed([prefix + text for text in texts])
 
 
 def embedder_requests(repo: Repository, settings: EmbeddingSettings) -> list[Request]:
@@ -86,20 +88,23 @@ def make_embedder(
             "Search is lexical until you approve this repository's model with `cdp-index trust`."
         )
         return WithheldEmbedder(settings.model, reason), Usage(settings)
+    chosen = settings.query_prefix, settings.passage_prefix
     patient: Embedder
     quick: Embedder
     if settings.provider == "onnx":
-        patient = quick = OnnxEmbedder(_model_folder(repo, settings.model) or settings.model)
+        model = _model_folder(repo, settings.model) or settings.model
+        patient = quick = local = OnnxEmbedder(model, settings.pooling)
+        prefixes = (lambda: chosen) if any(chosen) else local.prefixes
+        usage = Usage(settings, pooled=local.pooled, prefixes=prefixes)
     else:
         from cdp_index.providers.remote import RemoteEmbedder
 
         patient, quick = RemoteEmbedder(settings), RemoteEmbedder(settings, for_reads=True)
-    return _Prefixed(patient, settings.passage_prefix), Usage(
-        settings,
-        audience="restricted" if settings.provider == "onnx" else settings.audience,
-        for_reads=_Prefixed(quick, settings.passage_prefix),
-        for_queries=_Prefixed(quick, settings.query_prefix),
-        is_remote=settings.provider != "onnx",
+        usage = Usage(settings, settings.audience, is_remote=True, prefixes=lambda: chosen)
+    return _Prefixed(patient, lambda: usage.prefixes()[1]), msgspec.structs.replace(
+        usage,
+        for_reads=_Prefixed(quick, lambda: usage.prefixes()[1]),
+        for_queries=_Prefixed(quick, lambda: usage.prefixes()[0]),
     )
 
 

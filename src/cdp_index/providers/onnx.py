@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import hashlib
 import os
+import posixpath
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import msgspec
+from typing import TYPE_CHECKING
 
 from cdp_index.errors import ModelError
-from cdp_index.store.records.text import well_formed
+from cdp_index.providers.model_card import POOLING, PROMPTS, stated_pooling, stated_prefixes
+from cdp_index.providers.onnx_network import Network, external_files
+from cdp_index.store.repo.models import DEFAULT_MODEL
+from cdp_index.store.vectors.embedder import Pooled
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-MAX_TOKENS = 256
-# Far more than 256 tokens span, so that a huge text is not tokenized only to be cut.
-_MAX_CHARACTERS = 32 * MAX_TOKENS
 # In order of preference.
 _WEIGHTS = (
     "onnx/model_quantized.onnx",
@@ -32,26 +31,49 @@ _WEIGHTS = (
     "onnx/model.onnx",
     "model.onnx",
 )
-_POOLING = "1_Pooling/config.json"
 _NEEDS = "It needs tokenizer.json, and model.onnx at its top or under onnx/."
 
 
 class OnnxEmbedder:
     """An ONNX sentence model, by Hugging Face name or absolute folder. Only `fetch` goes online."""
 
-    def __init__(self, model: str) -> None:
-        self.model = model
+    def __init__(self, model: str, pooling: str | None = None) -> None:
+        self.model, self._chosen = model, pooling
         self._local = os.path.isabs(model)
         self._lock = threading.Lock()
-        self._loaded: _Model | None = None
+        self._loaded: Network | None = None
+        self._card: tuple[Pooled, tuple[str, str]] | None = None
+
+    @property
+    def name(self) -> str:
+        """The hub name, or a folder's name and fingerprint, with any pooling that is not usual."""
+        with suppress(ModelError):
+            pooled = self._stated()[0]
+            # Older releases cached the mean of a weightedmean model under its plain name.
+            if pooled.source == "settings" or pooled.mode == "weightedmean":
+                return f"{self._identity} ({pooled.mode})"
+        return self._identity
 
     @cached_property
-    def name(self) -> str:
-        """The hub name, or a folder's name with a fingerprint of the model in it."""
+    def _identity(self) -> str:
         if self._local and (files := self._files()):
             with suppress(OSError):
                 return f"{files[0].name}@{_fingerprint(*files)}"
         return self.model
+
+    def prefixes(self) -> tuple[str, str]:
+        """Return what the model's files put before a query and a passage, once they are here."""
+        with suppress(ModelError):
+            return self._stated()[1]
+        return "", ""
+
+    def pooled(self) -> Pooled | None:
+        """Say how it pools, if it can be used. This loads a model whose files do not say."""
+        with suppress(ModelError):
+            pooled = self._stated()[0]
+            is_own = pooled.source == "assumed" and self._model().pools_itself
+            return Pooled("built-in", "model") if is_own else pooled
+        return None
 
     @property
     def is_loaded(self) -> bool:
@@ -60,18 +82,17 @@ class OnnxEmbedder:
 
     def unavailable(self) -> str | None:
         """Say why the model cannot be used, or return None."""
-        if self._loaded or self._files():
-            return None
-        if self._local:
-            return f"{self.model} holds no ONNX sentence model. {_NEEDS}"
-        remedy = "Unset HF_HUB_OFFLINE and run" if _offline() else "Run"
-        return f"The model {self.model} is not downloaded. {remedy} `cdp-index build` to get it."
+        try:
+            self._stated()
+        except ModelError as error:
+            return f"{error.message} {error.hint}".strip()
+        return None
 
     def fetch(self) -> None:
         """Download the model into the Hugging Face cache, unless it is there."""
         if (reason := self.unavailable()) is None:
             return
-        if self._local or _offline():
+        if self._local or _offline() or self._files():
             raise ModelError(reason)
         import huggingface_hub as hub
 
@@ -79,8 +100,11 @@ class OnnxEmbedder:
             listed = hub.list_repo_files(self.model)
             weights = next((name for name in _WEIGHTS if name in listed), None)
             if weights and "tokenizer.json" in listed:
-                # The weights come last, so that a broken download never looks complete.
-                for name in (_POOLING, "tokenizer.json", f"{weights}_data", weights):
+                graph = Path(hub.hf_hub_download(self.model, weights, cache_dir=_hub_cache()))
+                beside = posixpath.dirname(weights)
+                tensors = [posixpath.join(beside, name) for name in external_files(graph)]
+                # The tokenizer comes last, so that a broken download never looks complete.
+                for name in (*map(posixpath.normpath, tensors), POOLING, PROMPTS, "tokenizer.json"):
                     if name in listed:
                         hub.hf_hub_download(self.model, name, cache_dir=_hub_cache())
         except Exception as error:
@@ -92,6 +116,7 @@ class OnnxEmbedder:
             ) from error
         if self._files() is None:
             raise ModelError(f"{self.model} is not an ONNX sentence model.", _NEEDS)
+        self._stated()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Return a unit vector for each text, from its first 256 tokens."""
@@ -109,13 +134,41 @@ class OnnxEmbedder:
             vectors = dict(zip(ordered, pool.map(model.embed, ordered), strict=True))
         return np.stack([vectors[text] for text in texts])
 
-    def _model(self) -> _Model:
+    def _stated(self) -> tuple[Pooled, tuple[str, str]]:
+        """Return the pooling and the prefixes, or raise `ModelError`. Nothing is loaded."""
+        if self._card is None:
+            folder = self._present()[0]
+            self._card = self._pooling(folder), stated_prefixes(folder)
+        return self._card
+
+    def _pooling(self, folder: Path) -> Pooled:
+        # The default model's export leaves out the file in which its source says "mean".
+        if self.model == DEFAULT_MODEL and self._chosen in (None, "mean"):
+            return Pooled("mean", "model")
+        if self._chosen:
+            return Pooled(self._chosen, "settings")
+        stated = stated_pooling(folder)
+        return Pooled(stated, "model") if stated else Pooled("mean", "assumed")
+
+    def _present(self) -> tuple[Path, Path]:
+        if files := self._files():
+            return files
+        if self._local:
+            raise ModelError(f"{self.model} holds no ONNX sentence model. {_NEEDS}")
+        remedy = "Unset HF_HUB_OFFLINE and run" if _offline() else "Run"
+        raise ModelError(
+            f"The model {self.model} is not downloaded. {remedy} `cdp-index build` to get it."
+        )
+
+    def _model(self) -> Network:
         with self._lock:
             if self._loaded is None:
-                if (files := self._files()) is None:
-                    raise ModelError(self.unavailable() or f"Cannot find {self.model}.")
+                files, pooled = self._present(), self._stated()[0]
+                forced = pooled.source == "settings"
                 try:
-                    self._loaded = _Model(*files)
+                    self._loaded = Network(*files, _hub_cache(), pooled.mode, forced=forced)
+                except ModelError:
+                    raise
                 except Exception as error:
                     # onnxruntime's errors share no narrower base.
                     again = f"Delete {files[0].parent.parent} and run `cdp-index build`."
@@ -142,74 +195,11 @@ class OnnxEmbedder:
         return None
 
 
-class _Pooling(msgspec.Struct, frozen=True):
-    """What sentence-transformers records about turning token vectors into one."""
-
-    pooling_mode: str = "mean"
-    pooling_mode_cls_token: bool = False
-    pooling_mode_max_tokens: bool = False
-    pooling_mode_lasttoken: bool = False
-
-
-class _Model:
-    """A loaded tokenizer and network, which threads may share."""
-
-    def __init__(self, folder: Path, weights: Path) -> None:
-        import onnxruntime
-        import tokenizers
-
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.padding = None
-        tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(
-            str(weights), options, providers=["CPUExecutionProvider"]
-        )
-        self._inputs = {
-            given.name: "int32" if given.type == "tensor(int32)" else "int64"
-            for given in self._session.get_inputs()
-        }
-        outputs = [output.name for output in self._session.get_outputs()]
-        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        self._pooling = _Pooling()
-        with suppress(FileNotFoundError):
-            self._pooling = msgspec.json.decode((folder / _POOLING).read_bytes(), type=_Pooling)
-
-    def embed(self, text: str) -> NDArray[np.float32]:
-        import numpy as np
-
-        ids = self._tokenizer.encode(well_formed(text[:_MAX_CHARACTERS])).ids
-        known = {
-            "input_ids": ids,
-            "attention_mask": [1] * len(ids),
-            "token_type_ids": [0] * len(ids),
-            "position_ids": range(len(ids)),
-        }
-        feed = {name: np.array([known[name]], kind) for name, kind in self._inputs.items()}
-        output = self._session.run([self._output], feed)[0][0].astype(np.float32, copy=False)
-        vector = output if output.ndim == 1 else self._pool(output)
-        unit: NDArray[np.float32] = vector / np.linalg.norm(vector)
-        return unit
-
-    def _pool(self, tokens: NDArray[np.float32]) -> Any:
-        pooling = self._pooling
-        if pooling.pooling_mode_cls_token or pooling.pooling_mode == "cls":
-            return tokens[0]
-        if pooling.pooling_mode_lasttoken or pooling.pooling_mode == "lasttoken":
-            return tokens[-1]
-        if pooling.pooling_mode_max_tokens or pooling.pooling_mode == "max":
-            return tokens.max(axis=0)
-        return tokens.mean(axis=0)
-
-
 def _fingerprint(folder: Path, weights: Path) -> str:
     # Samples, since hashing a large model would take longer than the search that asks.
     digest = hashlib.sha256()
-    for path in (weights, Path(f"{weights}_data"), folder / "tokenizer.json", folder / _POOLING):
+    tensors = (Path(f"{weights}_data"), Path(f"{weights}.data"))
+    for path in (weights, *tensors, folder / "tokenizer.json", folder / POOLING):
         with suppress(FileNotFoundError), path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
             digest.update(str(size).encode())

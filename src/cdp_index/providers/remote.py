@@ -149,8 +149,9 @@ class RemoteEmbedder:
 
 
 class _OpenAiVector(msgspec.Struct):
-    index: int
     embedding: list[float]
+    # A server built on protobuf, such as Gemini's, leaves out a zero.
+    index: int = 0
 
 
 class _OpenAiReply(msgspec.Struct):

@@ -61,6 +61,7 @@ def build(
                 "reused": drained.reused,
                 "failed": drained.failed,
             }
+            notice = vectors.caveat()
         # The report lists them all.
         index.new_problems()
         return BuildReport(

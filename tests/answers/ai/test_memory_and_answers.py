@@ -225,3 +225,27 @@ def test_the_mcp_set(repo, server, gateway):
     assert private["error"]["code"] == "refused"
     with pytest.raises(cdp_index.UsageError, match="public"):
         reading_tools(["ai"])
+
+
+@pytest.mark.parametrize(
+    ("refused", "sent"),
+    [
+        ((), {"max_tokens", "temperature"}),
+        (("max_tokens",), {"max_completion_tokens", "temperature"}),
+        (("temperature",), {"max_tokens"}),
+        (("max_tokens", "temperature"), {"max_completion_tokens"}),
+    ],
+)
+def test_options_that_a_reasoning_model_refuses_are_replaced(server, gateway, kb, refused, sent):
+    server.unsupported = refused
+    server.replies = [statement("listens on port 8080", "The gateway listens on port 8080.")]
+    assert kb.ai.ask(QUESTION).answered
+    assert len(server.calls) == 1 + len(refused)
+    assert server.calls[-1].body.keys() - {"model", "messages", "response_format"} == sent
+
+
+def test_a_server_that_refuses_every_limit_is_asked_only_twice(server, gateway, kb):
+    server.unsupported = ("max_tokens", "max_completion_tokens")
+    with pytest.raises(cdp_index.ModelError, match="max_completion_tokens"):
+        kb.ai.ask(QUESTION)
+    assert len(server.calls) == 2

@@ -73,6 +73,15 @@ def test_each_text_gets_its_own_vector_in_batches(server, repo, kb, provider):
         assert kb.search(text, mode="semantic").hits[0].path == name
 
 
+def test_only_an_index_of_zero_may_be_left_out(server, kb):
+    whole = kb.embed(list(NOTES.values()))
+    server.omits = [0]
+    assert (kb.embed(list(NOTES.values())) == whole).all()
+    server.omits = [0, 1]
+    with pytest.raises(cdp_index.ModelError, match="one vector for each text"):
+        kb.embed(list(NOTES.values()))
+
+
 def test_prefixes_are_sent_and_a_new_one_embeds_again(server, repo, kb):
     kb.build()
     server.configure(repo, query_prefix="query: ", passage_prefix="passage: ")

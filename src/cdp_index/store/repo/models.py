@@ -19,6 +19,7 @@ KeyVariable = Annotated[
 Audience = Annotated[
     Visibility, Meta(description="The most guarded visibility that is sent to the server.")
 ]
+Pooling = Literal["mean", "cls", "max", "lasttoken", "weightedmean"]
 
 
 class HnswSettings(Section, frozen=True):
@@ -49,8 +50,16 @@ class EmbeddingSettings(Section, frozen=True):
             description="For onnx, a Hugging Face name or a folder; else the server's model.",
         ),
     ] = DEFAULT_MODEL
+    pooling: Annotated[
+        Pooling | None,
+        Meta(description="For onnx, how token vectors become one. Defaults to the model's own."),
+    ] = None
     query_prefix: Annotated[
-        str, Meta(max_length=500, description="Put before each query, such as `query: `.")
+        str,
+        Meta(
+            max_length=500,
+            description="Put before each query. With neither prefix set, the model's own are used.",
+        ),
     ] = ""
     passage_prefix: Annotated[
         str, Meta(max_length=500, description="Put before each passage, such as `passage: `.")
@@ -79,6 +88,8 @@ class EmbeddingSettings(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.provider == "onnx" and (self.base_url or self.api_key_env or self.dimensions):
             raise ValueError("A server's settings need `provider` to be openai or ollama")
+        if self.provider != "onnx" and self.pooling:
+            raise ValueError("A server does its own pooling, so `pooling` is only for onnx")
         if self.provider != "onnx" and self.model == DEFAULT_MODEL:
             raise ValueError("A server needs `model` to name one of its models")
 

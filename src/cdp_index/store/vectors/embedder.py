@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import msgspec
 
@@ -42,6 +42,13 @@ class Embedder(Protocol):
         """
 
 
+class Pooled(msgspec.Struct, frozen=True):
+    """How a model's token vectors become one, and who says so."""
+
+    mode: str
+    source: Literal["settings", "model", "assumed"]
+
+
 class Usage(msgspec.Struct, frozen=True):
     """How an embedder is used. The defaults suit one that runs in this process."""
 
@@ -53,6 +60,9 @@ class Usage(msgspec.Struct, frozen=True):
     for_queries: Embedder | None = None
     # True for a model outside this process, which is given no held-back item.
     is_remote: bool = False
+    # Functions, since a model's files may arrive later. The query's prefix comes first.
+    pooled: Callable[[], Pooled | None] = lambda: None
+    prefixes: Callable[[], tuple[str, str]] = lambda: ("", "")
 
 
 def embed_checked(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:

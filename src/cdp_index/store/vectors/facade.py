@@ -71,6 +71,16 @@ class Vectors:
         """Say why nothing can be embedded now, or return None."""
         return self.embedder.unavailable()
 
+    def caveat(self) -> str | None:
+        """Say what had to be guessed about the model, or return None."""
+        pooled = self.usage.pooled()
+        if pooled is None or pooled.source != "assumed":
+            return None
+        return (
+            f"The model {self.embedder.name} does not say how it pools, so the mean is used."
+            " Set `embedding.pooling` to what its model card says, such as mean or cls."
+        )
+
     @property
     def is_loaded(self) -> bool:
         """Whether the model is already in this process's memory. A server's never is."""
@@ -196,7 +206,7 @@ class Vectors:
 
     def health(self, db: apsw.Connection, audience: Visibility = "restricted") -> VectorHealth:
         """Summarise the backlog of what `audience` may read."""
-        return health(db, self.embedder, sent=outbox.sendable(self.usage), shown=audience)
+        return health(db, self.embedder, self.usage, shown=audience)
 
     def reconcile(self, db: apsw.Connection, *, fix: bool) -> list[str]:
         """Say what is out of step. `fix` also repairs it, leaving any embedding to `drain`."""

@@ -8,7 +8,7 @@ import msgspec
 from cdp_index.store.repo.sections import Visibility
 from cdp_index.store.vectors import faiss_file, outbox
 from cdp_index.store.vectors.cache import Cache
-from cdp_index.store.vectors.embedder import Embedder, is_sound
+from cdp_index.store.vectors.embedder import Embedder, Usage, is_sound
 
 LISTED = 10
 
@@ -37,12 +37,20 @@ class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
     last_error: str | None
     # The newest ten.
     dead_letters: list[DeadLetter]
+    # Of a local model that can be used. "built-in" is an export that pools for itself.
+    pooling: str | None = None
+    # "settings", "model", or "assumed" when neither says.
+    pooling_source: str | None = None
+    query_prefix: str = ""
+    passage_prefix: str = ""
 
 
 def health(
-    db: apsw.Connection, embedder: Embedder, *, sent: str, shown: Visibility
+    db: apsw.Connection, embedder: Embedder, usage: Usage, *, shown: Visibility
 ) -> VectorHealth:
-    """Describe the items within `shown`. The model is given those that pass the SQL `sent`."""
+    """Describe the model, and the items within `shown`."""
+    sent, pooled = outbox.sendable(usage), usage.pooled()
+    query_prefix, passage_prefix = usage.prefixes()
     epoch = outbox.current_epoch(db)
     params = {"ours": epoch is not None and epoch.model == embedder.name, "limit": LISTED}
     embedded, pending, withheld, dead, oldest = _counts(db, sent, shown, ours=bool(params["ours"]))
@@ -65,6 +73,10 @@ def health(
         oldest_pending_at=oldest,
         last_error=str(passing[0][2]) if passing else None,
         dead_letters=[DeadLetter(*row) for row in db.execute(failures, params | {"state": "dead"})],
+        pooling=pooled.mode if pooled else None,
+        pooling_source=pooled.source if pooled else None,
+        query_prefix=query_prefix,
+        passage_prefix=passage_prefix,
     )
 
 

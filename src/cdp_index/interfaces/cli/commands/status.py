@@ -26,7 +26,8 @@ def _render(run: Invocation, found: "Status") -> None:
         "Index": run.place(found.index_path),
         "Items": items or "none yet: files are indexed as you add them",
         "Embeddings": _embedding(found.embedding),
-    } | _monitoring(found)
+    }
+    facts |= _model_use(found.embedding) | _monitoring(found)
     if found.conflicts:
         facts["Conflicts"] = f"{found.conflicts:,}, which `cdp-index memory conflicts` lists"
     if found.drift:
@@ -98,6 +99,22 @@ def _embedding(health: "VectorHealth") -> str:
     if health.withheld:
         text += f"; {health.withheld:,} above `embedding.audience`, and so not sent"
     return f"{text}; `cdp-index build` does the rest" if health.pending > health.dead else text
+
+
+def _model_use(health: "VectorHealth") -> dict[str, str]:
+    facts = {}
+    if health.pooling_source:
+        source = {
+            "settings": "from `embedding.pooling`",
+            "model": "the model's own",
+            "assumed": "a guess: the model does not say, so set `embedding.pooling`",
+        }[health.pooling_source]
+        facts["Pooling"] = f"{health.pooling}, {source}"
+    if health.pooling or health.query_prefix or health.passage_prefix:
+        prefixes = {"queries": health.query_prefix, "passages": health.passage_prefix}
+        used = [f"{prefix!r} for {texts}" for texts, prefix in prefixes.items() if prefix]
+        facts["Prefixes"] = ", ".join(used) or "none"
+    return facts
 
 
 def _monitoring(found: "Status") -> dict[str, str]:
