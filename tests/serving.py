@@ -31,10 +31,12 @@ def request(method, params=None, id=1):
 
 
 @contextmanager
-def serving(kb, tools=None, token=TOKEN, allowed=(), background=None):
+def serving(kb, tools=None, token=TOKEN, allowed=(), background=None, named=None, **options):
     """Serve `kb` on a thread, and give the URL."""
+    tokens = ({token: ""} if token else {}) | (named or {})
+    hosts = host_names("127.0.0.1", allowed)
     server = create_http_server(
-        kb, tools or select_tools(), host_names("127.0.0.1", allowed), token, None, background
+        kb, tools or select_tools(), hosts, tokens, None, background, **options
     )
     with listen("127.0.0.1", 0) as listener:
         url = url_of(listener)

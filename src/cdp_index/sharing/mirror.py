@@ -55,6 +55,11 @@ class PublicMirror(ExportedIndex):
             with translating_errors(Path("the public records")):
                 return work(db)
 
+    def published_at(self, db: apsw.Connection) -> str | None:
+        """Return the source's time, if that is itself a copy."""
+        source = self._source.index
+        return source.use(source.published_at) if isinstance(source, ExportedIndex) else None
+
     def close(self) -> None:
         """Drop the copy. The source stays open."""
         with self._turn:

@@ -5,6 +5,7 @@ import math
 import msgspec
 
 from cdp_index.store.index.access import Access
+from cdp_index.store.index.exported import ExportedIndex
 from cdp_index.store.index.store import Store
 from cdp_index.store.index.timings import LOCK_WAIT, TRANSACTION
 from cdp_index.store.index.view import View
@@ -28,21 +29,25 @@ class Metrics(msgspec.Struct, frozen=True, kw_only=True):
     transactions: Timing | None
     lock_waits: Timing | None
     stale: bool
+    # When a hosted copy or an export was last up to date. None for a repository.
+    published_at: str | None = None
 
 
 def metrics(access: Access, vectors: Vectors) -> Metrics:
     """Catch up, and measure the knowledge base as `access` sees it."""
 
-    def measure(view: View) -> tuple[dict[str, int], VectorHealth, bool]:
+    def measure(view: View) -> tuple[dict[str, int], VectorHealth, bool, str | None]:
         items = view.db.execute(
             f"""
             SELECT kind, count(*) FROM knowledge_items AS item
             WHERE {view.visible("item")} GROUP BY kind ORDER BY kind
             """
         )
-        return dict(items), vectors.health(view.db, view.audience), view.stale
+        index = access.index
+        published_at = index.published_at(view.db) if isinstance(index, ExportedIndex) else None
+        return dict(items), vectors.health(view.db, view.audience), view.stale, published_at
 
-    items, embedding, stale = access.read(measure)
+    items, embedding, stale, published_at = access.read(measure)
     transactions, lock_waits = timings(access.index.store)
     return Metrics(
         items=items,
@@ -50,6 +55,7 @@ def metrics(access: Access, vectors: Vectors) -> Metrics:
         transactions=transactions,
         lock_waits=lock_waits,
         stale=stale,
+        published_at=published_at,
     )
 
 

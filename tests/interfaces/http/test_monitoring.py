@@ -129,3 +129,31 @@ def test_an_export_can_be_monitored(repo, kb, tmp_path):
     with cdp_index.open_database(file) as export:
         found = export.metrics()
     assert (found.items, found.embedding.pending, found.transactions) == ({"document": 2}, 0, None)
+
+
+@pytest.mark.parametrize("audience", ["internal", "public"])
+def test_a_copy_that_no_publish_reaches_grows_old(repo, kb, tmp_path, audience):
+    write_zebras(repo)
+    file = tmp_path / "team.sqlite"
+    kb.publish.sqlite(file, "internal")
+    db = connect(file)
+    db.execute(
+        "UPDATE meta SET value = strftime('%FT%TZ', 'now', '-2 hours') WHERE key = 'published_at'"
+    )
+    db.close()
+    kb.publish.sqlite(file, "internal", dry_run=True)
+    with (
+        cdp_index.open_database(file) as copy,
+        serving(copy.projected() if audience == "public" else copy, max_age=3600) as url,
+        httpx2.Client(base_url=url.removesuffix("/mcp"), trust_env=False, timeout=60) as client,
+    ):
+        anyone, team = client.get("/health"), client.get("/health", headers=BEARER)
+        assert (anyone.status_code, anyone.json()) == (503, {"status": "failing"})
+        assert team.json()["age_seconds"] >= 7200 and "--max-age" in team.text
+        assert gauges(client.get("/metrics", headers=BEARER))["copy_age_seconds",] >= 7200
+
+        assert kb.publish.sqlite(file, "internal").changed == 0
+
+        team = client.get("/health", headers=BEARER).json()
+        assert team["status"] == "ok" and team["age_seconds"] < 3600
+        assert client.get("/health").json() == {"status": "ok"}

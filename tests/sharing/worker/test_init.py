@@ -20,7 +20,7 @@ def test_files_are_renewed_unless_they_were_edited(repo):
     # Git may turn LF into CRLF, which is no edit.
     file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
     more = IDS | {"inbox_database_id": str(uuid.uuid4())}
-    assert init(repo, **more)[1]["written"] == ["wrangler.jsonc"]
+    assert init(repo, **more)[1]["written"] == ["src/bindings.js", "wrangler.jsonc"]
     configuration = json.loads(file.read_text().partition("\n")[2])
     assert [each["binding"] for each in configuration["d1_databases"]] == ["PUBLIC", "INBOX"]
 

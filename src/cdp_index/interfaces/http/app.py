@@ -3,8 +3,8 @@
 import logging
 import signal
 import socket
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
@@ -30,7 +30,7 @@ from cdp_index.errors import CdpIndexError, StorageError, UntrustedError
 from cdp_index.interfaces.background import Background, Work
 from cdp_index.interfaces.encoding import error_object
 from cdp_index.interfaces.failures import explain
-from cdp_index.interfaces.http.gate import Gate, has_token
+from cdp_index.interfaces.http.gate import Gate, client_of
 from cdp_index.interfaces.http.listening import PATH
 from cdp_index.interfaces.http.monitoring import monitoring_routes
 from cdp_index.interfaces.mcp.server import create_server
@@ -77,23 +77,27 @@ def create_http_server(
     kb: KnowledgeBase,
     tools: Sequence[Tool],
     hosts: Sequence[str],
-    token: str | None,
+    tokens: Mapping[str, str] | None,
     pusher: Pusher | None = None,
     background: Background | None = None,
+    max_age: int | None = None,
 ) -> uvicorn.Server:
-    """Return a server that gives `kb` and `tools` to `token`, and the public records to anyone."""
+    """Return a server that gives `kb` and `tools` to `tokens`, and the public records to anyone.
+
+    `tokens` has each token's client. Past `max_age` seconds, a hosted copy's `/health` fails.
+    """
     kb = kb.outward()
-    mcp = _Mcp(kb, tools)
+    mcp = _Mcp(kb, tools, set((tokens or {}).values()))
     # Every route is behind the gate and the body limit. One that is not for everyone must ask
     # `has_token`.
     routes: list[BaseRoute] = [
         Route(PATH, mcp),
         WebSocketRoute(PATH, mcp),
         webhook_route(kb),
-        *monitoring_routes(kb, pusher, background),
+        *monitoring_routes(kb, pusher, background, max_age),
     ]
     middleware = [
-        Middleware(Gate, hosts, token),
+        Middleware(Gate, hosts, tokens),
         Middleware(RequestBodyLimitMiddleware, MAX_MESSAGE_BYTES),
     ]
     config = uvicorn.Config(
@@ -140,26 +144,34 @@ def _in_one_line(record: logging.LogRecord) -> bool:
 
 
 class _Mcp:
-    """Two MCP servers that share no database, of which the token picks one."""
+    """An MCP server for each client, and one with a database of its own for the anonymous."""
 
-    def __init__(self, kb: KnowledgeBase, tools: Sequence[Tool]) -> None:
+    def __init__(self, kb: KnowledgeBase, tools: Sequence[Tool], clients: Iterable[str]) -> None:
         self._public = kb.projected()
         anyone = create_server(self._public, reading_tools(), {tool.name for tool in tools})
         # Only clients of the older revisions have sessions. A session grants nothing: each
         # request stands on its own token. An agent may be idle for days, and still be there.
         self._anyone = StreamableHTTPSessionManager(anyone, json_response=True, max_sessions=1000)
-        self._team = StreamableHTTPSessionManager(
-            create_server(kb, tools), json_response=True, session_idle_timeout=7 * 24 * 3600
-        )
+        self._team = {
+            client: StreamableHTTPSessionManager(
+                create_server(kb.outward(client), tools),
+                json_response=True,
+                session_idle_timeout=7 * 24 * 3600,
+            )
+            for client in clients
+        }
 
     @asynccontextmanager
     async def running(self, _app: Starlette) -> AsyncIterator[None]:
         with self._public:
-            async with self._anyone.run(), self._team.run():
+            async with AsyncExitStack() as running:
+                for manager in (self._anyone, *self._team.values()):
+                    await running.enter_async_context(manager.run())
                 yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        chosen = self._team if has_token(scope) else self._anyone
+        client = client_of(scope)
+        chosen = self._anyone if client is None else self._team[client]
         if scope["type"] == "websocket":
             await serve_websocket(chosen.app, WebSocket(scope, receive, send))
         else:

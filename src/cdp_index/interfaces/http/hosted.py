@@ -3,7 +3,7 @@
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from cdp_index import __version__
-from cdp_index.interfaces.http.listening import MIN_TOKEN_LENGTH
+from cdp_index.interfaces.http.tokens import MIN_TOKEN_LENGTH
 from cdp_index.interfaces.mcp.replies import DATA_MARK, MAX_REPLY_BYTES
 from cdp_index.interfaces.mcp.server import describe
 from cdp_index.interfaces.mcp.tools import analytics, feedback, finding

@@ -1,29 +1,15 @@
-"""The socket, the host names and the token. They are checked before the slow SDK is imported."""
+"""The socket and the host names. They are checked before the slow SDK is imported."""
 
 import errno
 import ipaddress
-import os
 import re
 import socket
 from collections.abc import Iterable
 
 from cdp_index.errors import RefusedError, UsageError
 
-TOKEN_VARIABLE = "CDP_INDEX_TOKEN"
-MIN_TOKEN_LENGTH = 16
 PATH = "/mcp"
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-
-
-def read_token() -> str | None:
-    """Return the token that the environment sets, if any."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    if token and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_LENGTH},}}", token):
-        raise UsageError(
-            f"{TOKEN_VARIABLE} must be {MIN_TOKEN_LENGTH} or more ASCII characters, with no space.",
-            "Make one with `openssl rand -hex 32`.",
-        )
-    return token or None
 
 
 def host_names(host: str, allowed: Iterable[str]) -> list[str]:

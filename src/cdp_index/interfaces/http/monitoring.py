@@ -12,12 +12,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from cdp_index.api import KnowledgeBase
-from cdp_index.errors import RefusedError
+from cdp_index.errors import RefusedError, StorageError
 from cdp_index.interfaces.background import Background
 from cdp_index.interfaces.encoding import error_object
 from cdp_index.interfaces.failures import explain
 from cdp_index.interfaces.http.gate import has_token
-from cdp_index.interfaces.http.listening import TOKEN_VARIABLE
+from cdp_index.interfaces.http.tokens import TOKEN_VARIABLE
 from cdp_index.sharing.pushing import Pusher, PushState
 from cdp_index.upkeep.metrics import Metrics
 
@@ -31,15 +31,23 @@ _NO_TOKEN = RefusedError(
 
 
 def monitoring_routes(
-    kb: KnowledgeBase, pusher: Pusher | None = None, background: Background | None = None
+    kb: KnowledgeBase,
+    pusher: Pusher | None = None,
+    background: Background | None = None,
+    max_age: int | None = None,
 ) -> list[Route]:
-    """Return both routes. Without the token, a caller learns only whether the index answers."""
+    """Return both routes. Without the token, a caller learns only whether all is well."""
 
     def health(request: Request) -> Response:
+        copy: dict[str, object] = {}
         try:
             found = kb.metrics()
+            if found.published_at:
+                age = int(_seconds_since(found.published_at))
+                copy = {"published_at": found.published_at, "age_seconds": age}
+                _check_age(age, max_age)
         except Exception as error:  # noqa: BLE001
-            cause = error_object(explain(error)) | _threads(background)
+            cause = error_object(explain(error)) | copy | _threads(background)
             cause = cause if has_token(request.scope) else {}
             return JSONResponse({"status": "failing", **cause}, 503, _UNCACHED)
         if not has_token(request.scope):
@@ -53,7 +61,7 @@ def monitoring_routes(
             reply |= {"status": "degraded" if push.error else state, "push": asdict(push)}
         if background and any(worker.is_failing for worker in background.workers):
             reply["status"] = "degraded"
-        return JSONResponse(reply | _threads(background), headers=_UNCACHED)
+        return JSONResponse(reply | copy | _threads(background), headers=_UNCACHED)
 
     def metrics(request: Request) -> Response:
         if not has_token(request.scope):
@@ -68,6 +76,18 @@ def monitoring_routes(
         return Response(generate_latest(registry), headers=_UNCACHED, media_type=_TEXT_FORMAT)
 
     return [Route("/health", health), Route("/metrics", metrics)]
+
+
+def _seconds_since(moment: str) -> float:
+    return max(0.0, (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
+
+
+def _check_age(age: int, limit: int | None) -> None:
+    if limit is not None and age > limit:
+        raise StorageError(
+            f"The copy was published {age:,} seconds ago, and --max-age is {limit:,}.",
+            "Check the job that publishes it and, on a replica, Litestream's follower.",
+        )
 
 
 def _threads(background: Background | None) -> dict[str, object]:
@@ -101,10 +121,11 @@ class _Gauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         found, vectors = self._found, self._found.embedding
-        age = 0.0
-        if vectors.oldest_pending_at:
-            since = datetime.fromisoformat(vectors.oldest_pending_at)
-            age = max(age, (datetime.now(UTC) - since).total_seconds())
+        age = _seconds_since(vectors.oldest_pending_at) if vectors.oldest_pending_at else 0
+        if found.published_at:
+            meaning = "How long ago the copy was last known to be up to date."
+            since = _seconds_since(found.published_at)
+            yield GaugeMetricFamily("cdp_index_copy_age_seconds", meaning, since)
         for name, meaning, value in (
             ("stale", "1 while the index is behind the files.", found.stale),
             ("model_available", "1 if a model is set up for use.", not vectors.unavailable),

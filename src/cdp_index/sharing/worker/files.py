@@ -1,6 +1,7 @@
 """Writing out the Worker and its wrangler configuration, and keeping what a user has edited."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cdp_index.sharing.worker.constants import constants_module
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import translating_errors
 from cdp_index.store.records.files import replace_file
+from cdp_index.store.repo.hosting import D1Settings
 from cdp_index.store.repo.projects import root_settings
 
 COMPATIBILITY_DATE = "2026-04-01"
@@ -35,8 +37,12 @@ def write_worker(access: Access, folder: Path, protocol: Mapping[str, object]) -
         raise UsageError(f"{folder} is not a folder.", "Name another place for the Worker.")
     modules = sorted(Path(__file__).with_name("src").glob("*.js"))
     texts = {f"src/{file.name}": file.read_text("utf-8") for file in modules}
+    settings = root_settings(access.index.repo).publish.d1
+    ids = _databases(settings)
     texts["src/constants.js"] = constants_module(access.projects().all, protocol)
-    texts["wrangler.jsonc"] = _configuration(access)
+    bindings = {each.lower(): name.upper() for name, each in ids.items()}
+    texts["src/bindings.js"] = f"export const BINDINGS = {json.dumps(bindings)};\n"
+    texts["wrangler.jsonc"] = _configuration(settings, ids)
     done = WorkerFiles(folder)
     with translating_errors(folder):
         for name, text in texts.items():
@@ -58,8 +64,7 @@ def _stamped(text: str) -> str:
     return _STAMP.format(hashlib.sha256(text.encode()).hexdigest()[:16]) + text
 
 
-def _configuration(access: Access) -> str:
-    settings = root_settings(access.index.repo).publish.d1
+def _databases(settings: D1Settings) -> dict[str, str]:
     ids = {
         "public": settings.public_database_id,
         "internal": settings.internal_database_id,
@@ -76,17 +81,20 @@ def _configuration(access: Access) -> str:
             "knowledge.json gives one D1 database two uses.",
             "Create one for each, so that nobody reads the other's rows.",
         )
+    return {name: each for name, each in ids.items() if each}
+
+
+def _configuration(settings: D1Settings, ids: Mapping[str, str]) -> str:
     configuration = {
         "name": "cdp-index",
         "account_id": settings.account_id,
         "main": "src/index.js",
         "compatibility_date": COMPATIBILITY_DATE,
         "send_metrics": False,
-        "vars": {"ALLOWED_ORIGINS": ""},
+        "vars": {"ALLOWED_ORIGINS": "", "MAX_AGE_SECONDS": ""},
         "d1_databases": [
             {"binding": name.upper(), "database_name": f"cdp-index-{name}", "database_id": each}
             for name, each in ids.items()
-            if each
         ],
     }
     return msgspec.json.format(msgspec.json.encode(configuration)).decode() + "\n"

@@ -76,7 +76,7 @@ class ExportedIndex(Index):
         """Return the projects that the export names."""
         return _ExportedProjects(self.repo, db)
 
-    def published_at(self, db: apsw.Connection) -> str:
+    def published_at(self, db: apsw.Connection) -> str | None:
         """Return when the copy was last up to date. For an export, that is the file's time."""
         written = datetime.fromtimestamp(self.store.path.stat().st_mtime, UTC)
         return get_meta(db, PUBLISHED_KEY) or timestamp(written)

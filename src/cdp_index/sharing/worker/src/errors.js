@@ -2,7 +2,6 @@
 
 const HEADERS = {
   401: { "WWW-Authenticate": 'Bearer error="invalid_token"' },
-  405: { Allow: "POST" },
 };
 
 export class Failure extends Error {
@@ -24,8 +23,8 @@ export class Failure extends Error {
     return { error: { code: this.code, message: this.message, hint: this.hint } };
   }
 
-  response() {
-    return Response.json(this.content(), { status: this.status, headers: HEADERS[this.status] });
+  response(headers = HEADERS[this.status]) {
+    return Response.json(this.content(), { status: this.status, headers });
   }
 }
 
