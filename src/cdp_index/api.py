@@ -311,9 +311,14 @@ class KnowledgeBase:
         )
         return KnowledgeBase(access, WordsOnly(mirror))
 
-    def outward(self) -> "KnowledgeBase":
-        """Return this without what `share` keeps on this machine. Close only the original."""
-        return KnowledgeBase(self._access.outward(), self._retrieval)
+    def outward(self, client: str = "") -> "KnowledgeBase":
+        """Return this without what `share` keeps on this machine. Close only the original.
+
+        :param client: The name of whoever is served. It is the author of what they write, and
+            their tasks and handoffs are their own. By default, they act as this user.
+        """
+        access = msgspec.structs.replace(self._access, client=client or self._access.client)
+        return KnowledgeBase(access.outward(), self._retrieval)
 
     def search(
         self,

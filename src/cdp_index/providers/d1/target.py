@@ -12,12 +12,13 @@ from cdp_index.providers.d1.client import Client, Statement
 from cdp_index.providers.d1.schema import columns
 from cdp_index.sharing.database import projected, put_units
 from cdp_index.sharing.projection import BATCH, Unit
-from cdp_index.sharing.publish import Key, Published, publish
+from cdp_index.sharing.publish import Key, Published, is_time_due, publish
 from cdp_index.sharing.tables import TABLES
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.database import transaction
-from cdp_index.store.index.exported import AUDIENCE_KEY
+from cdp_index.store.index.exported import AUDIENCE_KEY, PUBLISHED_KEY
 from cdp_index.store.records.batching import batched
+from cdp_index.store.records.times import timestamp
 
 DIGESTS_PER_PAGE = 20_000
 # A unit counts as at least this much of a request. Deleting one costs as its text does, which is
@@ -46,6 +47,8 @@ def publish_d1(access: Access, client: Client, audience: str, *, dry_run: bool) 
     """Bring a database up to date. A unit that D1 cannot hold is left out, and named."""
     target = _Database(client)
     done = publish(access, target, audience, dry_run=dry_run)
+    if is_time_due(done, target.published_at):
+        client.query("INSERT OR REPLACE INTO meta VALUES (?, ?)", PUBLISHED_KEY, timestamp())
     dropped = len(target.refused.keys() & target.held.keys())
     return msgspec.structs.replace(
         done,
@@ -63,6 +66,7 @@ class _Database:
         self._client = client
         self._applied: set[int] = set()
         self._is_current = False
+        self.published_at: str | None = None
         self.held: dict[Key, str] = {}
         self.refused: dict[Key, str] = {}
 
@@ -81,7 +85,9 @@ class _Database:
                 "Upgrade cdp-index; the database was not changed.",
             )
         if "meta" in tables:
-            self._is_current = self._meta(audience).get(_SCHEMA_KEY) == schema.stamp()
+            meta = self._meta(audience)
+            self._is_current = meta.get(_SCHEMA_KEY) == schema.stamp()
+            self.published_at = meta.get(PUBLISHED_KEY)
         if "published_units" in tables:
             # After a migration every unit is written again, as the index loads every file again.
             self.held = {key: each if self._is_current else "" for key, each in self._digests()}

@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -37,6 +38,15 @@ REMOTE, PUSH_SECONDS = "origin", 30
     "--allowed-host", metavar="NAME", multiple=True, help="Also accept this Host and Origin."
 )
 @click.option(
+    "--token-file", metavar="FILE", help="Accept these tokens: a NAME=TOKEN on each line."
+)
+@click.option(
+    "--max-age",
+    metavar="SECONDS",
+    type=click.IntRange(min=1),
+    help="Fail /health once the --database was published longer ago than this.",
+)
+@click.option(
     "--push", metavar="BRANCH", help="Commit and push new records to this branch, and follow it."
 )
 @click.option("--remote", metavar="NAME", help=f"Push to this git remote, not {REMOTE}.")
@@ -55,6 +65,8 @@ def serve(
     host: str | None,
     port: int | None,
     allowed_host: tuple[str, ...],
+    token_file: str | None,
+    max_age: int | None,
     push: str | None,
     remote: str | None,
     push_every: int | None,
@@ -64,8 +76,10 @@ def serve(
     Speaks on standard input and output until the client goes away. The audience is internal
     unless --audience says otherwise.
 
-    With --http, anyone who can connect reads the public records. Everything else takes the bearer
-    token in CDP_INDEX_TOKEN. Typeform's signed webhook is taken at /webhooks/typeform.
+    With --http, anyone who can connect reads the public records. Everything else takes a bearer
+    token: the one in CDP_INDEX_TOKEN, or a named one from CDP_INDEX_TOKENS or --token-file, which
+    gives its client an author and tasks of its own. Typeform's signed webhook is taken at
+    /webhooks/typeform.
     """
     if push is None and (remote is not None or push_every is not None):
         raise UsageError("--remote and --push-every go with --push.", "Add --push BRANCH.")
@@ -76,6 +90,10 @@ def serve(
         )
     if not http and (host is not None or port is not None or allowed_host):
         raise UsageError("--host, --port and --allowed-host go with --http.", "Add --http.")
+    if not http and token_file is not None:
+        raise UsageError("--token-file goes with --http.", "Add --http.")
+    if max_age is not None and not (http and database):
+        raise UsageError("--max-age is for a hosted copy.", "Give --http and --database FILE.")
     if http and run.audience not in (None, "public", "internal"):
         raise UsageError(
             f"Nothing {run.audience} is served over HTTP.", "Leave out --http or --audience."
@@ -91,7 +109,10 @@ def serve(
             None if push is None else kb.unstable.pusher(push, REMOTE if remote is None else remote)
         )
         seconds = push_every or PUSH_SECONDS
-        _serve_http(run, kb, chosen, background, address, allowed_host, pusher, seconds)
+        file = None if token_file is None else run.file(token_file)
+        _serve_http(
+            run, kb, chosen, background, address, allowed_host, pusher, seconds, file, max_age
+        )
     else:
         from cdp_index.interfaces.mcp.server import create_server
         from cdp_index.interfaces.mcp.stdio import serve_stdio
@@ -141,16 +162,19 @@ def _serve_http(
     allowed: tuple[str, ...],
     pusher: "Pusher | None",
     seconds: int,
+    token_file: Path | None,
+    max_age: int | None,
 ) -> None:
     from cdp_index.interfaces.http import listening
+    from cdp_index.interfaces.http.tokens import TOKEN_VARIABLE, read_tokens
 
-    token, hosts = listening.read_token(), listening.host_names(address[0], allowed)
+    tokens, hosts = read_tokens(token_file, kb.root), listening.host_names(address[0], allowed)
     with listening.listen(*address) as listener:
         from cdp_index.interfaces.http.app import create_http_server, serve_http
 
-        server = create_http_server(kb, tools, hosts, token, pusher, background)
-        if not token:
-            note(f"Only public records are served, since {listening.TOKEN_VARIABLE} is not set.")
+        server = create_http_server(kb, tools, hosts, tokens, pusher, background, max_age)
+        if not tokens:
+            note(f"Only public records are served, since {TOKEN_VARIABLE} is not set.")
         elif not listening.is_loopback(listener):
             warn("The token crosses the network in the clear, unless a proxy adds TLS.")
         url = listening.url_of(listener)
