@@ -23,6 +23,7 @@ TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 def only_scratch_logs(monkeypatch):
     monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
     monkeypatch.delenv("CODEX_HOME", raising=False)
+    monkeypatch.delenv("GEMINI_CLI_HOME", raising=False)
 
 
 @pytest.fixture
@@ -207,6 +208,31 @@ def test_gemini_is_replayed(on, repo, home):
     old = gemini_header(repo.path) | {"messages": [said("m", "older")]}
     chat.with_name("session-0.json").write_text(json.dumps(old, indent=2))
     assert [each.line for each in on.search("older").messages] == [6]
+
+
+def test_gemini_is_patched_in_its_own_home(on, repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "moved"))
+    said = ({"id": name, "type": "user", "content": f"quokka {name}"} for name in "abcd")
+    updates = [{"id": "b", "content": [{"text": "quokka B"}]}, {"id": "c", "toolCalls": []}, 7]
+    write(
+        tmp_path / "moved/.gemini/tmp/repo/chats/session-1.jsonl",
+        gemini_header(repo.path),
+        *said,
+        {"$patch": {"id": "a", "content": "quokka A"}},
+        {"$patch": {"updates": updates, "removeIds": ["d", {}], "orderIds": ["c", "b", "x"]}},
+    )
+
+    assert [each.text[-1] for each in on.show("g").messages] == ["A", "c", "B"]
+
+
+def test_codex_s_compaction_summary_is_not_prose(on, repo, home):
+    handed_on = "Another language model started to solve this problem and produced quokka"
+    log = codex(home, repo.path, ("assistant", "quokka said"), ("user", handed_on))
+    payload = {"type": "message", "role": "assistant", "content": "quokka summary"}
+    summary = {"type": "response_item", "payload": payload, "metadata": {"compaction_output": True}}
+    log.write_text(log.read_text() + json.dumps(summary) + "\n")
+
+    assert found(on) == ["quokka said"]
 
 
 def test_any_text_is_a_query(on, repo, home):
