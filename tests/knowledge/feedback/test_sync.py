@@ -175,7 +175,7 @@ def test_uploads_are_capped_and_the_token_stays_with_typeform(repo, kb, typeform
 def test_the_client_finds_a_response_by_id_and_by_email(kb, typeform):
     typeform.add(response("a", email="a@example.com"), response("b", email="b@example.com"))
     with client.Typeform(TypeformSettings(base_url=typeform.url), kb.trust) as api:
-        assert api.mentioning(FORM_ID, "b@example.com") == [api.response(FORM_ID, "b")]
+        assert api.mentioning(FORM_ID, "b@example.com") == [api.submission(FORM_ID, "b")]
 
 
 def test_the_command_goes_on_past_a_failing_form_and_status_shows_both(repo, typeform):

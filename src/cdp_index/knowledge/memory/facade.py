@@ -141,6 +141,7 @@ class Memory:
 
         Example::
 
+            [atom] = kb.memory.list(limit=1)
             kb.memory.revise(atom.id, "Deploys run on Wednesdays")
         """
         access, changes = self._access, {
