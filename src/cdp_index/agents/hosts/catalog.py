@@ -38,6 +38,19 @@ class Host(NamedTuple):
     hooks_of: str = ""
 
 
+class _OpenCodeServer(JsonServer):
+    """OpenCode adds `$schema` to a file that lacks it, so a new file starts with one."""
+
+    _EMPTY = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
+
+    def added(self, text: str) -> str:
+        return super().added(text or self._EMPTY)
+
+    def removed(self, text: str) -> str:
+        rest = super().removed(text)
+        return "" if rest != text and rest.split() == self._EMPTY.split() else rest
+
+
 class _TypedHooks(Hooks):
     """Flat handlers that each state their type, as Copilot's must."""
 
@@ -74,7 +87,7 @@ HOSTS = {
         ".vscode/mcp.json", _COPILOT_HOOKS, "AGENTS.md", section="servers", hooks_of="copilot",
     ),
     "opencode": Host(
-        "Restart OpenCode here.",
+        "Restart OpenCode here. With any plugin, it first installs its own package from npm.",
         "opencode.json", f".opencode/plugins/{APP}.js", "AGENTS.md", section="mcp",
     ),
     "zed": Host(
@@ -120,12 +133,17 @@ def server_entry(repo: Repository, name: str) -> JsonServer | TomlServer:
         )
     if file.suffix == ".toml":
         return TomlServer(file, APP, entry)
-    return JsonServer(file, APP, entry, section=host.section)
+    return (_OpenCodeServer if name == "opencode" else JsonServer)(
+        file, APP, entry, section=host.section
+    )
 
 
 def host_entries(repo: Repository, name: str) -> list[Entry]:
     """Return everything that connects a host."""
     entries: list[Entry] = [server_entry(repo, name)]
+    if name == "copilot" and (repo.root / HOSTS["claude-code"].servers).is_file():
+        # While Claude Code's file is there, Copilot reads it instead of its own.
+        entries.insert(0, server_entry(repo, "claude-code"))
     if HOSTS[name].hooks:
         entries.append(_hooks_entry(repo, name))
     if HOSTS[name].instructions:
@@ -135,8 +153,11 @@ def host_entries(repo: Repository, name: str) -> list[Entry]:
 
 def own_entries(repo: Repository, name: str) -> list[Entry]:
     """Return the entries that show that this host is connected, since no other host has them."""
-    is_shared = HOSTS[name].hooks in ("", _COPILOT_HOOKS)
-    return [server_entry(repo, name), *([] if is_shared else [_hooks_entry(repo, name)])]
+    if HOSTS[name].hooks in ("", _COPILOT_HOOKS):
+        return [server_entry(repo, name)]
+    if name == "claude-code" and choice.holds(repo.root / HOSTS["copilot"].servers, f'"{APP}"'):
+        return [_hooks_entry(repo, name)]
+    return [server_entry(repo, name), _hooks_entry(repo, name)]
 
 
 def _hooks_entry(repo: Repository, name: str) -> Hooks | OwnFile:
@@ -155,7 +176,10 @@ def _instruction_file(repo: Repository, name: str) -> Path:
     names = choice.RULES.get(name, ())
     if names == choice.COPILOT_RULES:
         # It reads them all, so a second block would be read twice.
-        names = (*choice.with_block(repo.root, names), *names)
+        names = (
+            *(each for each in names if choice.holds(repo.root / each, f"{APP}:start")),
+            *names,
+        )
     return choice.first_present(repo.root, names, HOSTS[name].instructions)
 
 

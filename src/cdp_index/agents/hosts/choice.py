@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_MARK = b"<!-- cdp-index:start -->"
 _SCANNED_BYTES = 1_000_000
 
 COPILOT_RULES = ("AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md")
@@ -30,14 +29,10 @@ def first_present(folder: Path, names: Sequence[str], default: str) -> Path:
     return folder / next((name for name in names if (folder / name).is_file()), default)
 
 
-def with_block(folder: Path, names: Sequence[str]) -> list[str]:
-    """Return those of these files that hold our instructions."""
-    return [name for name in names if _has_block(folder / name)]
-
-
-def _has_block(file: Path) -> bool:
+def holds(file: Path, mark: str) -> bool:
+    """Say whether a file can be read and has this text in it."""
     with suppress(OSError):
         if file.is_file():
             with file.open("rb") as opened:
-                return _MARK in opened.read(_SCANNED_BYTES)
+                return mark.encode() in opened.read(_SCANNED_BYTES)
     return False

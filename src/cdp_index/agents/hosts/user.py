@@ -50,7 +50,8 @@ def user_entries(repo: Repository, name: str) -> list[Entry]:
             entries.append(entry._replace(file=files.hooks, command=command))
         elif isinstance(entry, OwnFile):
             entries.append(entry._replace(file=files.hooks))
-    return entries
+    # A host may have two project files for its servers.
+    return [entry for at, entry in enumerate(entries) if entry not in entries[:at]]
 
 
 def project_answers(name: str) -> bool:

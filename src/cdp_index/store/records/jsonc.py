@@ -28,8 +28,7 @@ class _Entry(NamedTuple):
 
 def loads(text: str) -> Any:
     """Return the value of `text`."""
-    plain = _STRING_OR_LAST_COMMA.sub(lambda it: " " if it[0] == "," else it[0], _masked(text))
-    return json.loads(plain, object_pairs_hook=without_repeats)
+    return json.loads(_masked(text), object_pairs_hook=without_repeats)
 
 
 def add(text: str, keys: Keys, value: Any) -> str:
@@ -56,7 +55,7 @@ def add(text: str, keys: Keys, value: Any) -> str:
         margin = newline + (_margin(text, entries[-1].start) if entries else outer + unit)
         spelled = json.dumps(value, indent=unit, ensure_ascii=False).replace("\n", margin)
         added = margin + label + spelled + (newline + outer) * is_one_line
-    if "," in plain[last:close]:
+    if "," in _uncommented(text[last:close]):
         return f"{text[:at]}{added},{text[at:]}"
     return text[:last] + "," * bool(entries) + text[last:at] + added + text[at:]
 
@@ -77,7 +76,7 @@ def remove(text: str, keys: Keys) -> str:
     start = _descend(plain, keys[:-1])[0]
     entries, close = _entries(plain, start)
     number = [entry.key for entry in entries].index(keys[-1])
-    entry = entries[number]
+    entry, plain = entries[number], _uncommented(text)
     if len(entries) == 1 and not (text[start + 1 : entry.start] + text[entry.end : close]).strip():
         return remove(text, keys[:-1]) if keys[:-1] else text[: start + 1] + text[close:]
     left = len(text[: entry.start].rstrip(_SPACE))
@@ -94,6 +93,11 @@ def remove(text: str, keys: Keys) -> str:
 
 
 def _masked(text: str) -> str:
+    """Make plain JSON, by blanking out the trailing commas too."""
+    return _STRING_OR_LAST_COMMA.sub(lambda it: " " if it[0] == "," else it[0], _uncommented(text))
+
+
+def _uncommented(text: str) -> str:
     """Blank out the comments and the BOM, keeping every offset and line."""
 
     def blank(found: re.Match[str]) -> str:
