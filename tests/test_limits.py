@@ -43,6 +43,7 @@ ROWS = {
     "`knowledge.json`": ["store.repo.settings:MAX_SETTINGS_BYTES"],
     "The root's": ["store.index.listing:MAX_IGNORE_BYTES"],
     "An agent host's": ["agents.hosts.files:MAX_BYTES"],
+    "A host's user-level": ["agents.hosts.files:MAX_USER_BYTES"],
     "A source or": ["knowledge.code.names:MAX_SOURCE_BYTES"],
     "A cited file": ["knowledge.memory.checkout:MAX_BYTES"],
     "A file of events": ["store.index.events:MAX_FILE_BYTES"],

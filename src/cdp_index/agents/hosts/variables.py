@@ -31,6 +31,13 @@ def to_pass(host: str, keys: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*filter(WITHHOLDS[host], _READ), *keys]))
 
 
+def drop_empty() -> None:
+    """Unset what Gemini passed on as empty. With an empty SSL_CERT_FILE, TLS would trust nobody."""
+    for name in _READ:
+        if os.environ.get(name) == "":
+            del os.environ[name]
+
+
 def as_given(host: str, passed: Iterable[str]) -> dict[str, str]:
     """Return this process's environment as the host would hand it to the server."""
     withholds, named = WITHHOLDS.get(host, lambda _: False), set(passed)

@@ -13,6 +13,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from cdp_index import __version__
+from cdp_index.agents.hosts.variables import drop_empty
 from cdp_index.interfaces.background import Background
 
 MAX_LINE_CHARACTERS = 20_000_000
@@ -35,6 +36,7 @@ def serve_stdio(server: Server[Any], background: Background) -> None:
     """Serve until standard input closes."""
     # The SDK reads on a thread that KeyboardInterrupt cannot wake.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    drop_empty()
     background.start()
     asyncio.run(_serve(server, background))
 
