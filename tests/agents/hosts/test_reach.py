@@ -38,7 +38,8 @@ def faults(kb, host, **options):
 def test_the_teams_rules_keep_loading(repo, kb):
     repo.write("AGENTS.md", "Use tabs.\n")
     kb.connect("claude-code")
-    assert "\n@AGENTS.md\n" in (file := repo.path / "CLAUDE.md").read_text()
+    file = repo.path / "CLAUDE.md"
+    assert "\n@AGENTS.md\n" in file.read_text()
     kb.connect("claude-code", remove=True)
     assert not file.exists()
 
@@ -118,8 +119,8 @@ def test_a_user_is_connected_from_anywhere(kb, home, tmp_path, host):
     def files():
         return {path for path in home.rglob("*") if path.suffix in (".json", ".toml")}
 
-    before = files()
     with cdp_index.open(plain) as outside:
+        before = files()
         planned = outside.connect(host, user=True, dry_run=True)
         assert files() == before
         assert outside.connect(host, user=True).ok
@@ -131,7 +132,7 @@ def test_a_user_is_connected_from_anywhere(kb, home, tmp_path, host):
     assert not written & files() and not list(plain.iterdir())
 
 
-def test_the_users_server_has_tools_only_in_a_repository(repo, tmp_path):
+def test_the_users_server_has_tools_only_in_a_repository(repo, home, tmp_path):
     async def tools(folder):
         args = ["-m", "cdp_index", "serve", "--only-repository"]
         start = StdioServerParameters(
@@ -142,7 +143,9 @@ def test_the_users_server_has_tools_only_in_a_repository(repo, tmp_path):
 
     (plain := tmp_path / "plain").mkdir()
     assert "search" in anyio.run(tools, repo.write("src/a.py", "").parent)
-    assert anyio.run(tools, plain) == [] and not list(plain.iterdir())
+    before = set(home.rglob("*"))
+    assert anyio.run(tools, plain) == []
+    assert not list(plain.iterdir()) and set(home.rglob("*")) == before
 
 
 def test_the_users_hook_leaves_an_event_to_the_projects_trusted_one(repo, kb, home):

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import anyio
@@ -34,30 +35,34 @@ class _Requests(io.TextIOWrapper):
 
 def serve_stdio(server: Server[Any], background: Background) -> None:
     """Serve until standard input closes."""
-    # The SDK reads on a thread that KeyboardInterrupt cannot wake.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     drop_empty()
     background.start()
-    asyncio.run(_serve(server, background))
+    _run(server, background.finish)
 
 
-def empty_server() -> Server[Any]:
-    """Return a server with no tools or instructions. A host shows one that exits as a fault."""
+def serve_nothing() -> None:
+    """Offer no tools or instructions. A host would show a server that exits as a fault."""
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[])
 
-    return Server("cdp-index", version=__version__, on_list_tools=list_tools)
+    _run(Server("cdp-index", version=__version__, on_list_tools=list_tools), lambda: None)
 
 
-async def _serve(server: Server[Any], background: Background) -> None:
+def _run(server: Server[Any], finish: Callable[[], None]) -> None:
+    # The SDK reads on a thread that KeyboardInterrupt cannot wake.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(_serve(server, finish))
+
+
+async def _serve(server: Server[Any], finish: Callable[[], None]) -> None:
     try:
         async with stdio_server(anyio.wrap_file(_take_stdin())) as (read, write):
             await server.run(read, write, server.create_initialization_options())
     except* BrokenPipeError:
         sys.stderr.write("The client stopped reading.\n")
     finally:
-        background.finish()
+        finish()
 
 
 def _take_stdin() -> _Requests:

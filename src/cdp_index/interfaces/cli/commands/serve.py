@@ -123,12 +123,11 @@ def serve(
 def _served_nothing(run: Invocation) -> bool:
     """Serve no tools, unless this is a folder in which hooks act too."""
     from cdp_index.agents.hooks.events import hook_repository
-    from cdp_index.interfaces.background import Background
-    from cdp_index.interfaces.mcp.stdio import empty_server, serve_stdio
+    from cdp_index.interfaces.mcp.stdio import serve_nothing
 
     if hook_repository(run.directory):
         return False
-    serve_stdio(empty_server(), Background(run.open(), None))
+    serve_nothing()
     return True
 
 
