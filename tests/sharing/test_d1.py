@@ -205,7 +205,7 @@ def test_a_request_that_takes_too_long_is_sent_in_halves(repo, kb, d1, pages, as
 
     kb.publish.d1("internal")
 
-    assert [request["status"] for request in d1.requests[-3:]] == [400, 200, 200]
+    assert [request["status"] for request in d1.requests[-4:]] == [400, 200, 200, 200]
     assert_same()
 
 
