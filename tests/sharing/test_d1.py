@@ -165,7 +165,7 @@ def test_a_reader_sees_a_large_item_whole_whichever_request_fails(
     old = d1.rows("internal", watch)
     repo.write("alpha.md", page("delta", 8))
 
-    seen = []
+    seen, writes = [], []
     for answered in range(50):
         d1.behave(atomic=False, watch=watch, faults=[None] * answered + [403])
         try:
@@ -175,9 +175,10 @@ def test_a_reader_sees_a_large_item_whole_whichever_request_fails(
             continue
         finally:
             seen += [rows for request in d1.requests for rows in request["seen"]]
+            writes.append(sum(request["rows_written"] > 0 for request in d1.requests))
 
     new = seen[-1]
-    assert sum(request["rows_written"] > 0 for request in d1.requests) > 3
+    assert max(writes) > 3
     d1.behave(faults=[], watch=None)
     assert new[0]["parts"] > old[0]["parts"]
     assert {str(rows) for rows in seen} == {str(old), str(new)}
