@@ -85,7 +85,7 @@ def test_sections_of_one_file_do_not_dispute_but_files_do(kb):
     assert kb.memory.conflicts() == []
 
     files = [write(kb.root, f"{n}.md", f"- The API listens on port {n}\n") for n in (80, 81)]
-    assert kb.memory.import_(files).disputed == 1
+    assert kb.memory.import_(files[0], more=files[1:]).disputed == 1
 
 
 @pytest.mark.parametrize("visibility", [None, "internal"])

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -18,8 +19,6 @@ from cdp_index.store.index.writer import Writer
 from cdp_index.store.vectors.facade import Vectors
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from cdp_index.knowledge.memory.branch import Diff
     from cdp_index.knowledge.memory.conflicts import Dispute, Suggestion
     from cdp_index.knowledge.memory.drift import Drift
@@ -285,8 +284,9 @@ class Memory:
 
     def import_(
         self,
-        source: "Source | Sequence[Path]",
+        source: "Source",
         *,
+        more: Sequence[Path] = (),
         allow_sensitive: bool = False,
         visibility: str | None = None,
         dry_run: bool = False,
@@ -294,8 +294,8 @@ class Memory:
         """Write a batch of JSON lines, all or nothing, or the statements in Markdown files.
 
         :param source: A file of JSON lines, or an iterable of lines or dicts. Each has the fields
-            of `remember`, or is a line of `export`. Or a Markdown file, a folder, or a list of
-            `Path`s to those.
+            of `remember`, or is a line of `export`. Or a Markdown file or a folder.
+        :param more: Other Markdown files or folders, to read in the same batch.
         :param visibility: The level of what comes from Markdown. By default a file outside the
             repository, or one that git ignores, gives private atoms.
         :param dry_run: Say what would be written, and write nothing.
@@ -310,7 +310,7 @@ class Memory:
 
         write = import_source(
             self._access,
-            source,
+            [Path(str(source)), *more] if more else source,
             visibility=visibility,
             dry_run=dry_run,
             allow_sensitive=allow_sensitive,

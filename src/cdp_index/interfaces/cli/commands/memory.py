@@ -216,7 +216,7 @@ def import_(run: Invocation, file: str, more: tuple[str, ...], **options: Any) -
     """
     source = sys.stdin.buffer if file == "-" else run.file(file)
     paths = [run.file(each) for each in (file, *more)]
-    imported = run.open().memory.import_(paths if more else source, **options)
+    imported = run.open().memory.import_(source, more=paths[1:], **options)
     run.emit(imported, _say_imported)
     for reason in filter(None, (each.reason for each in imported.notes)):
         warn(reason)
