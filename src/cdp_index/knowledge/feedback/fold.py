@@ -57,14 +57,22 @@ def _store(db: apsw.Connection, found: dict[str, list[Stored[Response]]]) -> Non
         rows.append((
             item_id, response.rating, sorting["type"], sorting["area"], response.landed_at,
             response.at, sorting["sentiment"], sorting["severity"], sorting["status"],
+            *_score(response),
         ))  # fmt: skip
         answers += _answers(response)
         attachments += _attachments(response, events)
     drop_items(db, gone, kind="feedback")
     put_items(db, items)
-    db.executemany("INSERT INTO feedback_items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO feedback_items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT INTO feedback_answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", answers)
     db.executemany("INSERT INTO attachments VALUES (?, ?, NULL, ?, ?, ?, ?, ?, ?)", attachments)
+
+
+def _score(response: Response) -> tuple[float | None, int | None, int | None]:
+    if response.rating is None:
+        return None, None, None
+    given = response.score
+    return (given.value, given.low, given.high) if given else (response.rating, 1, 5)
 
 
 def _sorting(response: Response, events: Sequence[TriageEvent]) -> dict[str, str | None]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from cdp_index.errors import InputError, LimitError, RefusedError
 from cdp_index.knowledge.feedback.fold import RESPONSES, current
+from cdp_index.knowledge.feedback.mapping import own_score
 from cdp_index.knowledge.feedback.raw import RawStore
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM, Attachment, Response
 from cdp_index.knowledge.feedback.sanitize import respondent_emails, sanitize
@@ -82,7 +83,8 @@ class Intake:
                     self.warn(f"Response {submission.external_id} was skipped: {error.message}")
                     continue
                 files = self._attachments(item_id, submission, old, download)
-                self._offer(replace(response, attachments=files) if files else response, old)
+                score = own_score(response, submission.form, self._rules.fields)
+                self._offer(replace(response, attachments=files, score=score), old)
         if not self.synced.dry_run:
             self._raw.put_payloads(payloads)
 

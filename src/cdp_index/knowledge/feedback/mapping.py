@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
+from cdp_index.knowledge.feedback.records import Response, Score
 from cdp_index.knowledge.feedback.submissions import Form, Question
 from cdp_index.store.repo.sources import FieldMapping
 
@@ -113,6 +114,18 @@ def rating(value: float, scale: tuple[int, int] | None) -> int | None:
     if not low <= value <= high or low == high:
         return None
     return int(1.5 + 4 * (value - low) / (high - low))
+
+
+def own_score(response: Response, form: Form, mapping: FieldMapping) -> Score | None:
+    """Return the rating as it was given, unless the 1 to 5 `rating` is just that."""
+    if response.rating is None:
+        return None
+    asked = roles(form, mapping).rating
+    scale = next(each.scale for each in form.questions if each.id == asked) or (1, 5)
+    answer = next(each for each in response.answers if each.field_id == asked)
+    if answer.answer_type != "number" or (answer.value, scale) == (response.rating, (1, 5)):
+        return None
+    return Score(answer.value, *scale)
 
 
 def is_named(question: Question, name: str) -> bool:

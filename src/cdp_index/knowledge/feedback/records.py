@@ -14,6 +14,7 @@ TriageStatus = Literal["new", "triaged", "planned", "done", "dismissed"]
 Origin = Literal["api", "webhook", "file"]
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 ByteSize = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_ScaleEnd = Annotated[int, Meta(ge=-(2**31), le=2**31)]
 
 
 class Answer(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -38,6 +39,14 @@ class Attachment(msgspec.Struct, frozen=True, omit_defaults=True):
     byte_size: ByteSize | None = None
 
 
+class Score(msgspec.Struct, frozen=True, gc=False):
+    """A rating on its own scale, which runs from `low` to `high`."""
+
+    value: float
+    low: _ScaleEnd
+    high: _ScaleEnd
+
+
 class Response(Record, frozen=True, kw_only=True):
     """A redacted response to the form `source`, submitted `at`."""
 
@@ -55,6 +64,8 @@ class Response(Record, frozen=True, kw_only=True):
     severity: str | None = None
     answers: tuple[Answer, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    # The rating as it was given, where `rating` does not already say that.
+    score: Score | None = None
 
     def cursor(self) -> str | None:
         # A file or a webhook says nothing of the responses that came before it.
