@@ -1,7 +1,8 @@
 """How templates write addresses, numbers and marked text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from html import unescape
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -61,6 +62,40 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 
+def exact(value: float | None) -> str:
+    """Write a number with separators and all of its digits."""
+    return "–" if value is None else f"{Decimal(str(value or 0)).normalize():,f}"
+
+
+def compact(value: float | None) -> str:
+    """Write a number to fit a tile: `99.95`, `1,358`, `28.5K` or `2.85M`."""
+    if value is None:
+        return "–"
+    if abs(value) < 10_000:
+        return exact(float(f"{value:.4g}"))
+    short = float(f"{value:.3g}")
+    for suffix in "KMBT":
+        short /= 1000
+        if abs(short) < 1000:
+            return f"{short:g}{suffix}"
+    return f"{value:.3g}"
+
+
+def outline(values: Sequence[float | None]) -> str:
+    """Return an SVG path through `values`, from their least to their most, in a box of 100."""
+    known = [value for value in values if value is not None]
+    low, high = min(known, default=0), max(known, default=0)
+    steps = []
+    for n, value in enumerate(values):
+        if value is not None:
+            x = 100 * n / (len(values) - 1) if len(values) > 1 else 50
+            y = 100 * (high - value) / (high - low) if high > low else 50
+            # A stroke of no length shows a lone value as a dot.
+            is_joined = n and values[n - 1] is not None
+            steps.append(f"L{x:.1f} {y:.1f}" if is_joined else f"M{x:.1f} {y:.1f}h0")
+    return "".join(steps)
+
+
 def counted(count: int, noun: str) -> str:
     """Write `1 atom` or `2 atoms`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -111,6 +146,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "is_markdown": is_markdown,
     "anchor": anchor,
     "figure": figure,
+    "exact": exact,
+    "compact": compact,
+    "outline": outline,
     "counted": counted,
     "code": with_code,
     "plain": plain,
