@@ -1,7 +1,7 @@
-"""The build hook that gives the viewer its graph library.
+"""The build hook that gives the viewer its graph and chart libraries.
 
-vis-network comes from pyvis, a build requirement that ships it, so building needs no Node and
-running needs no pyvis. The copy goes into a git-ignored folder, where an editable install finds it.
+Each comes from a build requirement that ships it, so building needs no Node and running needs
+neither package. The copies go into a git-ignored folder, where an editable install finds them.
 """
 
 from hashlib import sha256
@@ -10,26 +10,46 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCE = "pyvis/lib/vis-9.1.2/vis-network.min.js"
-SHA256 = "1f20f0736f32cb9bedf8f6383b25cfea2f839e1abe80d6e8040b4d5bea378c69"
+GRAPH = "pyvis/lib/vis-9.1.2/vis-network.min.js"
+CHART = "chartkick/django/static/chartkick/Chart.bundle.js"
+SHA256 = {
+    GRAPH: "1f20f0736f32cb9bedf8f6383b25cfea2f839e1abe80d6e8040b4d5bea378c69",
+    CHART: "3c3ea5d08956c64db6cc25884c303a9daa83f2abfbfdbb6e31f3c55133c55374",
+}
+CHART_PARTS = ("chart.js", "kurkle-color", "chartjs-adapter-date-fns", "date-fns")
 FOLDER = "src/cdp_index/interfaces/viewer/static/vendor"
 
 
-class GraphLibrary(BuildHookInterface):
+class ViewerLibraries(BuildHookInterface):
     def initialize(self, version, build_data):
-        script = distribution("pyvis").locate_file(SOURCE).read_bytes()
-        if (found := sha256(script).hexdigest()) != SHA256:
-            raise ValueError(
-                f"{SOURCE} has the SHA-256 {found}, not {SHA256}. "
-                "Build with the release of pyvis that pyproject.toml pins."
-            )
+        graph = read(GRAPH)
         # Its opening comment has the copyright lines, and only links to the MIT terms.
-        notice = script[: script.index(b"*/") + 2]
+        notice = graph[: graph.index(b"*/") + 2]
         licence = Path(self.root, "LICENSE").read_bytes()
         terms = licence[licence.index(b"Permission is hereby granted") :]
-
+        files = {
+            "vis-network.min.js": graph,
+            "vis-network.LICENSE.txt": notice + b"\n\n" + terms,
+            "chart.js": read(CHART),
+            "chart.LICENSE.txt": b"\n".join(
+                f"{part}\n\n".encode() + read(f"chartkick/licenses/LICENSE-{part}.txt")
+                for part in CHART_PARTS
+            ),
+        }
         folder = Path(self.root, FOLDER)
         folder.mkdir(exist_ok=True)
-        (folder / "vis-network.min.js").write_bytes(script)
-        (folder / "vis-network.LICENSE.txt").write_bytes(notice + b"\n\n" + terms)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
         build_data["artifacts"].append(f"/{FOLDER}/")
+
+
+def read(path):
+    """Return a file of a build requirement. A script must be the one that was tested."""
+    package = path.partition("/")[0]
+    content = distribution(package).locate_file(path).read_bytes()
+    if path in SHA256 and (found := sha256(content).hexdigest()) != SHA256[path]:
+        raise ValueError(
+            f"{path} has the SHA-256 {found}, not {SHA256[path]}. "
+            f"Build with the release of {package} that pyproject.toml pins."
+        )
+    return content
