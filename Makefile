@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 QUICK := tests/answers/search tests/knowledge/documents tests/knowledge/memory/test_remember.py \
 	tests/store/records tests/surface/test_promises.py tests/test_table_owners.py
 
-.PHONY: quick test soak demo bench lint docs surface constraints node-tools
+.PHONY: quick test hosts soak demo bench lint docs surface constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
@@ -13,6 +14,11 @@ test: $(VENV)/.dev
 # Lint, and the tests of the core that start few processes. It takes about a minute.
 quick: lint
 	$(BIN)/python -m pytest -n 2 -q $(QUICK)
+
+# Needs Node 20 or newer, 1.5 GB of disk, and Linux with `ip` and user namespaces.
+hosts: $(VENV)/.dev
+	$(NPM_INSTALL) --prefix tests/hosts
+	$(BIN)/python -m pytest tests/hosts
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/demo.py
@@ -42,7 +48,7 @@ surface: $(VENV)/.installed
 
 # Needs Node 20 or newer. Without these programs, the tests that run them are skipped.
 node-tools:
-	npm install --prefix tests/node --ignore-scripts --no-package-lock --no-audit --no-fund
+	$(NPM_INSTALL) --prefix tests/node
 
 # Needs uv. Existing pins are kept where they still fit.
 constraints:
