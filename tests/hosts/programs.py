@@ -26,13 +26,13 @@ class Program(NamedTuple):
     files: dict[str, str]
     # How the model names one of our tools.
     tool: str
-    namespace: str | None = None
     # A call that brings up the notes on FILE.
-    touch: Call | None = None
+    touch: Call
+    namespace: str | None = None
     # A command to run after `connect`.
     approve: list[str] | None = None
 
-    def call(self, name, until, **arguments):
+    def call(self, name, until="", **arguments):
         return Call(self.tool.format(name), arguments, until, self.namespace)
 
 
@@ -118,7 +118,7 @@ def copilot(repo):
     )
 
 
-def opencode(_):
+def opencode(repo):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"apiKey": KEY, "baseURL": f"{URL}/v1"},
@@ -132,6 +132,7 @@ def opencode(_):
         {f"OPENCODE_DISABLE_{name}": "1" for name in unwanted},
         {".config/opencode/opencode.json": json.dumps(settings)},
         "cdp-index_{}",
+        touch=Call("read", {"filePath": f"{repo}/{FILE}"}),
     )
 
 

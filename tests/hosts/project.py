@@ -21,6 +21,7 @@ FILES = {
     "AGENTS.md": f"{RULE}.\n",
     "docs/bicycles.md": f"# Bicycles\n\nBicycles {PASSAGE}.\n",
     "knowledge.json": '{"embedding": {"enabled": false}}\n',
+    "Makefile": f"test:\n\tgrep $(FARE) {FILE}\n",
     FILE: "FARE = 4\n",
 }
 
@@ -32,7 +33,9 @@ def write(folder, files):
 
 
 class Project:
-    def __init__(self, folder, host, connect):
+    """`connect` holds the arguments of that command, if they are not just the host's name."""
+
+    def __init__(self, folder, host, *connect):
         self.repo, home = folder / "repo", folder / "home"
         self.program = PROGRAMS[host](str(self.repo))
         if reason := sealed.missing():
@@ -56,13 +59,13 @@ class Project:
         write(home, self.program.files)
         write(home, {".gitconfig": "[user]\nname = tester\nemail = tester@example.com\n"})
         write(self.repo, FILES)
-        self._fill(connect)
+        self._fill(connect or [host])
 
     def _fill(self, connect):
         self.run("git", "init", "--initial-branch=main")
         self.run("cdp-index", "remember", f"{CONSTRAINT}.", "--type", "constraint")
         self.run("cdp-index", "remember", f"{NOTE}.", "--evidence", FILE)
-        self.run("cdp-index", "connect", connect)
+        self.run("cdp-index", "connect", *connect)
         self.run("git", "add", "--all")
         self.run("git", "commit", "--message", "Start")
         self.run("cdp-index", "build")
@@ -76,11 +79,12 @@ class Project:
         options = {"cwd": self.repo, "env": self.environment, "capture_output": True, "text": True}
         done = subprocess.run(command, **options)
         assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
-    def session(self, *calls, refuses=False):
+    def session(self, *calls, refuses=False, folder=""):
         """Run the host once, with no terminal, and return the requests that the model got."""
         command = [str(self.program.path), *self.program.arguments, "Carry on."]
-        outcome = sealed.run(command, self.repo, self.environment, calls, refuses)
+        outcome = sealed.run(command, self.repo / folder, self.environment, calls, refuses)
         assert outcome.code is not None, f"The host did not end:\n{outcome.output}"
         assert (REFUSAL if refuses else ANSWER) in outcome.output, outcome.output
         return outcome.turns

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import pytest
 
-from hosts.programs import PROGRAMS
+from hosts.model import Call
+from hosts.programs import FILE, PROGRAMS
 from hosts.project import CONSTRAINT, HANDOFF, NOTE, PASSAGE, RULE, Project
 
 
@@ -18,7 +19,7 @@ class Sessions(NamedTuple):
 
 @pytest.fixture(scope="module", params=PROGRAMS)
 def sessions(request, tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp(request.param), request.param, request.param)
+    project = Project(tmp_path_factory.mktemp(request.param), request.param)
     search = project.program.call("search", until=PASSAGE, query="bicycles")
     return Sessions(
         project.session(refuses=True),
@@ -55,3 +56,35 @@ def test_a_tool_call_brings_its_result(sessions):
 
 def test_the_rules_in_agents_md_still_load(sessions):
     assert RULE in sessions.working[0]
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini"])
+def test_connecting_for_the_user_works_in_a_subfolder(tmp_path, host):
+    project = Project(tmp_path, host, host, "--user")
+    search = project.program.call("search", until=PASSAGE, query="bicycles")
+    first, *_, last = project.session(search, folder="src")
+    assert CONSTRAINT in first
+    assert HANDOFF in first
+    assert PASSAGE not in first
+    assert PASSAGE in last
+
+
+def test_copilot_gets_the_context_of_claude_codes_hooks(tmp_path):
+    first, *_ = Project(tmp_path, "copilot", "claude-code").session()
+    assert CONSTRAINT in first
+    assert HANDOFF in first
+
+
+def test_codex_can_call_a_tool_at_once(tmp_path):
+    project = Project(tmp_path, "codex")
+    _, second = project.session(project.program.call("search", query="bicycles"))
+    assert PASSAGE in second
+
+
+@pytest.mark.parametrize(("fare", "passes"), [(5, True), (6, False)])
+def test_codex_proposes_a_fix_only_if_the_test_then_passes(tmp_path, fare, passes):
+    project = Project(tmp_path, "codex")
+    test = Call("exec_command", {"cmd": f"make test FARE={fare}", "yield_time_ms": 30_000})
+    turns = project.session(test, project.program.touch, test)
+    assert turns[-1].count("exited with code 2") == (1 if passes else 2)
+    assert (FILE in project.run("cdp-index", "work", "candidates", "--json")) == passes

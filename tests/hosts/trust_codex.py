@@ -14,7 +14,9 @@ def listed_hooks(codex):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen([codex, "app-server"], **pipes) as server:
         for method, params in requests:
-            server.stdin.write(json.dumps({"id": method, "method": method, "params": params}) + "\n")
+            server.stdin.write(
+                json.dumps({"id": method, "method": method, "params": params}) + "\n"
+            )
             while (reply := json.loads(server.stdout.readline())).get("id") != method:
                 pass
     (folder,) = reply["result"]["data"]
