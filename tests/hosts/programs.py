@@ -29,6 +29,8 @@ class Program(NamedTuple):
     # A call that brings up the notes on FILE.
     touch: Call
     namespace: str | None = None
+    # Where a team that uses the host may already keep its rules.
+    rules: str = "AGENTS.md"
     # A command to run after `connect`.
     approve: list[str] | None = None
 
@@ -97,6 +99,7 @@ def gemini(repo):
         },
         "mcp_cdp-index_{}",
         touch=Call("read_file", {"file_path": FILE}),
+        rules="GEMINI.md",
     )
 
 
@@ -130,7 +133,8 @@ def opencode(repo):
         INSTALLED / f"opencode-{SYSTEM}/bin/opencode",
         ["run"],
         {f"OPENCODE_DISABLE_{name}": "1" for name in unwanted},
-        {".config/opencode/opencode.json": json.dumps(settings)},
+        # Before it loads any plugin it installs a package, and would retry that for a minute.
+        {".config/opencode/opencode.json": json.dumps(settings), ".npmrc": "offline=true\n"},
         "cdp-index_{}",
         touch=Call("read", {"filePath": f"{repo}/{FILE}"}),
     )

@@ -5,7 +5,6 @@ import subprocess
 import sysconfig
 
 import pytest
-
 from hosts import sealed
 from hosts.model import ANSWER, REFUSAL
 from hosts.programs import FILE, PROGRAMS
@@ -18,7 +17,6 @@ HANDOFF = "Finish the winter timetable"
 PASSAGE = "travel free on the lower deck"
 
 FILES = {
-    "AGENTS.md": f"{RULE}.\n",
     "docs/bicycles.md": f"# Bicycles\n\nBicycles {PASSAGE}.\n",
     "knowledge.json": '{"embedding": {"enabled": false}}\n',
     "Makefile": f"test:\n\tgrep $(FARE) {FILE}\n",
@@ -58,7 +56,7 @@ class Project:
         }
         write(home, self.program.files)
         write(home, {".gitconfig": "[user]\nname = tester\nemail = tester@example.com\n"})
-        write(self.repo, FILES)
+        write(self.repo, FILES | {self.program.rules: f"{RULE}.\n"})
         self._fill(connect or [host])
 
     def _fill(self, connect):

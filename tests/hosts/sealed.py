@@ -70,6 +70,8 @@ def supervise(command, folder, environment):
 
 
 def main():
+    # An interrupted run must still end the host, which is in a process group of its own.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     command, folder, environment, calls, refuses = json.load(sys.stdin)
     subprocess.run([IP, "link", "set", "lo", "up"], check=True)
     # Some kernels put idle tunnel devices in every namespace, so only those that are up count.

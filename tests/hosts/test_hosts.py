@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import pytest
-
 from hosts.model import Call
 from hosts.programs import FILE, PROGRAMS
 from hosts.project import CONSTRAINT, HANDOFF, NOTE, PASSAGE, RULE, Project
@@ -54,7 +53,7 @@ def test_a_tool_call_brings_its_result(sessions):
     assert PASSAGE in sessions.working[-1]
 
 
-def test_the_rules_in_agents_md_still_load(sessions):
+def test_the_teams_own_rules_still_load(sessions):
     assert RULE in sessions.working[0]
 
 
