@@ -6,7 +6,7 @@ NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fu
 QUICK := tests/answers/search tests/knowledge/documents tests/knowledge/memory/test_remember.py \
 	tests/store/records tests/surface/test_promises.py tests/test_table_owners.py
 
-.PHONY: quick test hosts soak demo bench lint docs surface constraints node-tools
+.PHONY: quick test hosts lowest soak demo bench lint docs surface constraints node-tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2
@@ -19,6 +19,27 @@ quick: lint
 hosts: $(VENV)/.dev
 	$(NPM_INSTALL) --prefix tests/hosts
 	$(BIN)/python -m pytest tests/hosts
+
+# Between them, these use every dependency.
+LOWEST := tests/agents/transcripts tests/answers/why/test_why_code.py \
+	tests/interfaces/cli/test_cli_frame.py tests/interfaces/http/test_monitoring.py \
+	tests/interfaces/http/test_websocket.py tests/interfaces/mcp/test_mcp.py \
+	tests/interfaces/viewer/test_pages.py tests/knowledge/code/test_symbols.py \
+	tests/knowledge/collections/checks/test_schemas.py tests/knowledge/collections/test_patterns.py \
+	tests/knowledge/collections/editing/test_editing.py tests/knowledge/documents \
+	tests/store/index/test_sql.py tests/store/index/test_watch_limit.py \
+	tests/store/records/test_redaction.py tests/store/records/test_sheets.py \
+	tests/store/repo/test_discovery.py tests/store/vectors/test_nearest.py \
+	tests/store/vectors/test_onnx.py tests/store/vectors/test_onnx_exports.py \
+	tests/store/vectors/test_remote.py
+
+# Needs uv and Python 3.11. Tests the lower bounds of pyproject.toml, and allows no skip.
+lowest:
+	uv venv --quiet --clear --python $(PYTHON) $(VENV)/lowest
+	grep -E '^(hypothesis|networkx|playwright|pytest|pytest-xdist|xlsxwriter)==' constraints.txt | \
+		uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct -r - \
+		-e ".[pdf,xlsx,zstd]"
+	CI=true $(VENV)/lowest/bin/python -m pytest -n 2 -q $(LOWEST)
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/demo.py

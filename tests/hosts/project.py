@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sysconfig
+import tempfile
 
 import pytest
 from hosts import sealed
@@ -82,7 +83,9 @@ class Project:
     def session(self, *calls, refuses=False, folder=""):
         """Run the host once, with no terminal, and return the requests that the model got."""
         command = [str(self.program.path), *self.program.arguments, "Carry on."]
-        outcome = sealed.run(command, self.repo / folder, self.environment, calls, refuses)
+        # OpenCode can exit with a lock held there, which its next start would wait a minute for.
+        state = {"XDG_STATE_HOME": tempfile.mkdtemp(dir=self.environment["TMPDIR"])}
+        outcome = sealed.run(command, self.repo / folder, self.environment | state, calls, refuses)
         assert outcome.code is not None, f"The host did not end:\n{outcome.output}"
         assert (REFUSAL if refuses else ANSWER) in outcome.output, outcome.output
         return outcome.turns
