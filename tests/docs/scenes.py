@@ -185,6 +185,7 @@ SCENES = {
     "docs/guides/graph.md": [memory_server, services],
     "docs/guides/ingest.md": [typeform, downloads],
     "docs/guides/memory.md": [origin, code, atom],
+    "docs/guides/drift.md": [origin, code, atom],
     "docs/guides/privacy.md": [responses, atom],
     "docs/guides/publishing.md": [hosted],
     "docs/guides/work.md": [transcript],

@@ -21,7 +21,7 @@ def shown(kb, query, **options):
     [
         (["CI runs on Linux"] * 2, "CI", ["CI runs on Linux"]),
         (["Port is 8080", "Port is 9090"], "port", ["Port is 9090", "Port is 8080"]),
-        (["Port is 8080", "Port is 9090"], "8080", ["Port is 8080", "Port is 9090"]),
+        (["Port is 8080", "Port is 9090"], "8080", ["Port is 9090", "Port is 8080"]),
         (
             ["Port is 8080", "Port is 9090", "Port is 8080"],
             "port",

@@ -85,7 +85,8 @@ def _picked_out(view: View, query: Query, place: Place) -> str | None:
     if not any(side.id == earner for side in place.rivals.values()):
         return None
     terms, leader_terms = _terms_held(view, query, earner), _terms_held(view, query, place.id)
-    if not terms > leader_terms:
+    # Two figures for one thing are a true dispute, and whoever quotes the old one needs the new.
+    if not terms > leader_terms or any(map(str.isdigit, "".join(terms - leader_terms))):
         return None
     side, leader = read_atoms(view, [earner, place.id])
     subject = side.key or side.title

@@ -110,6 +110,7 @@ async function showPickedSides(view, query, found) {
 function isPickedOut(side, leader) {
   const named = side.terms.length - leader.terms.length;
   if (named <= 0 || !leader.terms.every((term) => side.terms.includes(term))) return false;
+  if (side.terms.some((term) => !leader.terms.includes(term) && /\d/.test(term))) return false;
   const common = new Set([...STOP_WORDS, ...wordsOf(leader.body.toLowerCase())]);
   const apart = new Set(wordsOf(side.body.toLowerCase()).filter((word) => !common.has(word)));
   const share = side.subject && side.subject === leader.subject ? 1 : 0.5;
