@@ -9,7 +9,7 @@ from cdp_index.interfaces.cli.terminal import Part, count, one_line, say, styled
 from cdp_index.store.records.text import shortened
 
 if TYPE_CHECKING:
-    from cdp_index import FeedbackAnswer, FeedbackAttachment, FeedbackDetail, FeedbackItem, Themes
+    from cdp_index import FeedbackAnswer, FeedbackAttachment, FeedbackDetail, FeedbackItem, FeedbackList, Period, Theme, Themes
 
 _WIDTH = 200
 
@@ -55,16 +55,42 @@ def answer_lines(
 def say_themes(found: "Themes") -> None:
     """Print each theme with its quotes."""
     for theme in found.themes:
-        rating = "" if theme.mean_rating is None else f", mean rating {theme.mean_rating:.1f}"
-        verdict = "no clear trend" if theme.trend == "steady" else theme.trend
-        trend = f"{verdict} ({theme.earlier:,} then {theme.later:,})"
-        say(styled(theme.label, "strong"), f"  {count(theme.count, 'response')}{rating}, {trend}")
+        size = f"{count(theme.count, 'response')}{mean_rating(theme)}"
+        say(styled(theme.label, "strong"), f"  {size}{_trend(theme)}  ", styled(theme.id, "place"))
         for quote in theme.quotes:
-            say("    ", styled(quote.id[:8], "place"), "  ", quote.text)
-    summary = f"{count(found.total, 'written response')}, {found.ungrouped:,} in no theme."
-    if found.themes and found.midpoint:
-        summary += f" Trends compare before and after {found.midpoint[:10]}."
-    say(styled(summary, "faint"))
+            say("    ", styled(quote.id[:8], "faint"), "  ", quote.text)
+    summary = f"{count(found.total, 'written response')}, {found.ungrouped:,} in no theme"
+    if found.set_aside:
+        summary += f" ({found.set_aside:,} set aside as praise or abuse with no subject)"
+    say(styled(f"{summary}.", "faint"))
+    if found.themes and found.earlier and found.later:
+        periods = f"{_period(found.earlier)} with {_period(found.later)}"
+        say(styled(f"Trends compare shares of {periods}.", "faint"))
+    if found.found > len(found.themes):
+        say(styled(f"For all {found.found} themes, add --limit {found.found}.", "faint"))
+    if found.themes:
+        say(styled("`feedback list --theme ID` lists a theme's responses.", "faint"))
+
+
+def mean_rating(rated: "Theme | FeedbackList") -> str:
+    """Return a clause with the mean, on the responses' own scale if they share one."""
+    if rated.scale and rated.mean_score is not None and rated.scale != (1, 5):
+        return f", mean rating {rated.mean_score:.1f} on {rated.scale[0]} to {rated.scale[1]}"
+    return "" if rated.mean_rating is None else f", mean rating {rated.mean_rating:.1f}"
+
+
+def _trend(theme: "Theme") -> str:
+    if theme.earlier_share is None or theme.later_share is None:
+        return ""
+    verdict = "no clear trend" if theme.trend == "steady" else theme.trend
+    shares = f"{theme.earlier_share:.0%} to {theme.later_share:.0%}"
+    return f", {verdict} ({theme.earlier:,} then {theme.later:,}; {shares})"
+
+
+def _period(period: "Period") -> str:
+    is_days = period.start[11:19] == "00:00:00" and period.end[11:19] == "23:59:59"
+    start, end = (at[:10] if is_days else moment(at) for at in (period.start, period.end))
+    return f"{start} to {end} ({count(period.total, 'response')})"
 
 
 def _heading(item: "FeedbackItem", when: str) -> list[Part]:

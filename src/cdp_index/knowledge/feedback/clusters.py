@@ -6,60 +6,110 @@ import numpy as np
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
+Rows = Callable[[int, int], Matrix]
+Labels = NDArray[np.intp]
 # Groups are found among this many rows. Each further row joins the nearest group, or none.
 SAMPLE = 2000
+MOST_GROUPS = 40
+_ROUNDS = 8
+# Of the cuts that part the rows nearly as well as the best, the finest is the most specific.
+_NEARLY = 0.97
 
 
-def cluster(
-    count: int, rows: Callable[[int, int], Matrix], least: float
-) -> list[list[tuple[int, float]]]:
-    """Return groups of (row, closeness to its group), whose mean cosine is at least `least`.
+def cluster(count: int, rows: Rows, least: float) -> list[list[tuple[int, float]]]:
+    """Return groups of (row, closeness), where each has a mean cosine of `least` to the others.
 
     `rows` gives the vectors from one row up to another. The first rows must be a fair sample.
     """
-    sample = rows(0, SAMPLE)
-    found = [members for members in _average_linkage(sample, least) if len(members) > 1]
-    if not found:
+    if count < 2:
         return []
-    centres = np.stack([sample[members].mean(axis=0) for members in found])
-    groups = [
-        list(zip(members, _rounded(sample[members] @ centre).tolist(), strict=True))
-        for members, centre in zip(found, centres, strict=True)
-    ]
+    sample = rows(0, SAMPLE)
+    labels = _settled(sample, _best_cut(sample, least))
+    sums, sizes = _sums(sample, labels), np.bincount(labels)
+    own = (sample * (sums[labels] - sample)).sum(axis=1) / np.maximum(sizes[labels] - 1, 1)
+    groups: list[list[tuple[int, float]]] = [[] for _ in sizes]
+    for row, score in enumerate(_rounded(own).tolist()):
+        if score >= least:
+            groups[labels[row]].append((row, score))
+    groups = [each for each in groups if len(each) > 1]
+    if not groups:
+        return []
+    centres = np.stack([sample[[row for row, _ in each]].mean(axis=0) for each in groups])
+    lengths = np.linalg.norm(centres, axis=1)
     for start in range(SAMPLE, count, SAMPLE):
         scores = _rounded(rows(start, start + SAMPLE) @ centres.T)
-        for offset, best in enumerate(scores.argmax(axis=1).tolist()):
+        for offset, best in enumerate((scores / lengths).argmax(axis=1).tolist()):
             if scores[offset, best] >= least:
                 groups[best].append((start + offset, float(scores[offset, best])))
     return groups
 
 
-def _average_linkage(vectors: Matrix, least: float) -> list[list[int]]:
-    """Merge mutual nearest neighbours, found by following a chain of them."""
-    scores = _rounded(vectors @ vectors.T)
-    scores = np.maximum(scores, scores.T)
-    np.fill_diagonal(scores, -np.inf)
-    live = {row: [row] for row in range(len(vectors))}
-    done: list[list[int]] = []
+def _best_cut(vectors: Matrix, least: float) -> Labels:
+    """Cut Ward's tree where its groups stand furthest apart."""
+    labels, count = np.arange(len(vectors)), len(vectors)
+    most = min(MOST_GROUPS, count - 1)
+    cuts: list[tuple[float, Labels]] = []
+    for left, (_, kept, gone) in zip(range(count - 1, 0, -1), _ward(vectors), strict=True):
+        labels[labels == labels[gone]] = labels[kept]
+        if left <= most:
+            cut = np.unique(labels, return_inverse=True)[1]
+            cuts.append((_silhouette(vectors, cut, least), cut))
+    best = max(score for score, _ in cuts)
+    return next(cut for score, cut in cuts if score >= min(best, best * _NEARLY))
+
+
+def _ward(vectors: Matrix) -> list[tuple[float, int, int]]:
+    """Return each merge's cost and a row of each side, cheapest first, by a neighbour chain."""
+    squares = (vectors * vectors).sum(axis=1)
+    costs = _rounded(squares[:, None] + squares - 2 * vectors @ vectors.T)
+    costs = np.maximum(costs, costs.T)
+    np.fill_diagonal(costs, np.inf)
+    sizes = np.ones(len(vectors), np.float32)
+    merges: list[tuple[float, int, int]] = []
     chain: list[int] = []
-    while live:
-        chain = chain or [next(iter(live))]
+    while len(merges) < len(vectors) - 1:
+        chain = chain or [int(sizes.argmax())]
         last = chain[-1]
-        near = int(scores[last].argmax())
-        if scores[last, near] < least:
-            # Merging others only averages its scores, so it can never qualify later.
-            done.append(live.pop(chain.pop()))
-        elif len(chain) > 1 and scores[last, chain[-2]] >= scores[last, near] - 1e-6:
-            near = chain[-2]
-            del chain[-2:]
-            share = len(live[last]) / (len(live[last]) + len(live[near]))
-            scores[near] = scores[:, near] = share * scores[last] + (1 - share) * scores[near]
-            live[near] += live.pop(last)
-        else:
+        near = int(costs[last].argmin())
+        if len(chain) < 2 or costs[last, chain[-2]] > costs[last, near]:
             chain.append(near)
             continue
-        scores[last] = scores[:, last] = -np.inf
-    return done
+        near = chain[-2]
+        del chain[-2:]
+        cost = costs[last, near]
+        merges.append((float(cost), near, last))
+        joined = (sizes + sizes[last]) * costs[last] + (sizes + sizes[near]) * costs[near]
+        sizes[near] += sizes[last]
+        costs[near] = costs[:, near] = (joined - sizes * cost) / (sizes + sizes[near])
+        costs[last] = costs[:, last] = np.inf
+        sizes[last] = 0
+    return sorted(merges, key=lambda merge: merge[0])
+
+
+def _silhouette(vectors: Matrix, labels: Labels, least: float) -> float:
+    """Say how much nearer rows are to their own group than to the next, or than `least`."""
+    sizes, every = np.bincount(labels), np.arange(len(vectors))
+    totals = vectors @ _sums(vectors, labels).T
+    own = (totals[every, labels] - (vectors * vectors).sum(axis=1)) / np.maximum(sizes - 1, 1)[labels]
+    means = totals / sizes
+    means[every, labels] = least
+    other = means.max(axis=1)
+    gain = (own - other) / np.maximum(1 - np.minimum(own, other), 1e-3)
+    return round(float(np.where(sizes[labels] > 1, gain, 0).mean()), 4)
+
+
+def _settled(vectors: Matrix, labels: Labels) -> Labels:
+    """Move each row to the nearest centre, which mends the tree's early mistakes."""
+    for _ in range(_ROUNDS):
+        sums = _sums(vectors, labels)
+        centres = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-6)
+        labels = _rounded(vectors @ centres.T).argmax(axis=1)
+    return labels
+
+
+def _sums(vectors: Matrix, labels: Labels) -> Matrix:
+    sums: Matrix = (np.arange(labels.max() + 1)[:, None] == labels).astype(np.float32) @ vectors
+    return sums
 
 
 def _rounded(scores: Matrix) -> Matrix:

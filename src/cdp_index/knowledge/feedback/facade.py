@@ -11,7 +11,8 @@ import msgspec
 from cdp_index.errors import ModelError, UsageError
 from cdp_index.knowledge.feedback import reading
 from cdp_index.knowledge.feedback.reading import FeedbackDetail, FeedbackItem, FeedbackList, select
-from cdp_index.knowledge.feedback.themes import EMBED_AT_MOST, Themes, find_themes
+from cdp_index.knowledge.feedback.theme_ids import selection_of
+from cdp_index.knowledge.feedback.themes import EMBED_AT_MOST, Theme, Themes, find_themes, only_theme
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
 from cdp_index.store.records.arguments import several
@@ -67,6 +68,10 @@ class Feedback:
         area: str | None = None,
         type: str | None = None,
         triage: str | None = None,
+        sentiment: str | None = None,
+        severity: str | None = None,
+        tag: str | None = None,
+        note: str | None = None,
     ) -> FeedbackMatches:
         """Find the responses that best fit `query`, among those that pass the filters.
 
@@ -79,13 +84,18 @@ class Feedback:
         :param area: Only responses about this area.
         :param type: Only responses of this type.
         :param triage: Only responses with this triage status.
+        :param sentiment: Only responses with this sentiment.
+        :param severity: Only responses of this severity.
+        :param tag: Only responses with this tag.
+        :param note: Only responses whose note holds this text.
 
         Example::
 
             for item in kb.feedback.search("slow export", rating=[1, 2]).items:
                 print(item.id, item.text)
         """
-        selection, vectors = select(since, until, rating, area, type, triage), self._vectors()
+        selection = select(since, until, rating, area, type, triage, sentiment, severity, tag, note)
+        vectors = self._vectors()
 
         def find(view: View) -> FeedbackMatches:
             ids = tuple(reading.selected_ids(view, selection)) if selection.params else None
@@ -110,6 +120,10 @@ class Feedback:
         area: str | None = None,
         type: str | None = None,
         triage: str | None = None,
+        sentiment: str | None = None,
+        severity: str | None = None,
+        tag: str | None = None,
+        note: str | None = None,
     ) -> Themes:
         """Group similar responses, the largest group first.
 
@@ -120,13 +134,29 @@ class Feedback:
         :param area: Only responses about this area.
         :param type: Only responses of this type.
         :param triage: Only responses with this triage status.
+        :param sentiment: Only responses with this sentiment.
+        :param severity: Only responses of this severity.
+        :param tag: Only responses with this tag.
+        :param note: Only responses whose note holds this text.
 
         Example::
 
             for theme in kb.feedback.themes(since="90d").themes:
                 print(theme.count, theme.label, theme.trend)
         """
-        selection, vectors = select(since, until, rating, area, type, triage), self._vectors()
+        selection = select(since, until, rating, area, type, triage, sentiment, severity, tag, note)
+        reading.check_limit(limit)
+        return self._themes(selection, limit)
+
+    def theme(self, id: str) -> Theme:
+        """Return one theme. An id stands for exactly the responses that it was shown with.
+
+        :param id: An id that `themes` gave, with whichever filters.
+        """
+        return only_theme(self._themes(selection_of(id), None), id)
+
+    def _themes(self, selection: reading.Selection, limit: int | None) -> Themes:
+        vectors = self._vectors()
 
         def embed(db: apsw.Connection) -> None:
             vectors.top_up(db)
@@ -139,6 +169,36 @@ class Feedback:
             prepare=embed,
         )
 
+    def areas(
+        self,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        rating: _Ratings = None,
+        area: str | None = None,
+        type: str | None = None,
+        triage: str | None = None,
+        sentiment: str | None = None,
+        severity: str | None = None,
+        tag: str | None = None,
+        note: str | None = None,
+    ) -> builtins.list[reading.AreaCount]:
+        """Count the responses of each area, the largest first. One that names two counts in both.
+
+        :param since: The earliest time of submission: a date, a time, or a span such as `30d`.
+        :param until: The latest time of submission. A date includes its whole day.
+        :param rating: Only these ratings, from 1 to 5.
+        :param area: Only responses about this area.
+        :param type: Only responses of this type.
+        :param triage: Only responses with this triage status.
+        :param sentiment: Only responses with this sentiment.
+        :param severity: Only responses of this severity.
+        :param tag: Only responses with this tag.
+        :param note: Only responses whose note holds this text.
+        """
+        selection = select(since, until, rating, area, type, triage, sentiment, severity, tag, note)
+        return self._access.read(lambda view: reading.count_areas(view, selection))
+
     def triage(
         self,
         ids: str | Sequence[str],
@@ -150,6 +210,7 @@ class Feedback:
         severity: str | None = None,
         note: str | None = None,
         tags: str | Sequence[str] = (),
+        theme: str | None = None,
     ) -> builtins.list[FeedbackItem]:
         """Sort responses. A field that is None is kept, and an empty one is cleared.
 
@@ -161,6 +222,7 @@ class Feedback:
         :param severity: How much it matters.
         :param note: The team's note, which the public never sees.
         :param tags: Tags to add to those that it has.
+        :param theme: Also sort every member of the theme with this id. `ids` may then be empty.
 
         Example::
 
@@ -173,7 +235,10 @@ class Feedback:
             "status": status, "type": type, "area": area,
             "sentiment": sentiment, "severity": severity, "note": note,
         }  # fmt: skip
-        return self._access.write(lambda writer: triage(writer, several(ids), given, several(tags)))
+        members = [] if theme is None else self.theme(theme).members
+        return self._access.write(
+            lambda writer: triage(writer, several(ids), given, several(tags), members)
+        )
 
     def waiting(self) -> builtins.list["Waiting"]:
         """Return the responses that wait for a review, oldest first."""
@@ -231,6 +296,12 @@ class Feedback:
         area: str | None = None,
         type: str | None = None,
         triage: str | None = None,
+        sentiment: str | None = None,
+        severity: str | None = None,
+        tag: str | None = None,
+        note: str | None = None,
+        theme: str | None = None,
+        offset: int = 0,
     ) -> FeedbackList:
         """Return the newest responses that pass the filters.
 
@@ -241,11 +312,21 @@ class Feedback:
         :param area: Only responses about this area.
         :param type: Only responses of this type.
         :param triage: Only responses with this triage status.
+        :param sentiment: Only responses with this sentiment.
+        :param severity: Only responses of this severity.
+        :param tag: Only responses with this tag.
+        :param note: Only responses whose note holds this text.
+        :param theme: Only the members of the theme with this id.
+        :param offset: How many of the newest to skip, for a later page.
 
         Example::
 
             found = kb.feedback.list(since="30d", triage="new")
             print(found.total, found.mean_rating)
         """
-        selection = select(since, until, rating, area, type, triage)
-        return self._access.read(lambda view: reading.list_responses(view, selection, limit))
+        selection = select(since, until, rating, area, type, triage, sentiment, severity, tag, note)
+        if theme is not None:
+            selection = selection.among(self.theme(theme).members)
+        return self._access.read(
+            lambda view: reading.list_responses(view, selection, limit, offset)
+        )

@@ -1,5 +1,7 @@
 """Listing and showing responses. It reads only the public tables, so an export serves as well."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -14,13 +16,20 @@ from cdp_index.store.records.text import well_formed
 from cdp_index.store.repo.sections import Visibility
 
 RESPONSE_ROWS = "feedback_items AS feedback CROSS JOIN knowledge_items AS item ON item.id = item_id"
+# An answer that names several labels has commas or semicolons between them.
+_LISTED = "',' || replace(replace({}, ';', ','), ', ', ',') || ','"
 CONDITIONS = {
     "since": "submitted_at >= :since",
     "until": "submitted_at <= :until",
     "rating": "rating IN (SELECT value FROM json_each(:rating))",
-    "area": "area = :area",
-    "type": "feedback_type = :type",
+    "area": f"instr({_LISTED.format('area')}, {_LISTED.format(':area')})",
+    "type": f"instr({_LISTED.format('feedback_type')}, {_LISTED.format(':type')})",
     "triage": "triage_status = :triage",
+    "sentiment": "sentiment = :sentiment",
+    "severity": "severity = :severity",
+    "tag": "EXISTS (SELECT 1 FROM item_tags WHERE item_num = item.num AND tag = :tag)",
+    "note": "instr(lower(payload_json ->> 'note'), lower(:note))",
+    "ids": "item.id IN (SELECT value FROM json_each(:ids))",
 }
 
 
@@ -68,12 +77,24 @@ class FeedbackDetail(FeedbackItem, frozen=True):
 
 
 class FeedbackList(msgspec.Struct, frozen=True):
-    """The newest responses, and the count and mean rating of all that pass the filters."""
+    """The newest responses, and the count and mean rating of all that pass the filters.
+
+    `mean_score` is that mean on the `scale` that they were asked on, if they share one.
+    """
 
     items: list[FeedbackItem]
     total: int
     mean_rating: float | None
     stale: bool
+    mean_score: float | None = None
+    scale: tuple[int, int] | None = None
+
+
+class AreaCount(msgspec.Struct, frozen=True):
+    """An area of the product, and how many responses name it."""
+
+    area: str
+    count: int
 
 
 class Selection(msgspec.Struct, frozen=True):
@@ -83,8 +104,15 @@ class Selection(msgspec.Struct, frozen=True):
 
     def where(self, view: View) -> str:
         """Return a SQL condition on `RESPONSE_ROWS`."""
+        if not view.is_team and self.params.keys() & {"tag", "note"}:
+            # What these match would tell an outside reader what the team wrote.
+            return "FALSE"
         conditions = (CONDITIONS[name] for name in self.params)
         return " AND ".join([view.in_scope("item"), "item.status = 'active'", *conditions])
+
+    def among(self, ids: Sequence[str]) -> "Selection":
+        """Return the same filters, kept to these responses."""
+        return Selection(self.params | {"ids": as_json(ids)})
 
 
 def select(
@@ -94,6 +122,10 @@ def select(
     area: str | None = None,
     type: str | None = None,
     triage: str | None = None,
+    sentiment: str | None = None,
+    severity: str | None = None,
+    tag: str | None = None,
+    note: str | None = None,
 ) -> Selection:
     """Check a caller's filters."""
     ratings = [rating] if isinstance(rating, int) else list(rating or ())
@@ -106,12 +138,16 @@ def select(
     params = {
         "since": start,
         "until": end,
-        "rating": ratings and as_json(ratings),
+        "rating": as_json(ratings) if ratings else None,
         "area": area and area.strip().lower(),
         "type": type and type.strip().lower(),
         "triage": triage and triage_status(triage),
+        "sentiment": sentiment and sentiment.strip().lower(),
+        "severity": severity and severity.strip().lower(),
+        "tag": tag and tag.strip().lower().removeprefix("#"),
+        "note": note and note.strip(),
     }
-    return Selection({name: value for name, value in params.items() if value})
+    return Selection({name: well_formed(value) for name, value in params.items() if value})
 
 
 def triage_status(name: str) -> TriageStatus:
@@ -128,24 +164,38 @@ def check_limit(limit: int) -> None:
     require_within("limit", limit, 1, 1_000_000)
 
 
-def list_responses(view: View, selection: Selection, limit: int) -> FeedbackList:
-    """Return the newest `limit` responses."""
+def list_responses(view: View, selection: Selection, limit: int, offset: int = 0) -> FeedbackList:
+    """Return `limit` responses, after the newest `offset`."""
     check_limit(limit)
+    require_within("offset", offset, 0, 1_000_000_000)
     total, mean = view.db.execute(
         f"SELECT count(*), round(avg(rating), 2) FROM {RESPONSE_ROWS}"
         f" WHERE {selection.where(view)}",
         selection.params,
     ).get
-    items = read_items(view, selected_ids(view, selection, limit))
+    items = read_items(view, selected_ids(view, selection, limit, offset))
     return FeedbackList(items, total, mean, view.stale)
 
 
-def selected_ids(view: View, selection: Selection, limit: int = -1) -> list[str]:
+def count_areas(view: View, selection: Selection) -> list[AreaCount]:
+    """Return the areas, the most named first. A response that names two counts in both."""
+    rows = view.db.execute(
+        f"SELECT area, count(*) FROM {RESPONSE_ROWS}"
+        f" WHERE {selection.where(view)} AND area IS NOT NULL GROUP BY area",
+        selection.params,
+    )
+    counts = Counter[str]()
+    for named, count in rows:
+        counts.update(dict.fromkeys(filter(None, re.split("[,;] ?", named)), count))
+    return [AreaCount(*each) for each in sorted(counts.items(), key=lambda e: (-e[1], e[0]))]
+
+
+def selected_ids(view: View, selection: Selection, limit: int = -1, offset: int = 0) -> list[str]:
     """Return the ids of the responses that pass, newest first."""
     rows = view.db.execute(
         f"SELECT item.id FROM {RESPONSE_ROWS} WHERE {selection.where(view)}"
-        " ORDER BY submitted_at DESC, item_id DESC LIMIT :limit",
-        selection.params | {"limit": limit},
+        " ORDER BY submitted_at DESC, item_id DESC LIMIT :limit OFFSET :offset",
+        selection.params | {"limit": limit, "offset": offset},
     )
     return [item_id for (item_id,) in rows]
 

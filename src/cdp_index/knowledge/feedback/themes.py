@@ -1,20 +1,18 @@
 """Themes: groups of responses that say much the same, with their size, rating and trend."""
 
-import math
-import sys
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import apsw
 import msgspec
 
-from cdp_index.knowledge.feedback.reading import RESPONSE_ROWS, Selection, check_limit
+from cdp_index.errors import NotFoundError
+from cdp_index.knowledge.feedback.periods import Period, Periods, compared, trend
+from cdp_index.knowledge.feedback.reading import RESPONSE_ROWS, Selection
+from cdp_index.knowledge.feedback.theme_ids import filters_code, theme_id
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import shortened
-from cdp_index.store.records.times import timestamp
 from cdp_index.store.vectors.outbox import count_embedded, first_vectors
 
 if TYPE_CHECKING:
@@ -23,12 +21,10 @@ if TYPE_CHECKING:
 
 # With a backlog up to this, `themes` embeds it first.
 EMBED_AT_MOST = 500
-# The least mean cosine between the members of a theme.
-_LEAST_COSINE = {"semantic": 0.4, "lexical": 0.18}
-# Without a model, a response is a vector over this many of the commonest stems.
-_VOCABULARY = 2000
 _READ_CHARACTERS = 500
 _QUOTES = 3
+# A theme's name and quotes come from this many of its members.
+_READ_MEMBERS = 150
 _BATCH = 1000
 
 
@@ -40,7 +36,11 @@ class Quote(msgspec.Struct, frozen=True):
 
 
 class Theme(msgspec.Struct, frozen=True, kw_only=True):
-    """`earlier` and `later` count its responses in each half of the period."""
+    """Responses on one subject. `members` has their ids, the most typical first.
+
+    `earlier` and `later` count them in the two periods, and `series` in equal steps of both.
+    `mean_score` is their mean rating on the `scale` that they were asked on, if they share one.
+    """
 
     label: str
     count: int
@@ -49,10 +49,21 @@ class Theme(msgspec.Struct, frozen=True, kw_only=True):
     earlier: int
     later: int
     quotes: list[Quote]
+    id: str = ""
+    earlier_share: float | None = None
+    later_share: float | None = None
+    series: list[int] = []
+    mean_score: float | None = None
+    scale: tuple[int, int] | None = None
+    members: list[str] = []
 
 
 class Themes(msgspec.Struct, frozen=True, kw_only=True):
-    """The largest themes among `total` written responses. `midpoint` halves their period."""
+    """The largest of the themes `found` among `total` written responses.
+
+    Of the `ungrouped`, `set_aside` have no subject. Trends compare the periods `earlier` and
+    `later`, which meet at `midpoint`. `series` counts written responses in equal steps of both.
+    """
 
     themes: list[Theme]
     total: int
@@ -61,90 +72,71 @@ class Themes(msgspec.Struct, frozen=True, kw_only=True):
     mode: Literal["semantic", "lexical"]
     stale: bool
     notice: str | None = None
+    found: int = 0
+    set_aside: int = 0
+    earlier: Period | None = None
+    later: Period | None = None
+    series: list[int] = []
 
 
 class _Written(msgspec.Struct, gc=False):
     num: int
+    id: str
     at: str
     rating: int | None
 
 
-class _Words:
-    """Each response's stems, and how rare each stem is."""
-
-    def __init__(self, db: apsw.Connection, texts: Iterable[str], common: Container[str]) -> None:
-        split = db.fts5_tokenizer("porter", ["unicode61"])
-        self.stems: list[tuple[str, ...]] = []
-        self.spelling: dict[str, str] = {}
-        for text in texts:
-            data, stems = text.encode(), dict[str, None]()
-            tokens: Any = split(data, apsw.FTS5_TOKENIZE_DOCUMENT, None)
-            for start, end, stem, *_ in tokens:
-                word = data[start:end].decode().lower()
-                if len(word) > 2 and word not in common:
-                    stems[sys.intern(stem)] = None
-                    self.spelling.setdefault(stem, word)
-            self.stems.append(tuple(stems))
-        self.uses = Counter(stem for stems in self.stems for stem in stems)
-
-    def rarity(self, stem: str) -> float:
-        # Uncapped, the rare words of a large set would outweigh every shared one.
-        return math.log(1 + min(len(self.stems) / self.uses[stem], 50))
-
-    def label(self, members: Sequence[int]) -> str:
-        uses = Counter(stem for member in members for stem in self.stems[member])
-        best = sorted(uses, key=lambda stem: (-(uses[stem] ** 2) * self.rarity(stem), stem))[:3]
-        return ", ".join(self.spelling[s] for s in best if uses[s] > 1 or s == best[0])
-
-    def vectors(self) -> Callable[[int, int], "Matrix"]:
-        import numpy as np
-
-        shared = [stem for stem, uses in self.uses.most_common(_VOCABULARY) if uses > 1]
-        columns = {stem: column for column, stem in enumerate(shared)}
-
-        def rows(start: int, stop: int) -> "Matrix":
-            matrix = np.zeros((len(self.stems[start:stop]), len(columns)), np.float32)
-            for row, stems in enumerate(self.stems[start:stop]):
-                length = math.hypot(*map(self.rarity, stems))
-                for stem in stems:
-                    if stem in columns:
-                        matrix[row, columns[stem]] = self.rarity(stem) / length
-            return matrix
-
-        return rows
-
-
 def find_themes(
-    view: View, vectors: "Vectors", selection: Selection, limit: int, common: Container[str]
+    view: View, vectors: "Vectors", selection: Selection, limit: int | None, common: Container[str]
 ) -> Themes:
     """Group the responses that hold written text. `common` words say nothing of a subject."""
-    from cdp_index.knowledge.feedback.clusters import cluster
+    from cdp_index.knowledge.feedback.grouping import group
+    from cdp_index.knowledge.feedback.phrases import name_themes
+    from cdp_index.knowledge.feedback.subjects import Words
 
-    check_limit(limit)
-    written = _written(view, selection)
-    words = _Words(view.db, (text for _, text in _starts(view.db, written)), common)
-    nums = [each.num for each in written]
-    by_model = vectors.has_any(view.db) and count_embedded(view.db, nums) == len(nums)
-    mode: Literal["semantic", "lexical"] = "semantic" if by_model else "lexical"
-    rows = _stored_vectors(view.db, nums) if by_model else words.vectors()
-    groups = cluster(len(written), rows, _LEAST_COSINE[mode]) if written else []
-    groups.sort(key=lambda group: (-len(group), min(group)))
-    midpoint = _midpoint([each.at for each in written]) if written else ""
-    themes = []
-    for group in groups[:limit]:
-        members = [row for row, _ in sorted(group, key=lambda pair: (-pair[1], pair[0]))]
-        theirs = [written[row] for row in members]
-        themes.append(_theme(view.db, words.label(members), theirs, midpoint))
+    db, written = view.db, _written(view, selection)
+    words = Words(db, (text for _, text in _starts(db, written)), common)
+    kept = [written[row] for row in words.rows]
+    nums = [each.num for each in kept]
+    by_model = vectors.has_any(db) and count_embedded(db, nums) == len(nums)
+    groups = group(words, _stored_vectors(db, nums) if by_model else None)
+    groups.sort(key=lambda rows: (-len(rows), min(rows)))
+    members = [[kept[row] for row in rows] for rows in groups]
+    texts = [list(_starts(db, _spread(each))) for each in members[:limit]]
+    labels = name_themes(words, groups, [[text for _, text in each] for each in texts])
+    times = sorted(each.at for each in written)
+    periods = compared(times, selection.params.get("since"), selection.params.get("until"))
+    code = filters_code(selection, times)
+    themes = [
+        _theme(theirs, label, _quotes(starts), code, periods, len(groups))
+        for theirs, label, starts in zip(members, labels, texts, strict=False)
+    ]
     return Themes(
         themes=themes,
         total=len(written),
         ungrouped=len(written) - sum(map(len, groups)),
-        midpoint=midpoint or None,
-        mode=mode,
+        midpoint=periods.later.start if periods else None,
+        mode="semantic" if by_model else "lexical",
         stale=view.stale,
         notice=None
         if by_model or not written
         else "Grouped by shared words. After `cdp-index build`, themes go by meaning.",
+        found=len(groups),
+        set_aside=len(written) - len(kept),
+        earlier=periods.earlier if periods else None,
+        later=periods.later if periods else None,
+        series=periods.series(times) if periods else [],
+    )
+
+
+def only_theme(found: Themes, given: str) -> Theme:
+    """Return the theme with this id."""
+    for theme in found.themes:
+        if theme.id == given.strip().lower():
+            return theme
+    raise NotFoundError(
+        f"No theme has the id {given[:64]!r}.",
+        "An id changes with its theme's members. Take one from `cdp-index feedback themes`.",
     )
 
 
@@ -152,7 +144,7 @@ def _written(view: View, selection: Selection) -> list[_Written]:
     # Ids are hashes, so their order is a fair shuffle that every clone agrees on.
     rows = view.db.execute(
         f"""
-        SELECT item.num, submitted_at, rating
+        SELECT item.num, item.id, submitted_at, rating
         FROM {RESPONSE_ROWS}
         WHERE {selection.where(view)} AND EXISTS (
             SELECT 1 FROM feedback_answers
@@ -191,29 +183,46 @@ def _stored_vectors(db: apsw.Connection, nums: Sequence[int]) -> Callable[[int, 
     return rows
 
 
-def _midpoint(times: Sequence[str]) -> str:
-    first, last = datetime.fromisoformat(min(times)), datetime.fromisoformat(max(times))
-    return timestamp(first + (last - first) / 2)
+def _spread(members: Sequence[_Written]) -> Sequence[_Written]:
+    """Return the most typical members, and then some from all through the rest."""
+    first = _READ_MEMBERS // 5
+    return [*members[:first], *members[first :: len(members) // _READ_MEMBERS + 1]]
 
 
-def _theme(db: apsw.Connection, label: str, members: Sequence[_Written], midpoint: str) -> Theme:
-    ratings = [each.rating for each in members if each.rating]
-    earlier = sum(each.at < midpoint for each in members)
-    later = sum(each.at > midpoint for each in members)
-    # Two standard deviations of an even split.
-    is_clear = abs(later - earlier) >= 2 * math.sqrt(len(members))
+def _quotes(starts: Sequence[tuple[str, str]]) -> list[Quote]:
     quotes: dict[str, Quote] = {}
-    for item_id, start in _starts(db, members):
+    for item_id, start in starts:
         text = " ".join(start.split())
         quotes.setdefault(text.lower(), Quote(item_id, shortened(text, 240)))
         if len(quotes) == _QUOTES:
             break
+    return list(quotes.values())
+
+
+def _theme(
+    members: Sequence[_Written],
+    label: str,
+    quotes: list[Quote],
+    code: str,
+    periods: Periods | None,
+    rivals: int,
+) -> Theme:
+    ids = [each.id for each in members]
+    ratings = [each.rating for each in members if each.rating]
+    series = periods.series(sorted(each.at for each in members)) if periods else []
+    earlier, later = sum(series[: len(series) // 2]), sum(series[len(series) // 2 :])
+    before, after = (periods.earlier.total, periods.later.total) if periods else (0, 0)
     return Theme(
-        label=label or next(iter(quotes))[:40],
+        id=theme_id(ids, code),
+        label=label,
         count=len(members),
         mean_rating=round(sum(ratings) / len(ratings), 2) if ratings else None,
-        trend="steady" if not is_clear else "rising" if later > earlier else "falling",
+        trend=trend(earlier, before, later, after, rivals),
         earlier=earlier,
-        later=len(members) - earlier,
-        quotes=list(quotes.values()),
+        later=later,
+        earlier_share=round(earlier / before, 4) if before else None,
+        later_share=round(later / after, 4) if after else None,
+        series=series,
+        quotes=quotes,
+        members=ids,
     )

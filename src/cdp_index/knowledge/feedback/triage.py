@@ -17,9 +17,12 @@ from cdp_index.store.records.checks import check_record
 
 
 def triage(
-    writer: Writer, references: Sequence[str], given: Mapping[str, str | None], tags: Sequence[str]
+    writer: Writer, references: Sequence[str], given: Mapping[str, str | None], tags: Sequence[str], members: Sequence[str] = ()
 ) -> list[FeedbackItem]:
-    """Set the fields that are not None on each response. An empty text clears a field."""
+    """Set the fields that are not None on each response. An empty text clears a field.
+
+    `members` are whole ids, which need no looking up.
+    """
     changes: dict[str, Any] = {
         name: value.strip() if name == "note" else value.strip().lower()
         for name, value in given.items()
@@ -29,12 +32,13 @@ def triage(
         changes["status"] = triage_status(changes["status"])
     if names := {tag.strip().lower().removeprefix("#") for tag in tags} - {""}:
         changes["tags"] = tuple(sorted(names))
-    if not changes or not references:
+    if not changes or not (references or members):
         raise UsageError(
             "There is nothing to change.",
-            "Name a response, and give a status, type, area, sentiment, severity, note or tag.",
+            "Name a response or a theme, "
+            "and give a status, type, area, sentiment, severity, note or tag.",
         )
-    ids = list(dict.fromkeys(find_response(writer.view, each) for each in references))
+    ids = list(dict.fromkeys([*(find_response(writer.view, each) for each in references), *members]))
     homes: dict[tuple[str, bool], list[Triage]] = {}
     for stored in filter(None, map(current, RESPONSES.stored(writer.view.db, ids).values())):
         # An event lives beside its response, so a tracked one never names a private response.

@@ -12,7 +12,7 @@ from cdp_index.interfaces.cli.frame import (
     together,
     yes_option,
 )
-from cdp_index.interfaces.cli.responses import answer_lines, say_response, say_responses, say_themes
+from cdp_index.interfaces.cli.responses import answer_lines, mean_rating, say_response, say_responses, say_themes
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, styled, tell, warn
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from cdp_index.knowledge.feedback.review import Approved
 
 _STATUSES = "new, triaged, planned, done or dismissed"
+_SHOWN = 20
 _filters = together(
     click.option("--since", metavar="WHEN", help="From this date, or a span ago such as 30d."),
     click.option("--until", metavar="WHEN", help="Up to this date, or a span ago."),
@@ -29,6 +30,10 @@ _filters = together(
     click.option("--area", help="Only this area of the product."),
     click.option("--type", help="Only this type, such as bug."),
     click.option("--triage", metavar="STATUS", help=f"Only {_STATUSES}."),
+    click.option("--sentiment", help="Only this sentiment, such as negative."),
+    click.option("--severity", help="Only this severity, such as high."),
+    click.option("--tag", help="Only those with this tag."),
+    click.option("--note", metavar="TEXT", help="Only those whose note holds this text."),
 )
 
 
@@ -40,10 +45,12 @@ def feedback() -> None:
 @feedback.command("list", reads=True)
 @_filters
 @click.option("--limit", metavar="N", default=20, show_default=True, help="Only the newest N.")
+@click.option("--offset", metavar="N", default=0, help="Skip the newest N, for a later page.")
+@click.option("--theme", metavar="ID", help="Only the members of this theme.")
 def list_(run: Invocation, **options: Any) -> None:
     """List responses, newest first."""
     found = run.open().feedback.list(**options)
-    run.emit(found, _say_list)
+    run.emit(found, lambda _: _say_list(found, options["offset"]))
     _caution(found.stale)
 
 
@@ -66,7 +73,7 @@ def search(run: Invocation, words: tuple[str, ...], **options: Any) -> None:
 @feedback.command(reads=True)
 @click.argument("id")
 def show(run: Invocation, id: str) -> None:
-    """Print a response, by the start of its id or by Typeform's response id."""
+    """Print a response, by the start of its id or by its source's own id."""
     run.emit(run.open().feedback.show(id), say_response)
 
 
@@ -81,7 +88,17 @@ def themes(run: Invocation, **options: Any) -> None:
 
 
 @feedback.command(reads=True)
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_filters
+def areas(run: Invocation, **options: Any) -> None:
+    """List the areas of the product, with how many responses name each."""
+    found = run.open().feedback.areas(**options)
+    rows = [[each.area, count(each.count, "response")] for each in found]
+    run.emit({"areas": found}, lambda _: say_table(rows) if rows else say("No areas."))
+
+
+@feedback.command(reads=True)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--theme", metavar="ID", help="Every member of this theme.")
 @click.option("--status", help=f"One of {_STATUSES}.")
 @click.option("--type", help="Such as bug or request.")
 @click.option("--area", help="The part of the product.")
@@ -95,7 +112,9 @@ def triage(run: Invocation, ids: tuple[str, ...], **changes: Any) -> None:
     Fields that are not given are kept, and an empty value clears one.
     """
     items = run.open().feedback.triage(ids, **changes)
-    run.emit({"items": items}, lambda _: say_responses(items))
+    run.emit({"items": items}, lambda _: say_responses(items[:_SHOWN]))
+    if len(items) > _SHOWN and not run.json:
+        say(styled(f"{count(len(items), 'response')} changed; {_SHOWN} shown.", "faint"))
 
 
 @feedback.command()
@@ -134,14 +153,20 @@ def review(
     run.emit({"items": items}, lambda _: None)
 
 
-def _say_list(found: "FeedbackList") -> None:
-    if not found.items:
+def _say_list(found: "FeedbackList", offset: int) -> None:
+    if not found.total:
         say("No responses.")
         return
     say_responses(found.items)
-    rating = "" if found.mean_rating is None else f", mean rating {found.mean_rating:.1f}"
-    shown = f"; the newest {len(found.items):,} shown" if len(found.items) < found.total else ""
-    say(styled(f"{count(found.total, 'response')}{rating}{shown}.", "faint"))
+    end, shown = offset + len(found.items), ""
+    if not found.items:
+        shown = f"; none after the newest {offset:,}"
+    elif offset:
+        shown = f"; {offset + 1:,} to {end:,} shown"
+    elif end < found.total:
+        shown = f"; the newest {end:,} shown"
+    more = f" For more, add --offset {end}." if end < found.total else ""
+    say(styled(f"{count(found.total, 'response')}{mean_rating(found)}{shown}.{more}", "faint"))
 
 
 def _say_waiting(waiting: "list[Waiting]") -> None:

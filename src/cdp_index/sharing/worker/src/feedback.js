@@ -15,27 +15,35 @@ const COLUMNS = `
   payload_json ->> 'note' AS note, ${TAGS} AS tags`;
 
 export async function feedback(view, given) {
-  if (given.action === "themes") {
+  if (given.action === "themes" || given.theme) {
     const hint = "Use list or search here, or ask the local server.";
     throw new Failure("usage", "A hosted copy cannot group responses into themes.", hint);
   }
+  if (given.action === "areas") return countAreas(view, select(view, given));
   if (given.id) return showResponse(view, given.id.trim());
   const selection = select(view, given);
+  if (given.query && given.offset) {
+    throw new Failure("usage", "feedback: `theme` and `offset` are for list.", "Leave out `query`.");
+  }
   if (given.query) return searchResponses(view, selection, given);
   if (given.action !== "list") {
     const message = `feedback: ${given.action} needs \`${given.action === "show" ? "id" : "query"}\`.`;
     throw new Failure("usage", message, "Give it, or use list.");
   }
-  return listResponses(view, selection, given.limit);
+  return listResponses(view, selection, given);
 }
 
-function select(view, { since, rating, area, type, triage }) {
+function select(view, { since, rating, area, type, triage, sentiment, severity, tag, note }) {
   const params = {
     since: since && readMoment(since),
     rating: rating && [rating],
     area: area?.trim().toLowerCase(),
     type: type?.trim().toLowerCase(),
     triage: triage?.trim().toLowerCase(),
+    sentiment: sentiment?.trim().toLowerCase(),
+    severity: severity?.trim().toLowerCase(),
+    tag: tag?.trim().toLowerCase().replace(/^#/, ""),
+    note: note?.trim(),
   };
   if (triage && !TRIAGE_STATUSES.includes(params.triage)) {
     const hint = `Use: ${TRIAGE_STATUSES.join(", ")}.`;
@@ -48,8 +56,24 @@ function select(view, { since, rating, area, type, triage }) {
   return { params, rows: `${RESPONSE_ROWS} WHERE ${where}`, isFiltered: conditions.length > 0 };
 }
 
-async function listResponses(view, { params, rows }, limit) {
-  const arrived = await waiting(view, params);
+async function countAreas(view, { params, rows }) {
+  const sql = `SELECT area, count(*) AS count FROM ${rows} AND area IS NOT NULL GROUP BY area`;
+  const counts = new Map();
+  for (const { area, count } of await view.all(sql, params)) {
+    for (const name of new Set(area.split(/[,;] ?/).filter(Boolean))) {
+      counts.set(name, (counts.get(name) ?? 0) + count);
+    }
+  }
+  const areas = [...counts].map(([area, count]) => ({ area, count }));
+  return { areas: areas.sort((a, b) => b.count - a.count || compare(a.area, b.area)) };
+}
+
+async function listResponses(view, { params, rows }, { limit, offset }) {
+  // What waits in the inbox has not been sorted yet.
+  const isSorted = params.sentiment || params.severity || params.tag || params.note;
+  const arrived = isSorted ? [] : await waiting(view, params);
+  // Each of those may come before the page, and move it up by one.
+  const skipped = Math.max(0, offset - arrived.length);
   // A response that was published as well as delivered counts once.
   const [[totals], newest, published] = await view.batch([
     [
@@ -57,8 +81,9 @@ async function listResponses(view, { params, rows }, limit) {
       params,
     ],
     [
-      `SELECT ${COLUMNS} FROM ${rows} ORDER BY submitted_at DESC, item_id DESC LIMIT :limit`,
-      { ...params, limit },
+      `SELECT ${COLUMNS} FROM ${rows} ORDER BY submitted_at DESC, item_id DESC
+      LIMIT :limit OFFSET :skipped`,
+      { ...params, limit: limit + offset - skipped, skipped },
     ],
     [
       "SELECT external_id FROM knowledge_items WHERE external_id IN (SELECT value FROM json_each(:tokens))",
@@ -71,11 +96,13 @@ async function listResponses(view, { params, rows }, limit) {
   const rated = totals.rated + ratings.length;
   const byNewest = (a, b) => compare(b.submitted_at, a.submitted_at) || compare(b.id, a.id);
   return {
-    items: [...newest.map(response), ...fresh].sort(byNewest).slice(0, limit),
+    items: [...newest.map(response), ...fresh].sort(byNewest).slice(offset - skipped).slice(0, limit),
     total: totals.count + fresh.length,
     // The nudge rounds a mean such as 2.675 up, as SQLite does.
     mean_rating: rated ? round((totals.points + sum(ratings)) / rated + 1e-12, 2) : null,
     stale: false,
+    mean_score: null,
+    scale: null,
   };
 }
 

@@ -1,0 +1,64 @@
+"""A theme's name: the phrase of its responses that best tells them from the rest."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from cdp_index.knowledge.feedback.subjects import WORD, Words
+
+_LONGEST = 5
+# No phrase runs over punctuation, a conjunction, or a mark of redaction such as [email].
+_BREAK = re.compile(r"\[\w+\]|[^\w\s'’-]|\n|\s-|\b(?:and|but|because|so|if|that|I)\b", re.I)
+# A phrase starts and ends with a subject, or with one of these, which change its sense.
+_OPENERS = frozenset(["no", "not", "too", "can't", "cannot", "cant", "won't", "doesn't"])
+_CLOSERS = frozenset(["up", "out", "off"])
+Phrase = tuple[str, ...]
+
+
+def name_themes(
+    words: Words, groups: Sequence[Sequence[int]], texts: Sequence[Sequence[str]]
+) -> list[str]:
+    """Return a name of its own for each of the first groups, given some `texts` of each."""
+    names: dict[Phrase, str] = {}
+    for rows, theirs in zip(groups, texts, strict=False):
+        ranked = _ranked(words, rows, theirs)
+        fallback = ((str(len(names)),), " ".join(theirs[0].split())[:40])
+        key, name = next((each for each in ranked if each[0] not in names), fallback)
+        names[key] = name[:1].upper() + name[1:] if name.split()[0].islower() else name
+    return list(names.values())
+
+
+def _ranked(words: Words, rows: Sequence[int], texts: Sequence[str]) -> list[tuple[Phrase, str]]:
+    """Return each phrase's subject stems and its usual spelling, the best first."""
+    here = Counter(stem for row in rows for stem in words.stems[row])
+    # High for a stem that most of the theme has, and that few others have.
+    worth = {stem: n / len(rows) * (n / words.uses[stem]) ** 0.5 for stem, n in here.items()}
+    spellings: dict[Phrase, Counter[str]] = defaultdict(Counter)
+    for text in texts:
+        for key, spelling in dict.fromkeys(_phrases(words, text)):
+            spellings[key][spelling] += 1
+    scored = []
+    for key, spelled in spellings.items():
+        name = max(spelled, key=lambda each: spelled[each] * (1.5 if " " in each else 1))
+        uses = max(spelled[each] for each in spelled) if len(key) == 1 else spelled.total()
+        if len(key) == 1:
+            name = max(spelled, key=lambda each: spelled[each] ** 0.4 * min(each.count(" ") + 1, 3))
+            uses = spelled[name]
+        score = sum(worth.get(stem, 0) for stem in set(key)) * (uses - 0.8) ** 0.35
+        scored.append((score * (1 if " " in name else 0.4), key, name))
+    return [(key, name) for _, key, name in sorted(scored, reverse=True)]
+
+
+def _phrases(words: Words, text: str) -> Iterator[tuple[Phrase, str]]:
+    for clause in _BREAK.split(text.replace("’", "'")):
+        found = WORD.findall(clause)
+        spelled = [w if w[1:] != w[1:].lower() and len(w) < 5 else w.lower() for w in found]
+        stems = [stem if stem in words.uses else "" for w in found for stem in words.read(w)[:1]]
+        for start, first in enumerate(stems):
+            if not first and spelled[start] not in _OPENERS:
+                continue
+            for stop in range(start + 1, min(start + _LONGEST, len(stems)) + 1):
+                is_particle = spelled[stop - 1] in _CLOSERS and stop > 1 and stems[stop - 2]
+                if stems[stop - 1] or is_particle:
+                    key = tuple(sorted(filter(None, stems[start:stop])))
+                    yield key, " ".join(spelled[start:stop])
