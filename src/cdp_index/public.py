@@ -57,7 +57,9 @@ from cdp_index.knowledge.collections.editing.writes import InvalidItemError, Ite
 from cdp_index.knowledge.collections.items import Diagnostic
 from cdp_index.knowledge.collections.katalyst.convert import Converted
 from cdp_index.knowledge.feedback.facade import FeedbackMatches
+from cdp_index.knowledge.feedback.periods import Period
 from cdp_index.knowledge.feedback.reading import (
+    AreaCount,
     FeedbackAnswer,
     FeedbackAttachment,
     FeedbackDetail,
@@ -112,6 +114,7 @@ __all__ = [
     "AmbiguousError",
     "Answer",
     "AnswerCitation",
+    "AreaCount",
     "Atom",
     "Backup",
     "BuildReport",
@@ -193,6 +196,7 @@ __all__ = [
     "Pack",
     "PassedOver",
     "Peer",
+    "Period",
     "Place",
     "Point",
     "Preview",

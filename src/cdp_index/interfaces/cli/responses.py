@@ -9,7 +9,16 @@ from cdp_index.interfaces.cli.terminal import Part, count, one_line, say, styled
 from cdp_index.store.records.text import shortened
 
 if TYPE_CHECKING:
-    from cdp_index import FeedbackAnswer, FeedbackAttachment, FeedbackDetail, FeedbackItem, FeedbackList, Period, Theme, Themes
+    from cdp_index import (
+        FeedbackAnswer,
+        FeedbackAttachment,
+        FeedbackDetail,
+        FeedbackItem,
+        FeedbackList,
+        Period,
+        Theme,
+        Themes,
+    )
 
 _WIDTH = 200
 

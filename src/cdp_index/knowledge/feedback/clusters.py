@@ -90,7 +90,9 @@ def _silhouette(vectors: Matrix, labels: Labels, least: float) -> float:
     """Say how much nearer rows are to their own group than to the next, or than `least`."""
     sizes, every = np.bincount(labels), np.arange(len(vectors))
     totals = vectors @ _sums(vectors, labels).T
-    own = (totals[every, labels] - (vectors * vectors).sum(axis=1)) / np.maximum(sizes - 1, 1)[labels]
+    own = (totals[every, labels] - (vectors * vectors).sum(axis=1)) / np.maximum(sizes - 1, 1)[
+        labels
+    ]
     means = totals / sizes
     means[every, labels] = least
     other = means.max(axis=1)

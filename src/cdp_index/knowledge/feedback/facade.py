@@ -12,7 +12,13 @@ from cdp_index.errors import ModelError, UsageError
 from cdp_index.knowledge.feedback import reading
 from cdp_index.knowledge.feedback.reading import FeedbackDetail, FeedbackItem, FeedbackList, select
 from cdp_index.knowledge.feedback.theme_ids import selection_of
-from cdp_index.knowledge.feedback.themes import EMBED_AT_MOST, Theme, Themes, find_themes, only_theme
+from cdp_index.knowledge.feedback.themes import (
+    EMBED_AT_MOST,
+    Theme,
+    Themes,
+    find_themes,
+    only_theme,
+)
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.view import View
 from cdp_index.store.records.arguments import several

@@ -32,7 +32,9 @@ def filters_code(selection: Selection, times: Sequence[str]) -> str:
         return ""
     # A span such as `30d` moves with the clock, but the responses at its ends do not.
     ends = {"since": datetime.fromisoformat(times[0]), "until": datetime.fromisoformat(times[-1])}
-    packed = {_FILTERS.index(name): ends.get(name, value) for name, value in selection.params.items()}
+    packed = {
+        _FILTERS.index(name): ends.get(name, value) for name, value in selection.params.items()
+    }
     return base64.b32encode(msgspec.msgpack.encode(packed)).decode().rstrip("=").lower()
 
 

@@ -17,7 +17,11 @@ from cdp_index.store.records.checks import check_record
 
 
 def triage(
-    writer: Writer, references: Sequence[str], given: Mapping[str, str | None], tags: Sequence[str], members: Sequence[str] = ()
+    writer: Writer,
+    references: Sequence[str],
+    given: Mapping[str, str | None],
+    tags: Sequence[str],
+    members: Sequence[str] = (),
 ) -> list[FeedbackItem]:
     """Set the fields that are not None on each response. An empty text clears a field.
 
@@ -38,7 +42,9 @@ def triage(
             "Name a response or a theme, "
             "and give a status, type, area, sentiment, severity, note or tag.",
         )
-    ids = list(dict.fromkeys([*(find_response(writer.view, each) for each in references), *members]))
+    ids = list(
+        dict.fromkeys([*(find_response(writer.view, each) for each in references), *members])
+    )
     homes: dict[tuple[str, bool], list[Triage]] = {}
     for stored in filter(None, map(current, RESPONSES.stored(writer.view.db, ids).values())):
         # An event lives beside its response, so a tracked one never names a private response.

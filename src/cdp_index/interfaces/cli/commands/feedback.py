@@ -12,7 +12,13 @@ from cdp_index.interfaces.cli.frame import (
     together,
     yes_option,
 )
-from cdp_index.interfaces.cli.responses import answer_lines, mean_rating, say_response, say_responses, say_themes
+from cdp_index.interfaces.cli.responses import (
+    answer_lines,
+    mean_rating,
+    say_response,
+    say_responses,
+    say_themes,
+)
 from cdp_index.interfaces.cli.terminal import count, note, say, say_table, styled, tell, warn
 
 if TYPE_CHECKING:
