@@ -201,7 +201,7 @@ PARTS = (
         owner="item_id",
         columns=(
             "rating", "feedback_type", "area", "landed_at", "submitted_at", "sentiment",
-            "severity", "triage_status",
+            "severity", "triage_status", "score", "scale_low", "scale_high",
         ),
         derived={"landed_at": _for_team("feedback_items.landed_at")},
     ),
