@@ -84,7 +84,7 @@ def say_themes(found: "Themes") -> None:
 def mean_rating(rated: "Theme | FeedbackList") -> str:
     """Return a clause with the mean, on the responses' own scale if they share one."""
     if rated.scale and rated.mean_score is not None and rated.scale != (1, 5):
-        return f", mean rating {rated.mean_score:.1f} on {rated.scale[0]} to {rated.scale[1]}"
+        return f", mean rating {rated.mean_score:.2f} of {rated.scale[1]}"
     return "" if rated.mean_rating is None else f", mean rating {rated.mean_rating:.1f}"
 
 

@@ -24,7 +24,9 @@ def cluster(count: int, rows: Rows, least: float) -> list[list[tuple[int, float]
     if count < 2:
         return []
     sample = rows(0, SAMPLE)
-    labels = _settled(sample, _best_cut(sample, least))
+    # Copies of one text would pass for the tightest of groups, and split their subject.
+    distinct = np.stack(list({row.tobytes(): row for row in sample}.values()))
+    labels = _nearest(sample, _settled(distinct, _best_cut(distinct, least)))
     sums, sizes = _sums(sample, labels), np.bincount(labels)
     own = (sample * (sums[labels] - sample)).sum(axis=1) / np.maximum(sizes[labels] - 1, 1)
     groups: list[list[tuple[int, float]]] = [[] for _ in sizes]
@@ -35,10 +37,10 @@ def cluster(count: int, rows: Rows, least: float) -> list[list[tuple[int, float]
     if not groups:
         return []
     centres = np.stack([sample[[row for row, _ in each]].mean(axis=0) for each in groups])
-    lengths = np.linalg.norm(centres, axis=1)
     for start in range(SAMPLE, count, SAMPLE):
-        scores = _rounded(rows(start, start + SAMPLE) @ centres.T)
-        for offset, best in enumerate((scores / lengths).argmax(axis=1).tolist()):
+        batch = rows(start, start + SAMPLE)
+        scores = _rounded(batch @ centres.T)
+        for offset, best in enumerate(_nearest(batch, centres).tolist()):
             if scores[offset, best] >= least:
                 groups[best].append((start + offset, float(scores[offset, best])))
     return groups
@@ -47,11 +49,10 @@ def cluster(count: int, rows: Rows, least: float) -> list[list[tuple[int, float]
 def _best_cut(vectors: Matrix, least: float) -> Labels:
     """Cut Ward's tree where its groups stand furthest apart."""
     labels, count = np.arange(len(vectors)), len(vectors)
-    most = min(MOST_GROUPS, count - 1)
-    cuts: list[tuple[float, Labels]] = []
+    cuts = [(0.0, labels.copy())] if count <= MOST_GROUPS else []
     for left, (_, kept, gone) in zip(range(count - 1, 0, -1), _ward(vectors), strict=True):
         labels[labels == labels[gone]] = labels[kept]
-        if left <= most:
+        if left <= MOST_GROUPS:
             cut = np.unique(labels, return_inverse=True)[1]
             cuts.append((_silhouette(vectors, cut, least), cut))
     best = max(score for score, _ in cuts)
@@ -100,12 +101,16 @@ def _silhouette(vectors: Matrix, labels: Labels, least: float) -> float:
     return round(float(np.where(sizes[labels] > 1, gain, 0).mean()), 4)
 
 
-def _settled(vectors: Matrix, labels: Labels) -> Labels:
-    """Move each row to the nearest centre, which mends the tree's early mistakes."""
+def _settled(vectors: Matrix, labels: Labels) -> Matrix:
+    """Return the centres once each row has moved to its nearest, which mends early mistakes."""
     for _ in range(_ROUNDS):
-        sums = _sums(vectors, labels)
-        centres = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-6)
-        labels = _rounded(vectors @ centres.T).argmax(axis=1)
+        labels = _nearest(vectors, _sums(vectors, labels))
+    return _sums(vectors, labels)
+
+
+def _nearest(vectors: Matrix, centres: Matrix) -> Labels:
+    lengths = np.maximum(np.linalg.norm(centres, axis=1), 1e-6)
+    labels: Labels = _rounded(vectors @ centres.T / lengths).argmax(axis=1)
     return labels
 
 

@@ -2,20 +2,18 @@
 
 import builtins
 from collections.abc import Callable, Container, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-import apsw
 import msgspec
 
-from cdp_index.errors import ModelError, UsageError
+from cdp_index.errors import UsageError
 from cdp_index.knowledge.feedback import reading
 from cdp_index.knowledge.feedback.reading import FeedbackDetail, FeedbackItem, FeedbackList, select
 from cdp_index.knowledge.feedback.theme_ids import selection_of
 from cdp_index.knowledge.feedback.themes import (
-    EMBED_AT_MOST,
     Theme,
     Themes,
+    embed_backlog,
     find_themes,
     only_theme,
 )
@@ -164,15 +162,9 @@ class Feedback:
     def _themes(self, selection: reading.Selection, limit: int | None) -> Themes:
         vectors = self._vectors()
 
-        def embed(db: apsw.Connection) -> None:
-            vectors.top_up(db)
-            if 0 < vectors.pending(db) <= EMBED_AT_MOST:
-                with suppress(ModelError):
-                    vectors.embed_records(db)
-
         return self._access.read(
             lambda view: find_themes(view, vectors, selection, limit, self._stop_words),
-            prepare=embed,
+            prepare=lambda db: embed_backlog(vectors, db),
         )
 
     def areas(

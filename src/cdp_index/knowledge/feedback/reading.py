@@ -16,6 +16,10 @@ from cdp_index.store.records.text import well_formed
 from cdp_index.store.repo.sections import Visibility
 
 RESPONSE_ROWS = "feedback_items AS feedback CROSS JOIN knowledge_items AS item ON item.id = item_id"
+SCORES = """
+    round(avg(score), 2) AS score, min(scale_low) AS low, min(scale_high) AS high,
+    count(DISTINCT scale_low || ' ' || scale_high) AS scales
+"""
 # An answer that names several labels has commas or semicolons between them.
 _LISTED = "',' || replace(replace({}, ';', ','), ', ', ',') || ','"
 CONDITIONS = {
@@ -168,13 +172,20 @@ def list_responses(view: View, selection: Selection, limit: int, offset: int = 0
     """Return `limit` responses, after the newest `offset`."""
     check_limit(limit)
     require_within("offset", offset, 0, 1_000_000_000)
-    total, mean = view.db.execute(
-        f"SELECT count(*), round(avg(rating), 2) FROM {RESPONSE_ROWS}"
+    total, mean, score, low, high, scales = view.db.execute(
+        f"SELECT count(*), round(avg(rating), 2), {SCORES} FROM {RESPONSE_ROWS}"
         f" WHERE {selection.where(view)}",
         selection.params,
     ).get
     items = read_items(view, selected_ids(view, selection, limit, offset))
-    return FeedbackList(items, total, mean, view.stale)
+    if scales != 1:
+        return FeedbackList(items, total, mean, view.stale)
+    return FeedbackList(items, total, mean, view.stale, score, (low, high))
+
+
+def areas_of(answer: str | None) -> list[str]:
+    """Return the areas that a response's `area` names."""
+    return list(filter(None, re.split("[,;] ?", answer or "")))
 
 
 def count_areas(view: View, selection: Selection) -> list[AreaCount]:
@@ -186,7 +197,7 @@ def count_areas(view: View, selection: Selection) -> list[AreaCount]:
     )
     counts = Counter[str]()
     for named, count in rows:
-        counts.update(dict.fromkeys(filter(None, re.split("[,;] ?", named)), count))
+        counts.update(dict.fromkeys(areas_of(named), count))
     return [AreaCount(*each) for each in sorted(counts.items(), key=lambda e: (-e[1], e[0]))]
 
 

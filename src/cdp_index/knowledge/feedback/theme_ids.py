@@ -28,13 +28,12 @@ def theme_id(members: Sequence[str], code: str) -> str:
 
 def filters_code(selection: Selection, times: Sequence[str]) -> str:
     """Spell the filters in letters and digits. `times` are those of what passed, in order."""
-    if not selection.params or not times:
+    given = {name: value for name, value in selection.params.items() if name in _FILTERS}
+    if not given or not times:
         return ""
     # A span such as `30d` moves with the clock, but the responses at its ends do not.
     ends = {"since": datetime.fromisoformat(times[0]), "until": datetime.fromisoformat(times[-1])}
-    packed = {
-        _FILTERS.index(name): ends.get(name, value) for name, value in selection.params.items()
-    }
+    packed = {_FILTERS.index(name): ends.get(name, value) for name, value in given.items()}
     return base64.b32encode(msgspec.msgpack.encode(packed)).decode().rstrip("=").lower()
 
 

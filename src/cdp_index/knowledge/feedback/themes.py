@@ -1,12 +1,13 @@
 """Themes: groups of responses that say much the same, with their size, rating and trend."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 import apsw
 import msgspec
 
-from cdp_index.errors import NotFoundError
+from cdp_index.errors import ModelError, NotFoundError
 from cdp_index.knowledge.feedback.periods import Period, Periods, compared, trend
 from cdp_index.knowledge.feedback.reading import RESPONSE_ROWS, Selection
 from cdp_index.knowledge.feedback.theme_ids import filters_code, theme_id
@@ -84,6 +85,17 @@ class _Written(msgspec.Struct, gc=False):
     id: str
     at: str
     rating: int | None
+    score: float | None
+    low: int | None
+    high: int | None
+
+
+def embed_backlog(vectors: "Vectors", db: apsw.Connection) -> None:
+    """Embed what has no vector yet, unless that would be a long wait."""
+    vectors.top_up(db)
+    if 0 < vectors.pending(db) <= EMBED_AT_MOST:
+        with suppress(ModelError):
+            vectors.embed_records(db)
 
 
 def find_themes(
@@ -144,7 +156,7 @@ def _written(view: View, selection: Selection) -> list[_Written]:
     # Ids are hashes, so their order is a fair shuffle that every clone agrees on.
     rows = view.db.execute(
         f"""
-        SELECT item.num, item.id, submitted_at, rating
+        SELECT item.num, item.id, submitted_at, rating, score, scale_low, scale_high
         FROM {RESPONSE_ROWS}
         WHERE {selection.where(view)} AND EXISTS (
             SELECT 1 FROM feedback_answers
@@ -199,6 +211,14 @@ def _quotes(starts: Sequence[tuple[str, str]]) -> list[Quote]:
     return list(quotes.values())
 
 
+def _mean_score(members: Sequence[_Written]) -> tuple[float | None, tuple[int, int] | None]:
+    scores = [each.score for each in members if each.score is not None]
+    scales = {(e.low, e.high) for e in members if e.low is not None and e.high is not None}
+    if len(scales) != 1 or not scores:
+        return None, None
+    return round(sum(scores) / len(scores), 2), scales.pop()
+
+
 def _theme(
     members: Sequence[_Written],
     label: str,
@@ -209,6 +229,7 @@ def _theme(
 ) -> Theme:
     ids = [each.id for each in members]
     ratings = [each.rating for each in members if each.rating]
+    mean_score, scale = _mean_score(members)
     series = periods.series(sorted(each.at for each in members)) if periods else []
     earlier, later = sum(series[: len(series) // 2]), sum(series[len(series) // 2 :])
     before, after = (periods.earlier.total, periods.later.total) if periods else (0, 0)
@@ -223,6 +244,8 @@ def _theme(
         earlier_share=round(earlier / before, 4) if before else None,
         later_share=round(later / after, 4) if after else None,
         series=series,
+        mean_score=mean_score,
+        scale=scale,
         quotes=quotes,
         members=ids,
     )

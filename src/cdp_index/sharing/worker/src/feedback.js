@@ -1,6 +1,6 @@
 // `feedback`: listing, searching and showing responses. It follows knowledge/feedback/reading.py.
 
-import { FEEDBACK_CONDITIONS, RESPONSE_ROWS, TRIAGE_STATUSES } from "./constants.js";
+import { FEEDBACK_CONDITIONS, RESPONSE_ROWS, SCORES, TRIAGE_STATUSES } from "./constants.js";
 import { Failure, quoted } from "./errors.js";
 import { TAGS } from "./hits.js";
 import { waiting } from "./inbox.js";
@@ -77,7 +77,8 @@ async function listResponses(view, { params, rows }, { limit, offset }) {
   // A response that was published as well as delivered counts once.
   const [[totals], newest, published] = await view.batch([
     [
-      `SELECT count(*) AS count, count(rating) AS rated, total(rating) AS points FROM ${rows}`,
+      `SELECT count(*) AS count, count(rating) AS rated, total(rating) AS points, ${SCORES}
+      FROM ${rows}`,
       params,
     ],
     [
@@ -94,6 +95,8 @@ async function listResponses(view, { params, rows }, { limit, offset }) {
   const fresh = arrived.filter((each) => !known.has(each.external_id));
   const ratings = fresh.map((each) => each.rating).filter(Boolean);
   const rated = totals.rated + ratings.length;
+  // The inbox keeps no scale.
+  const hasScale = totals.scales === 1 && !ratings.length;
   const byNewest = (a, b) => compare(b.submitted_at, a.submitted_at) || compare(b.id, a.id);
   return {
     items: [...newest.map(response), ...fresh].sort(byNewest).slice(offset - skipped).slice(0, limit),
@@ -101,8 +104,8 @@ async function listResponses(view, { params, rows }, { limit, offset }) {
     // The nudge rounds a mean such as 2.675 up, as SQLite does.
     mean_rating: rated ? round((totals.points + sum(ratings)) / rated + 1e-12, 2) : null,
     stale: false,
-    mean_score: null,
-    scale: null,
+    mean_score: hasScale ? totals.score : null,
+    scale: hasScale ? [totals.low, totals.high] : null,
   };
 }
 
