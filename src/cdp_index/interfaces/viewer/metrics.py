@@ -1,153 +1,118 @@
-"""The metrics page: one metric's chart, with decisions on its time axis."""
+"""The metrics page: a tile for each metric, and one's chart with decisions on its time axis."""
 
-from collections.abc import Sequence
-from datetime import date
-from decimal import Decimal
-from typing import Any, NamedTuple
-from xml.etree import ElementTree
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import NamedTuple
 
-import leather
-from markupsafe import Markup
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
 from cdp_index.answers.browse.listing import Listed
-from cdp_index.interfaces.viewer.filters import figure
+from cdp_index.api import KnowledgeBase
+from cdp_index.errors import UsageError
+from cdp_index.interfaces.viewer.charts import STEPS, dots, drawing, step_for
 from cdp_index.interfaces.viewer.site import Site, text
-from cdp_index.knowledge.analytics.trends import Trend
+from cdp_index.knowledge.analytics.trends import Slice, Trend
 
-SPANS = {"30d": "30 days", "90d": "90 days", "365d": "Year", "1970-01-01": "All time"}
-# The page has a chart of each size, and the style sheet shows the one that fits.
-SIZES = {"wide": (1120, 380, 6), "narrow": (360, 260, 3)}
-# Decisions nearer than this share of the axis share a marker.
-_NEAREST = 0.045
-_MOST_DOTS = 60
+ALL_TIME = "1970-01-01"
+SPANS = {"30d": "30 days", "90d": "90 days", "365d": "Year", ALL_TIME: "All time"}
 
 
-class Marker(NamedTuple):
-    """Decisions of about one day, which is a date's ordinal."""
+class Tile(NamedTuple):
+    """A metric as it is shown. For a funnel, `line` is its conversion and `steps` are in order."""
 
-    day: int
-    decisions: list[Listed]
+    trend: Trend
+    line: Trend
+    steps: list[Slice]
+
+    def step(self, wanted: str | None = None) -> str:
+        """Return the step to draw by. Only days can be rolled up."""
+        return (wanted or step_for(self.line.points)) if self.line.interval == "day" else "day"
+
+    def outline(self) -> list[float | None]:
+        """Return a sparkline's values: means, so that a week just begun is no fall."""
+        return [dot.value for dot in dots(self.line.points, self.step(), additive=False)]
 
 
 def page(site: Site, request: Request) -> Response:
     """Show every metric's value, and the chosen one's chart."""
-    kb, since = site.kb, text(request, "since") or "90d"
-    trends = kb.analytics.list(since)
+    kb, since, by = site.kb, text(request, "since") or "90d", text(request, "by")
+    if by and by not in STEPS:
+        raise UsageError(f"by cannot be {by[:40]!r}.", "Give day, week or month.")
+    trends = kb.analytics.list(since, detailed=True)
     if trends and not text(request, "since") and all(t.period_start is None for t in trends):
-        since = "1970-01-01"
-        trends = kb.analytics.list(since)
-    name = text(request, "metric") or next((trend.metric for trend in trends), None)
-    charts = []
-    for trend in kb.analytics.show(name, since) if name else []:
-        points = [point for point in trend.points if point.value is not None]
-        markers, drawings = [], {}
-        if points:
-            first, last = _day(points[0].period_start), _day(points[-1].period_end)
-            decisions = kb.unstable.browse.decisions(points[0].period_start, points[-1].period_end)
-            markers = _markers(decisions, (last - first) * _NEAREST)
-            drawings = {key: _draw(trend, markers, first, last, *s) for key, s in SIZES.items()}
-        charts.append((trend, drawings, markers))
+        since = ALL_TIME
+        trends = kb.analytics.list(since, detailed=True)
+    tiles = [_tile(kb, trend, since) for trend in trends]
+    name = text(request, "metric")
+    first = kb.analytics.show(name, since) if name else trends
+    named = [tile for tile in tiles if tile.trend.metric == first[0].metric]
+    chosen = [tile for tile in named if tile.trend.project == text(request, "project")] or named
+    decisions = _decisions(kb, since, chosen)
     return site.render(
         request,
         "metrics",
-        trends=trends,
-        charts=charts,
-        name=name,
+        tiles=tiles,
+        chosen=chosen,
+        drawings=[_drawing(tile, tile.step(by), decisions) for tile in chosen],
+        decisions=decisions,
+        has_projects=len({trend.project for trend in trends}) > 1,
         since=since,
         spans=SPANS,
-        sizes=SIZES,
+        by=by,
+        steps=STEPS,
     )
 
 
-def _day(moment: str) -> int:
-    return date.fromisoformat(moment[:10]).toordinal()
+def _tile(kb: KnowledgeBase, trend: Trend, since: str) -> Tile:
+    if not trend.slices or trend.slices[0].conversion is None:
+        return Tile(trend, trend, [])
+    # Shorter numbers first, so that step 10 follows step 9.
+    steps = sorted(trend.slices, key=lambda each: (_step(each).find("."), _step(each)))
+    entered, finished = (_only(kb, trend, since, step) for step in (steps[0], steps[-1]))
+    reached = {point.period_start: point.value for point in finished.points}
+    value = _percent(finished.value, entered.value)
+    previous = _percent(finished.previous, entered.previous)
+    line = replace(
+        trend,
+        unit="%",
+        aggregation="mean",
+        value=value,
+        change=value / previous - 1 if previous and value is not None else None,
+        points=[
+            replace(point, value=_percent(reached.get(point.period_start), point.value))
+            for point in entered.points
+        ],
+    )
+    return Tile(trend, line, steps)
 
 
-def _markers(decisions: Sequence[Listed], gap: float) -> list[Marker]:
-    markers: list[Marker] = []
-    for decision in decisions:
-        day = _day(decision.occurred_at or decision.updated_at)
-        if not markers or day - markers[-1].day > gap:
-            markers.append(Marker(day, []))
-        markers[-1].decisions.append(decision)
-    return markers
+def _step(each: Slice) -> str:
+    return each.dimensions.get("step", "")
 
 
-def _draw(
-    trend: Trend,
-    markers: list[Marker],
-    first: int,
-    last: int,
-    width: int,
-    height: int,
-    ticks: int,
-) -> Markup:
-    """Return the inside of an SVG element. The style sheet colours it."""
-    line: list[tuple[int, float | None]] = []
-    for before, point in zip([None, *trend.points], trend.points, strict=False):
-        if before and before.period_end < point.period_start:
-            # A line across missing periods would show values that nobody measured.
-            line.append((_day(before.period_end), None))
-        line.append((_day(point.period_start), point.value))
-    known = [(day, value) for day, value in line if value is not None]
-    levels = _levels([value for _, value in known])
-
-    chart = leather.Chart()
-    chart.set_x_scale(_Days(first, last))
-    chart.add_y_scale(levels[0], levels[-1])
-    days = sorted({first + (last - first) * n // (ticks - 1) for n in range(ticks)})
-    pattern = "%b %Y" if last - first > 400 else "%d %b %Y"
-    chart.add_x_axis(days, lambda day, *_: date.fromordinal(day).strftime(pattern).lstrip("0"))
-    chart.add_y_axis(levels, lambda value, *_: figure(value))
-    chart.add_series(leather.Series(line), _Line(markers, with_dots=len(known) <= _MOST_DOTS))
-    return Markup(ElementTree.tostring(chart.to_svg_group(width, height), encoding="unicode"))
+def _only(kb: KnowledgeBase, trend: Trend, since: str, step: Slice) -> Trend:
+    found = kb.analytics.show(trend.metric, since, where=step.dimensions)
+    series = trend.project, trend.unit, trend.interval
+    return next(each for each in found if (each.project, each.unit, each.interval) == series)
 
 
-def _levels(values: list[float]) -> list[float]:
-    """Return round values for the axis, which cover these and zero."""
-    low, high = Decimal(str(min(0, *values))), Decimal(str(max(0, *values) if any(values) else 1))
-    # The library's ticks fall short of very small values, so it is given three digits.
-    unit = Decimal(10) ** ((high - low).adjusted() - 2)
-    return [float(tick * unit) for tick in leather.ticks.ScoreTicker(low / unit, high / unit).ticks]
+def _percent(part: float | None, whole: float | None) -> float | None:
+    return round(100 * part / whole, 2) if whole and part is not None else None
 
 
-class _Days(leather.Linear):  # type: ignore[misc]
-    """A scale that ends where the data does. The library's own goes on to a round number."""
+def _decisions(kb: KnowledgeBase, since: str, tiles: list[Tile]) -> dict[str, list[Listed]]:
+    """Return the period's decisions by day. It lasts through today, wherever the data ends."""
+    # Two days, since it is already tomorrow in some time zones.
+    soon = str(datetime.now(UTC).date() + timedelta(2))
+    until = max([soon, *(tile.trend.period_end or "" for tile in tiles)])
+    found = kb.unstable.browse.decisions(since, until)
+    days = groupby(found, key=lambda each: (each.occurred_at or each.updated_at)[:10])
+    return {day: list(made) for day, made in days}
 
-    def __init__(self, first: int, last: int) -> None:
-        super().__init__(first, last)
-        self._first, self._span = first, last - first
 
-    def project(self, value: int, range_min: float, range_max: float) -> float:
-        return range_min + (range_max - range_min) * (value - self._first) / self._span
-
-
-class _Line(leather.Line):  # type: ignore[misc]
-    """A line, over a numbered rule for each marker."""
-
-    def __init__(self, markers: list[Marker], *, with_dots: bool) -> None:
-        super().__init__()
-        self._markers, self._with_dots = markers, with_dots
-
-    def to_svg(
-        self, width: float, height: float, x_scale: Any, y_scale: Any, series: Any, palette: Any
-    ) -> ElementTree.Element:
-        add = ElementTree.SubElement
-        group = ElementTree.Element("g")
-        for number, marker in enumerate(self._markers, 1):
-            x = f"{x_scale.project(marker.day, 0, width):.1f}"
-            rule = add(group, "g", {"class": "marker", "transform": f"translate({x} 0)"})
-            add(rule, "title").text = "\n".join(each.title for each in marker.decisions[:10])
-            add(rule, "line", y2=str(height))
-            add(rule, "circle", r="9", cy="-6")
-            add(rule, "text", y="-2").text = str(number)
-        group.append(super().to_svg(width, height, x_scale, y_scale, series, palette))
-        points = series.data() if self._with_dots else ()
-        for point in (point for point in points if point.y is not None):
-            x = f"{x_scale.project(point.x, 0, width):.1f}"
-            y = f"{y_scale.project(point.y, height, 0):.1f}"
-            dot = add(group, "circle", {"class": "dot"}, cx=x, cy=y, r="3")
-            add(dot, "title").text = f"{date.fromordinal(point.x)}: {figure(point.y)}"
-        return group
+def _drawing(tile: Tile, step: str, decisions: dict[str, list[Listed]]) -> dict[str, object]:
+    additive = tile.line.aggregation == "sum"
+    line = dots(tile.line.points, step, additive=additive)
+    return drawing(line, decisions, tile.line.unit or "", additive=additive)
