@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 PAGES = ["/", "/items/README.md", "/graph?open=Checkout", "/metrics"]
 FILES = ["/static/viewer.css", "/static/viewer.js", "/static/icon.svg", "/static/graph.js"]
 FILES += ["/static/vendor/vis-network.min.js", "/static/vendor/vis-network.LICENSE.txt"]
+FILES += ["/static/charts.js", "/static/vendor/chart.js", "/static/vendor/chart.LICENSE.txt"]
 
 
 def main(folder: str) -> None:

@@ -1,11 +1,9 @@
 """The viewer as Chromium shows it."""
 
 import re
-import shutil
 from itertools import combinations
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cdp_index import NewEntity, NewMember, NewRelationship
 
@@ -15,40 +13,6 @@ HOSTILE = (
     "![far](https://images.invalid/a.png) <img src=//images.invalid/b.png> "
     "<iframe src=https://images.invalid></iframe> <svg onload=window.ran=1></svg>"
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def open_page(browser, client):
-    """Give a function that opens a tab. None may ask another host for anything, or log an error."""
-    base, contexts, faults = str(client.base_url), [], []
-
-    def route(route):
-        if route.request.url.startswith(base):
-            return route.continue_()
-        faults.append(route.request.url)
-        return route.abort()
-
-    def open_page(address, **options):
-        contexts.append(browser.new_context(base_url=base, **options))
-        page = contexts[-1].new_page()
-        page.route("**/*", route)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        page.goto(address)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
 
 
 def drawn(page):
@@ -124,16 +88,6 @@ def test_every_page_fits_a_phone_in_the_dark(shop, open_page):
     ):
         assert page.goto(address).ok
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
-
-
-def test_a_decision_is_marked_at_its_own_date(shop, open_page):
-    page = open_page("/metrics?metric=double_charges&since=2025-01-01")
-
-    def x(selector, words):
-        return page.locator(f".wide {selector}", has_text=words).bounding_box()["x"]
-
-    marker = x(".marker", "idempotency") + 9
-    assert x(".dot", "2025-06-16") < marker < x(".dot", "2025-06-23")
 
 
 def test_the_graph_expands_in_place_around_5000_edges(kb, open_page):

@@ -43,7 +43,9 @@ def pointed_at(page, day):
 
 
 def test_values_are_exact_in_the_table_and_under_the_pointer(load, open_page):
-    load(daily("uptime", [99.9, 99.95, 99.99], "%") + daily("views", [2844845.63, 1358.37], "views"))
+    load(
+        daily("uptime", [99.9, 99.95, 99.99], "%") + daily("views", [2844845.63, 1358.37], "views")
+    )
     page = open_page("/metrics")
 
     assert pointed_at(page, ago(2)) == ["99.95%"]

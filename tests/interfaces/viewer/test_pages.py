@@ -109,18 +109,6 @@ def test_the_command_beside_a_side_settles_the_dispute(repo, shop, client):
     assert "Superseded by" in client.get(f"/items/{shop[1]}").text
 
 
-@pytest.mark.parametrize("values", [[0], [5], [0, 0], [-3, -1], [0.001, 0.002], [-1, 1e12]])
-@pytest.mark.filterwarnings("error:Data contains values outside")
-def test_any_values_make_a_chart(repo, kb, client, values):
-    rows = [f"m,2026-01-{2 * n + 1:02},{value}" for n, value in enumerate(values)]
-    kb.ingest.posthog(repo.write("m.csv", "\n".join(["metric,date,value", *rows])))
-
-    page = client.get("/metrics?since=2026-01-01").text
-
-    assert page.count('class="dot"') == 2 * len(values)
-    assert not re.search(r' d="[^"]*L', page), "a line crosses the missing day"
-
-
 def test_long_lists_come_in_pages(repo, client):
     for n in range(51):
         repo.write(f"notes/{n:02}.md", f"# Note {n}\n")

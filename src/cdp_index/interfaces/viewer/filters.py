@@ -62,9 +62,11 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 
-def exact(value: float | None) -> str:
-    """Write a number with separators and all of its digits."""
-    return "–" if value is None else f"{Decimal(str(value or 0)).normalize():,f}"
+def exact(value: float | None, digits: int | None = None) -> str:
+    """Write a number with separators and all of its digits, or the first `digits`."""
+    if value is None:
+        return "–"
+    return f"{Decimal(f'{value:.{digits}g}' if digits else str(value)).normalize():,f}"
 
 
 def compact(value: float | None) -> str:
@@ -72,7 +74,7 @@ def compact(value: float | None) -> str:
     if value is None:
         return "–"
     if abs(value) < 10_000:
-        return exact(float(f"{value:.4g}"))
+        return exact(value, 4)
     short = float(f"{value:.3g}")
     for suffix in "KMBT":
         short /= 1000

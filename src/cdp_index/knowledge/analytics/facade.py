@@ -20,14 +20,15 @@ class Analytics:
     def __init__(self, access: Access) -> None:
         self._access = access
 
-    def list(self, since: Moment = "7d") -> Trends:
-        """Return each metric's value since then and its change, without points or slices.
+    def list(self, since: Moment = "7d", *, detailed: bool = False) -> Trends:
+        """Return each metric's value since then and its change.
 
         :param since: The start of the period: a date, or a span such as `30d`.
+        :param detailed: Also give each one's points and all of its slices.
         """
         day = _day(since)
         found = self._access.read(lambda view: trends(view, day))
-        return [replace(trend, points=[], slices=[]) for trend in found]
+        return found if detailed else [replace(trend, points=[], slices=[]) for trend in found]
 
     def show(
         self,

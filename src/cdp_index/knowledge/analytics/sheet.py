@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from cdp_index.errors import InputError
+from cdp_index.knowledge.analytics import layouts
 from cdp_index.knowledge.analytics.intake import Intake, Reading, names_a_person
 from cdp_index.knowledge.analytics.observations import MAX_VALUE, canonical
 from cdp_index.store.index.access import Access
@@ -30,6 +31,7 @@ _SPELLINGS = {
 }
 _ROLES = {name: role for role, names in _SPELLINGS.items() for name in names}
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_PERIODS = ("week", "month")
 _COUNTS = ("count", "views", "pageviews", "events", "clicks")
 _ZONE = re.compile(r"(?<=:\d\d)(\.\d+)? ?[+-]\d\d:?\d\d$")
 _DAY = timedelta(days=1)
@@ -52,7 +54,8 @@ def ingest_sheet(access: Access, project: Project, path: Path, *, dry_run: bool)
 
 def _read(path: Path, warnings: list[str]) -> dict[str, list[Reading]]:
     """Return the file's readings by metric. A column with no known name is a dimension."""
-    sheet = read_sheet(path, _is_header, "the columns metric, date and value")
+    expected = "the columns metric, date and value, or a date and a column for each metric"
+    sheet = _by_metric_and_day(read_sheet(path, _is_header, expected), warnings)
     columns, extras = _columns(sheet)
     if extras:
         warnings.append(f"These columns were read as dimensions: {', '.join(extras)[:300]}.")
@@ -101,8 +104,33 @@ def _spelled(name: str) -> str:
 
 
 def _is_header(cells: list[str]) -> bool:
-    roles = {_ROLES.get(_spelled(cell)) for cell in cells}
-    return {"metric", "start"} <= roles and bool({"value", "text"} & roles)
+    names = [_spelled(cell) for cell in cells if cell]
+    roles = {_ROLES.get(name) for name in names}
+    is_dated = "start" in roles or any(name in _PERIODS for name in names)
+    if {"value", "text"} & roles and "metric" in roles:
+        return is_dated
+    if not (is_dated or "metric" in roles):
+        return False
+    # "Date, 2026-03-01" above a table is its title.
+    has_days = any(map(layouts.is_day, cells))
+    if "metric" in roles:
+        return has_days and not is_dated
+    return len(names) > 1 and not has_days and "value" not in roles
+
+
+def _by_metric_and_day(sheet: Sheet, warnings: list[str]) -> Sheet:
+    """Return a sheet of any layout with the columns metric, date and value."""
+    columns, extras = _columns(sheet)
+    length = next((name for name in _PERIODS if name in extras and "start" not in columns), None)
+    dated = extras.pop(length) if length else columns.get("start")
+    if dated is None:
+        return layouts.from_day_columns(sheet)
+    sheet = layouts.without_totals(sheet, dated, warnings)
+    if length:
+        sheet = layouts.with_periods(sheet, dated, length)
+    if "metric" in columns:
+        return sheet
+    return layouts.from_metric_columns(sheet, list(extras.values()), warnings)
 
 
 def _columns(sheet: Sheet) -> tuple[dict[str, int], dict[str, int]]:

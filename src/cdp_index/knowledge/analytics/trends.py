@@ -1,5 +1,6 @@
 """Reading metrics: each one's value since a date, and its change from the period before."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from itertools import groupby
@@ -36,6 +37,8 @@ SERIES_SQL = """
     )
     ORDER BY metric_name, project_id, unit, interval, period_start, period_end, dimensions_json
 """
+# A row with no dimensions is the whole, as is a sheet's "Total". The others are parts of it.
+_WHOLE = re.compile(r'(?i)\{(?:"[^"]*": ?"(?:grand |sub)?total",? ?)*\}')
 
 
 class Point(msgspec.Struct, frozen=True):
@@ -108,17 +111,23 @@ def metric_names(view: View) -> list[str]:
 
 
 def trends(
-    view: View, since: str, metric: str | None = None, where: Mapping[str, str] | None = None
+    view: View,
+    since: str,
+    metric: str | None = None,
+    where: Mapping[str, str] | None = None,
+    until: str | None = None,
 ) -> list[Trend]:
     """Return the trend of each metric, or of one, over the periods that start from day `since`.
 
-    `where` keeps only the observations that have these dimensions.
+    `where` keeps only the observations that have these dimensions, and `until` those that start
+    before that day.
     """
     rows = view.db.execute(
         SERIES_SQL.format(in_scope=view.row_in_scope("seen")),
         {"metric": metric, "wanted": as_json(dict(where or {}))},
     )
-    series = groupby((_Row(*row) for row in rows), key=lambda row: row[:4])
+    kept = (row for row in map(_Row._make, rows) if until is None or row.start < until)
+    series = groupby(kept, key=lambda row: row[:4])
     return [_trend(list(group), since) for _, group in series]
 
 
@@ -170,8 +179,7 @@ def _points(rows: Iterable[_Row], slices_add_up: bool) -> list[Point]:
     points = []
     for period, group in groupby(rows, key=lambda row: (row.start, row.end)):
         parts = list(group)
-        # A row with no dimensions is the whole, and the others are parts of it.
-        if whole := next((row for row in parts if row.dimensions == "{}"), None):
+        if whole := next((row for row in parts if _WHOLE.fullmatch(row.dimensions)), None):
             points.append(Point(*period, whole.value, whole.text))
         elif slices_add_up:
             # Totals by country and totals by browser each cover the same whole.
