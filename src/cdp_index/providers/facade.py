@@ -1,16 +1,17 @@
 """`kb.ingest`: bringing outside data into the repository."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cdp_index.errors import CdpIndexError, UsageError
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.runs import Synced
 from cdp_index.store.records.moments import Moment, read_moment
 from cdp_index.store.repo.projects import ROOT_SLUG, Project, root_settings
+from cdp_index.store.repo.sources import TableSettings
 from cdp_index.store.repo.trust import Trust
 
 if TYPE_CHECKING:
@@ -24,6 +25,53 @@ class Ingest:
 
     def __init__(self, access: Access, trust: Trust) -> None:
         self._access, self._trust = access, trust
+
+    def feedback(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        source: str | None = None,
+        text: str | Sequence[str] | None = None,
+        rating: str | None = None,
+        date: str | None = None,
+        id: str | None = None,
+        keep: str | Sequence[str] | None = None,
+        scale: str | None = None,
+        date_order: Literal["day-first", "month-first"] | None = None,
+        dry_run: bool = False,
+    ) -> list[Synced]:
+        """Read feedback from any table. The result's `columns` says what was taken for what.
+
+        Raises InputError, which names the candidates, where it cannot tell a column.
+
+        :param file: A CSV, XLSX, JSON or NDJSON file.
+        :param source: A name for where it came from, within which ids are unique. By default,
+            the source that already holds these responses, or else the file's name.
+        :param text: The column, or columns, of the text.
+        :param rating: The column of the rating, or `none`.
+        :param date: The column of the date, or `none` to date responses by their first import.
+        :param id: The column of the id, or `none` to make ids from the content.
+        :param keep: Further columns to track.
+        :param scale: The lowest and highest rating, such as `0-10`.
+        :param date_order: How to read 01/02/2026, if no other date shows it.
+        :param dry_run: Count what would change, and store nothing.
+
+        Example::
+
+            for synced in kb.ingest.feedback("responses.csv", source="survey"):
+                print(synced.added, synced.columns["text"])
+        """
+        from cdp_index.providers.tables.files import ingest_table
+
+        if date_order not in (None, "day-first", "month-first"):
+            raise UsageError(f"{date_order!r} is no order.", "Use day-first or month-first.")
+        flags = TableSettings(
+            text=_names(text), rating=rating, date=date, id=id, keep=_names(keep), scale=scale,
+            date_order=date_order,
+        )  # fmt: skip
+        access = self._access
+        project = access.current(access.projects())
+        return [ingest_table(access, project, Path(file), flags, source=source, dry_run=dry_run)]
 
     def typeform(
         self,
@@ -146,3 +194,7 @@ class Ingest:
         current = access.current(projects)
         is_whole = access.all_projects or (current.slug == ROOT_SLUG and not access.project)
         return projects.all if is_whole else [current]
+
+
+def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())

@@ -23,10 +23,11 @@ def make_feedback(access: Access, vectors: Callable[[], Vectors], trust: Trust) 
 
 def feedback_sources(trust: Trust) -> list[FeedbackSource]:
     """Return every source of responses."""
-    # It loads the HTTP client, which listing and searching never need.
+    # They load the HTTP client, which listing and searching never need.
+    from cdp_index.providers.tables.files import table_source
     from cdp_index.providers.typeform.client import typeform_source
 
-    return [typeform_source(trust)]
+    return [typeform_source(trust), table_source()]
 
 
 def _search(

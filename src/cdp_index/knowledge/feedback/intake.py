@@ -58,6 +58,8 @@ class Intake:
         self._lines = {tracked: _Spool(access.index.repo.local_dir) for tracked in (True, False)}
         # The ids of all responses that were offered.
         self.seen: set[str] = set()
+        self._repeated: list[str] = []
+        self._started = timestamp()
 
     def add(self, submissions: Sequence[Submission], download: Download | None = None) -> None:
         """Take a page of responses. One that cannot be stored becomes a warning."""
@@ -65,6 +67,7 @@ class Intake:
         payloads = []
         for submission, (item_id, old) in zip(submissions, known, strict=True):
             if item_id in self.seen:
+                self._repeated.append(submission.external_id)
                 continue
             self.seen.add(item_id)
             if item_id in forgotten:
@@ -76,6 +79,9 @@ class Intake:
                 # The API's account is the fuller one.
                 self.synced.unchanged += 1
             else:
+                if not submission.submitted_at:
+                    at = old.record.at if old else self._started
+                    submission = replace(submission, submitted_at=at)
                 payloads.append((item_id, respondent_emails(submission), submission.raw))
                 try:
                     response = sanitize(submission, item_id, self._rules)
@@ -120,6 +126,12 @@ class Intake:
                 self.synced.paths += [path] if path else []
             self.synced.warnings += writer.warnings
 
+        # An API's pages overlap, and a webhook is sent again, as a matter of course.
+        if self._repeated and self.synced.mode == "file":
+            self.synced.warnings.append(
+                f"Rows that repeat an earlier row's id were skipped: {len(self._repeated):,}, "
+                f"the first with id {self._repeated[0][:60]!r}."
+            )
         if not self.synced.dry_run and any(self._lines.values()):
             self._access.write(write)
 
@@ -185,17 +197,23 @@ def identify(
 ) -> tuple[list[tuple[str, Stored[Response] | None]], set[str]]:
     """Return each response's id and present copy, and which of those ids were forgotten.
 
-    An id leaves the form out, so that a download that names no form matches a later sync.
+    An id leaves the form out if it can, so that a download that names none matches a later sync.
     """
-    ids = [stable_id("feedback", each.form.provider, each.external_id) for each in submissions]
+    ids = [_id(each, with_form=each.form.has_own_ids) for each in submissions]
     stored, known = RESPONSES.stored(view.db, ids), []
     for submission, item_id in zip(submissions, ids, strict=True):
         old, form = current(stored[item_id]), submission.form
         if old and len({old.record.source, form.id} - {UNKNOWN_FORM}) > 1:
-            item_id = stable_id("feedback", form.provider, submission.external_id, form.id)
+            item_id = _id(submission, with_form=True)
             old = current(RESPONSES.stored(view.db, [item_id])[item_id])
         known.append((item_id, old))
     return known, forgotten_ids(view.db, TRIAGE_STREAM, [item_id for item_id, _ in known])
+
+
+def _id(submission: Submission, *, with_form: bool) -> str:
+    form = submission.form
+    within = [form.id] if with_form else []
+    return stable_id("feedback", form.provider, submission.external_id, *within)
 
 
 class _Spool(Mapping[str, bytes | None]):

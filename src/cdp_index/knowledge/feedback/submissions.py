@@ -31,6 +31,8 @@ class Form(msgspec.Struct, frozen=True):
     provider: str
     id: str
     questions: tuple[Question, ...]
+    # True if another form of the provider may give the same ids to other responses.
+    has_own_ids: bool = False
 
 
 class Reply(msgspec.Struct, frozen=True, gc=False):
@@ -50,6 +52,7 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
     form: Form
     external_id: str
     origin: Origin
+    # Empty if it is unknown. The response is then dated by its first import.
     submitted_at: str
     landed_at: str | None = None
     replies: tuple[Reply, ...] = ()

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from cdp_index.errors import InputError
 from cdp_index.knowledge.feedback.mapping import OPTION_SEPARATOR, asks_for, is_named, words
 from cdp_index.knowledge.feedback.submissions import Form, Question, Reply, Submission
-from cdp_index.providers.typeform import guesses
+from cdp_index.providers import guesses
 from cdp_index.providers.typeform.payloads import PROVIDER, plain_title
 from cdp_index.store.records.redaction import redact
-from cdp_index.store.records.sheets import Sheet, read_sheet
+from cdp_index.store.records.sheets import Sheet, read_sheet, unguarded
 from cdp_index.store.repo.sources import FieldMapping
 
 _OWN_COLUMNS = {
@@ -169,6 +169,8 @@ def _guess(
     values = [each for each in numbers if each is not None]
     # A stray "n/a" does not make numbers into text, but a long number could be an id.
     if 2 * len(values) > len(answers) and (is_mapped or max(values) < _LONG_NUMBER):
+        if guesses.is_yes_no(title, values) and len(values) == len(answers) and not is_mapped:
+            return _Column(replace(question, type="yes_no"), "boolean", [at], numbers=numbers)
         is_rating = re.search(guesses.RATING_WORDS, words(title)) and "how many" not in words(title)
         is_chosen = mapping.rating and is_named(question, mapping.rating)
         if (is_rating or is_chosen) and max(values) <= 10:
@@ -220,8 +222,8 @@ def _private_kind(question: Question, sample: list[str], is_last: bool) -> str |
 
 def _reply(column: _Column, cells: list[str], number: int) -> Reply | None:
     question, kind = column.question, column.kind
-    given = [_unguarded(cells[at]) for at in column.positions if cells[at]]
-    other = _unguarded(cells[column.other]) if column.other is not None else ""
+    given = [unguarded(cells[at]) for at in column.positions if cells[at]]
+    other = unguarded(cells[column.other]) if column.other is not None else ""
     if kind == "hidden" or not (given or other):
         return None
     text = ", ".join([*given, other] if other else given)
@@ -235,12 +237,8 @@ def _reply(column: _Column, cells: list[str], number: int) -> Reply | None:
         value = int(value) if value.is_integer() else value
         return Reply(question, kind, str(value), value)
     if kind == "boolean" and not other:
-        return Reply(question, kind, "yes" if (flag := _BOOLEANS[text.lower()]) else "no", flag)
+        flag = bool(column.numbers[number]) if column.numbers else _BOOLEANS[text.lower()]
+        return Reply(question, kind, "yes" if flag else "no", flag)
     if re.match(r"https?://[\w.]*typeform\.(?:com|eu)/\S+\Z", text):
         return Reply(question, "private", text)
     return Reply(question, "text", text)
-
-
-def _unguarded(cell: str) -> str:
-    """Remove the apostrophe that keeps a spreadsheet from reading a cell as a formula."""
-    return cell[1:] if cell.startswith(("'+", "'-", "'=", "'@")) else cell

@@ -18,7 +18,7 @@ from cdp_index.providers.typeform.saved import read_saved
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.runs import Synced, recorded
 from cdp_index.store.records.batching import batched
-from cdp_index.store.records.sheets import read_bytes
+from cdp_index.store.records.json_values import is_json
 from cdp_index.store.repo.projects import Project
 from cdp_index.store.repo.sources import FieldMapping
 
@@ -35,7 +35,7 @@ def ingest_file(
     mapping, form_id = project.settings.sources.typeform.fields, form or UNKNOWN_FORM
     warnings: list[str] = []
     batches: list[tuple[Form, Iterable[Submission]]] = []
-    if re.match(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[{\]\[])", read_bytes(path)):
+    if is_json(path):
         batches += read_saved(path, form_id, mapping, warnings.append)
     else:
         batches.append(read_download(path, form_id, mapping, warnings.append))

@@ -152,6 +152,12 @@ def _reply(answer: dict[str, Any], questions: dict[str, Question]) -> Reply:
         question = Question(field.id, field.ref or field.id, field.ref, field.type, _scale(field))
     kind = str(answer.get("type"))
     value = answer.get(kind)
+    if kind == "number" and isinstance(value, str):
+        # Tools that pass a delivery on may quote its numbers.
+        try:
+            value = msgspec.json.decode(value, type=int | float)
+        except msgspec.DecodeError:
+            kind = "text"
     if isinstance(value, str):
         if kind == "choice" or (kind == "text" and question.type == "dropdown"):
             return Reply(question, "choice", value, [value])

@@ -13,16 +13,12 @@ from msgspec.structs import replace
 from cdp_index.errors import InputError
 from cdp_index.knowledge.feedback.mapping import words
 from cdp_index.knowledge.feedback.submissions import Form, Question, Reply, Submission
-from cdp_index.providers.typeform import guesses
+from cdp_index.providers import guesses
 from cdp_index.providers.typeform.payloads import PROVIDER, Definition, mended, read_submission
-from cdp_index.store.records.json_lines import check_values
-from cdp_index.store.records.sheets import decoded, read_bytes
+from cdp_index.store.records.json_values import json_values
 from cdp_index.store.repo.sources import FieldMapping
 
 Warn = Callable[[str], None]
-_VALUE = re.compile(r"[^\s\ufeff]")
-_UNINDENTED = re.compile(r"^\{", re.M)
-_MAX_BROKEN = 100
 
 
 def read_saved(
@@ -73,7 +69,7 @@ def read_items(
 
 
 def _items(path: Path, warn: Warn) -> Iterator[tuple[str, dict[str, Any]]]:
-    for line, document in _documents(path, warn):
+    for line, document in json_values(path, warn):
         items: list[Any] = []
         for each in document if isinstance(document, list) else [document]:
             is_listing = isinstance(each, dict) and isinstance(each.get("items"), list)
@@ -84,31 +80,6 @@ def _items(path: Path, warn: Warn) -> Iterator[tuple[str, dict[str, Any]]]:
                 is_partial = item.get("event_type") == "form_response_partial"
                 item = inner | {"is_partial": True} if is_partial else inner
             yield f"line {line}" if len(items) == 1 else f"line {line}, response {number}", item
-
-
-def _documents(path: Path, warn: Warn) -> Iterator[tuple[int, Any]]:
-    """Yield each JSON value and its line. After a broken one, go on from the next that starts."""
-    content = read_bytes(path)
-    check_values(str(path), content)
-    text, decoder = decoded(path, content), json.JSONDecoder()
-    del content
-    line, start, end, good, bad = 1, 0, 0, 0, 0
-    while found := _VALUE.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            document, end = decoder.raw_decode(text, start)
-        except RecursionError:
-            raise InputError(f"{path} is nested too deeply.", "Save it again.") from None
-        except ValueError as error:
-            problem, bad = f"{path}, line {line} is not valid JSON: {error}.", bad + 1
-            following = _UNINDENTED.search(text, start + 1)
-            if bad > _MAX_BROKEN or not (good or following):
-                raise InputError(problem, "Save the file again.") from None
-            warn(f"{problem} It was skipped.")
-            end = following.start() if following else len(text)
-        else:
-            good += 1
-            yield line, document
 
 
 def _completed(

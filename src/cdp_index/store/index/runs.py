@@ -46,6 +46,10 @@ class Synced(msgspec.Struct, kw_only=True):
     warnings: list[str] = []
     # Why this source failed, where others succeeded.
     error: str | None = None
+    # Of a table of feedback: the columns taken as text, rating, date, id, kept and author, and
+    # those left_out; and the lowest and highest rating.
+    columns: dict[str, list[str]] = {}
+    scale: tuple[int, int] | None = None
 
 
 class SourceStatus(msgspec.Struct, frozen=True):

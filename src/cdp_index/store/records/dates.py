@@ -10,7 +10,7 @@ from cdp_index.store.records.times import timestamp
 _NUMERIC = re.compile(r"(\d{1,4})[-/. 年] ?(\d{1,2})[-/. 月] ?(\d{1,4})[.日]?")
 _CLOCK = re.compile(
     r"(?:T|,? (?:at )?)(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?"
-    r" ?(?:Z|UTC|GMT)? ?(?:([+-])(\d\d):?(\d\d)?)?",
+    r" ?(?:Z|UTC|GMT)? ?(?:([+-])(\d\d?):?(\d\d)?)?",
     re.I,
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.I)
@@ -18,6 +18,12 @@ _NAMED_FORMS = [
     form.replace("M", month)
     for form, month in product(("%d M %Y", "M %d %Y", "%Y M %d", "M %Y"), ("%b", "%B"))
 ]
+# Google Forms names the zone. CST, IST and BST are left out, as each names several.
+_ZONES = {
+    "EST": "-05", "EDT": "-04", "CDT": "-05", "MST": "-07", "MDT": "-06", "PST": "-08",
+    "PDT": "-07", "CET": "+01", "CEST": "+02", "EET": "+02", "EEST": "+03", "JST": "+09",
+    "AEST": "+10", "AEDT": "+11",
+}  # fmt: skip
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -45,6 +51,7 @@ def _moment(text: str) -> datetime:
         with suppress(ValueError):
             return datetime(int(text[:4]), int(text[5:] or 1), 1)
     text = _WEEKDAY.sub("", text)
+    text = re.sub(r"(?<= )[A-Z]{3,4}$", lambda zone: _ZONES.get(zone[0], zone[0]), text)
     if clock := _CLOCK.search(text):
         return _day(f"{text[: clock.start()]} {text[clock.end() :]}".strip()) + _time(clock)
     return _day(text)

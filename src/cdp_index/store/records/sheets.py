@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -40,6 +40,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+DateOrder = Literal["day-first", "month-first"]
 
 
 class Row(NamedTuple):
@@ -57,12 +58,21 @@ class Sheet(msgspec.Struct, frozen=True):
     rows: list[Row]
     # None for a workbook.
     separator: str | None
+    # What a row's `line` counts.
+    unit: str = "line"
 
-    def dates(self, column: int) -> list[str | None]:
-        """Read a column as timestamps, with None for a blank cell. No zone means UTC."""
+    def dates(
+        self, column: int, order: DateOrder | None = None, *, has_flag: bool = False
+    ) -> list[str | None]:
+        """Read a column as timestamps, with None for a blank cell. No zone means UTC.
+
+        `has_flag` says that the command takes `--date-order`, which an error then suggests.
+        """
         parts = [_DAY_AND_MONTH.fullmatch(row.cells[column]) for row in self.rows]
         day_first = any(part and 12 < int(part[1]) <= 31 for part in parts)
         month_first = any(part and 12 < int(part[2]) <= 31 for part in parts)
+        if order:
+            day_first, month_first = order == "day-first", order == "month-first"
         dates: list[str | None] = []
         for row, part in zip(self.rows, parts, strict=True):
             text = row.cells[column]
@@ -75,6 +85,8 @@ class Sheet(msgspec.Struct, frozen=True):
                 dates.append(read_date(text) if text else None)
             except ValueError as error:
                 hint = "Write dates as 2026-02-03 08:15:00."
+                if has_flag and "come first" in str(error):
+                    hint = "Give --date-order day-first or --date-order month-first."
                 raise self.error(row, column, str(error), hint) from None
         return dates
 
@@ -100,18 +112,16 @@ class Sheet(msgspec.Struct, frozen=True):
     def error(self, row: Row, column: int, problem: str, hint: str) -> InputError:
         """Describe a cell. `problem` is the rest of a sentence about it."""
         cell, name = row.cells[column][:60], self.header[column][:60]
-        return InputError(f"{self.name}, line {row.line}: {cell!r} in {name!r} {problem}.", hint)
+        place = f"{self.name}, {self.unit} {row.line}"
+        return InputError(f"{place}: {cell!r} in {name!r} {problem}.", hint)
 
 
 def read_sheet(
     path: Path, is_header: Callable[[list[str]], bool], expected: str = "the expected columns"
 ) -> Sheet:
     """Read the table under the first row that `is_header` accepts, which `expected` describes."""
-    content = read_bytes(path)
-    is_workbook = content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-    tables = _worksheets(path, content) if is_workbook else _separations(path, content)
     found = []
-    for name, separator, rows in tables:
+    for name, separator, rows in _tables(path):
         # A wrong separator can make good quoting look bad.
         with suppress(InputError):
             header = next(
@@ -124,11 +134,54 @@ def read_sheet(
             f"{path} has no header with {expected} in its first {MAX_TITLE_ROWS} rows.",
             "Give a CSV or XLSX file that has its header row.",
         )
-    if is_workbook and len(found) > 1:
+    if len(found) > 1 and found[0][1] is None:
         raise InputError(
             f"{path} has {len(found)} sheets with {expected}.", "Save each as a file of its own."
         )
-    name, separator, names, rows = max(found, key=lambda each: len(each[2]))
+    return _sheet(*max(found, key=lambda each: len(each[2])))
+
+
+def read_likeliest(path: Path, judge: Callable[[list[Row]], tuple[tuple[int, ...], int]]) -> Sheet:
+    """Read a table whose columns are not known beforehand.
+
+    `judge` gets the first rows of each sheet, or under each separator. It returns a rank, whose
+    first part alone must tell a workbook's sheets apart, and the header's position.
+    """
+    found = []
+    for name, separator, rows in _tables(path):
+        first: list[Row] = []
+        fault = None
+        try:
+            for row in islice(rows, MAX_TITLE_ROWS):
+                first.append(row)
+        except InputError as error:
+            # It counts only if this turns out to be the right separator.
+            fault = error
+        if first:
+            rank, at = judge(first)
+            found.append((rank, fault, name, separator, first[at], chain(first[at + 1 :], rows)))
+    if not found:
+        raise InputError(f"{path} holds no table.", "Give a file with a header row.")
+    rank, fault, name, separator, header, rows = max(found, key=lambda each: each[0])
+    if fault:
+        raise fault
+    if separator is None and (alike := sum(each[0][0] == rank[0] for each in found)) > 1:
+        raise InputError(f"{path} has {alike} sheets alike.", "Save each as a file of its own.")
+    return _sheet(name, separator, header.cells, rows)
+
+
+def unguarded(cell: str) -> str:
+    """Remove the apostrophe that keeps a spreadsheet from reading a cell as a formula."""
+    return cell[1:] if cell.startswith(("'+", "'-", "'=", "'@")) else cell
+
+
+def _tables(path: Path) -> Iterable[tuple[str, str | None, Iterator[Row]]]:
+    content = read_bytes(path)
+    is_workbook = content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    return _worksheets(path, content) if is_workbook else _separations(path, content)
+
+
+def _sheet(name: str, separator: str | None, names: list[str], rows: Iterator[Row]) -> Sheet:
     if len(names) > MAX_COLUMNS:
         raise LimitError(f"{name} has over {MAX_COLUMNS:,} columns.", "Remove some.")
     return Sheet(name, names, list(_body(name, names, rows)), separator)
@@ -162,7 +215,8 @@ def _check_size(path: Path, size: int) -> None:
         raise LimitError(f"{path} holds over {MAX_BYTES // 10**6} MB.", "Split it up.")
 
 
-def _check_cells(name: str, cells: int) -> None:
+def check_cells(name: str, cells: int) -> None:
+    """Refuse a table that is too large to hold."""
     if cells > MAX_CELLS:
         raise LimitError(
             f"{name} has over {MAX_CELLS:,} cells, counting empty ones.",
@@ -177,7 +231,7 @@ def _separations(path: Path, content: bytes) -> Iterator[tuple[str, str | None, 
     # The default is too low for a long answer, and the module has no setting per reader.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     for separator in declared[1] if declared else ",;\t|":
-        _check_cells(str(path), content.count(separator.encode()))
+        check_cells(str(path), content.count(separator.encode()))
         yield str(path), separator, _csv_rows(path, content, separator)
 
 
@@ -222,7 +276,7 @@ def _worksheets(path: Path, content: bytes) -> list[tuple[str, str | None, Itera
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 _check_size(path, sum(each.file_size for each in archive.infolist()))
-                _check_cells(str(path), sum(_span(archive, each) for each in archive.namelist()))
+                check_cells(str(path), sum(_span(archive, each) for each in archive.namelist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         tables = [
             (name, book.get_sheet_by_name(name).to_python(skip_empty_area=False))
@@ -268,7 +322,7 @@ def _workbook_rows(table: Iterable[Iterable[object]]) -> Iterator[Row]:
 def _body(name: str, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
     width, repeated = len(header), [cell.lower() for cell in header]
     for count, row in enumerate(rows, 1):
-        _check_cells(name, count * width)
+        check_cells(name, count * width)
         cells = row.cells
         if any(cells[width:]):
             raise InputError(

@@ -72,6 +72,35 @@ class TypeformSettings(Section, frozen=True):
     ] = 10
 
 
+_Column = Annotated[str | None, Meta(description="A column's name, or none.")]
+
+
+class TableSettings(Section, frozen=True):
+    """Feedback from any table. The columns' names and answers give defaults."""
+
+    text: Annotated[tuple[str, ...], Meta(description="The columns that hold the text.")] = ()
+    rating: _Column = None
+    date: _Column = None
+    id: _Column = None
+    type: _Column = None
+    area: _Column = None
+    sentiment: _Column = None
+    severity: _Column = None
+    keep: Annotated[tuple[str, ...], Meta(description="Further columns to track.")] = ()
+    drop: Annotated[tuple[str, ...], Meta(description="Columns never to take by a guess.")] = ()
+    scale: Annotated[str | None, Meta(description="The rating's ends, such as 0-10.")] = None
+    date_order: Annotated[
+        Literal["day-first", "month-first"] | None, Meta(description="How to read 01/02/2026.")
+    ] = None
+    visibility: Annotated[
+        Literal["internal", "private", "restricted"],
+        Meta(description="The level of new responses. Only a review makes one public."),
+    ] = "internal"
+    review: Annotated[
+        bool, Meta(description="Track no response's text until a person has reviewed it.")
+    ] = False
+
+
 _MetricName = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 _BuiltIn = Literal["visitors", "pageviews", "top_paths", "events", "web_vitals"]
 
@@ -132,3 +161,4 @@ class Sources(Section, frozen=True):
 
     typeform: TypeformSettings = TypeformSettings()
     posthog: PosthogSettings = PosthogSettings()
+    feedback: TableSettings = TableSettings()

@@ -1,7 +1,7 @@
 """`ingest`: bring feedback and metrics into the repository."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,17 @@ if TYPE_CHECKING:
     from cdp_index import Synced
 
 _IDS_SHOWN = 10
+_COLUMNS_SHOWN = 20
+# For each role of a table's columns: its label, and what to say if no column has it.
+_ROLES = {
+    "text": ("text", "none"),
+    "rating": ("rating", "none"),
+    "date": ("date", "none, so responses are dated by their first import"),
+    "id": ("id", "none, so ids are made from the content"),
+    "kept": ("kept", ""),
+    "author": ("only for redaction and `forget --email`", ""),
+    "left_out": ("left out, unless named with --keep", ""),
+}
 
 
 @group()
@@ -21,6 +32,29 @@ def ingest() -> None:
 
 
 ingest.add_command(text)
+
+
+@ingest.command(reads=True)
+@click.option("--file", metavar="PATH", required=True, help="A CSV, XLSX, JSON or NDJSON file.")
+@click.option("--source", metavar="NAME", help="Where it came from, such as app-store.")
+@click.option("--text", metavar="COLUMN", multiple=True, help="A column of text. Repeatable.")
+@click.option("--rating", metavar="COLUMN", help="The column of the rating, or none.")
+@click.option("--date", metavar="COLUMN", help="The column of the date, or none.")
+@click.option("--id", metavar="COLUMN", help="The column of the id, or none.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Track this column too. Repeatable.")
+@click.option("--scale", metavar="LOW-HIGH", help="The rating's ends, such as 0-10.")
+@click.option(
+    "--date-order", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2026."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def feedback(run: Invocation, file: str, **options: Any) -> int:
+    """Read reviews, tickets, issues or survey answers into a redacted, tracked snapshot.
+
+    It finds the text, rating, date and id, and says which columns it took. The others stay out
+    of git. Reading a file again adds no copies. Defaults go under `sources.feedback` in
+    knowledge.json.
+    """
+    return report(run, run.open().ingest.feedback(run.file(file), **options))
 
 
 @ingest.command(reads=True)
@@ -84,6 +118,7 @@ def _render(synced: "Synced") -> None:
         if (number := getattr(synced, word))
     ]
     say(styled(name, "strong"), ": ", ", ".join(counts))
+    _render_columns(synced)
     for word, ids in (("changed", synced.changed_ids), ("deleted", synced.deleted_ids)):
         if ids:
             more = ", and more, which --json lists" if len(ids) > _IDS_SHOWN else ""
@@ -92,3 +127,15 @@ def _render(synced: "Synced") -> None:
         say(f"  {synced.withheld:,} withheld until `cdp-index feedback review`")
     for warning in synced.warnings:
         warn(warning)
+
+
+def _render_columns(synced: "Synced") -> None:
+    for role, titles in synced.columns.items():
+        label, otherwise = _ROLES[role]
+        shown = ", ".join(repr(each[:100]) for each in titles[:_COLUMNS_SHOWN])
+        if len(titles) > _COLUMNS_SHOWN:
+            shown += ", and more, which --json lists"
+        if role == "rating" and synced.scale:
+            shown += f", from {synced.scale[0]} to {synced.scale[1]}"
+        if shown or otherwise:
+            say(f"  {label}: {shown or otherwise}")

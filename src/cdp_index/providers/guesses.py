@@ -20,6 +20,7 @@ _PERSONAL_WORDS = (
     r"\b(name|e-?mail|phone|mobile|contact|address|street|city|town|zip|company|employer|who"
     r"|live|salary|income|payment|card|amount|birth|age|id|ip|upload|signature)\b"
 )
+_STATED_SCALE = r"\b([01]) ?(?:-|–|to|and) ?(10|[3-9])\b"
 _PROSE_WORDS = 4
 
 
@@ -55,10 +56,19 @@ def is_label(title: str) -> bool:
     return any(re.search(pattern, words(title)) for pattern in LABEL_WORDS.values())
 
 
+def is_yes_no(title: str, values: Sequence[float]) -> bool:
+    """Say whether these numbers stand for yes and no, and not for the bottom of a scale."""
+    if not set(values) <= {0, 1} or re.search(_STATED_SCALE, title):
+        return False
+    is_closed = re.match(r"(would|will|do|did|does|is|are|was|were|have|has|can)\b", words(title))
+    is_graded = re.search(r"\b(how|rate|rating|stars?|score|nps|scale)\b", words(title))
+    return bool(is_closed) or (len(set(values)) == 2 and not (is_graded and len(values) < 5))
+
+
 def scale(title: str, kind: str | None, values: Sequence[float]) -> tuple[int, int]:
     """Return the likeliest scale. `kind` is the field's type, if it is known."""
     low, high = min(values), max(values)
-    stated = re.search(r"\b([01]) ?(?:-|–|to|and) ?(10|[3-9])\b", title)
+    stated = re.search(_STATED_SCALE, title)
     if stated and int(stated[1]) <= low and high <= int(stated[2]):
         return int(stated[1]), int(stated[2])
     if kind == "rating":

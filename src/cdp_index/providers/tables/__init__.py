@@ -1,0 +1,1 @@
+"""Feedback from any table: a CSV, a workbook, or JSON records."""
