@@ -1,12 +1,13 @@
 """Review: a person reads a response, and approves exactly that wording for an audience."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from cdp_index.errors import RefusedError
 from cdp_index.knowledge.feedback.fold import RESPONSES, TRIAGE, current
+from cdp_index.knowledge.feedback.masks import mask_text, masked
 from cdp_index.knowledge.feedback.raw import raw_store
 from cdp_index.knowledge.feedback.reading import FeedbackAnswer, FeedbackAttachment, only_response
 from cdp_index.knowledge.feedback.records import (
@@ -56,6 +57,8 @@ class Preview(msgspec.Struct, frozen=True):
     # The team's notes on a withheld response, which are released with it.
     notes: list[str]
     attachments: list[FeedbackAttachment]
+    # The phrases that the answers are shown without.
+    mask: tuple[str, ...] = ()
 
 
 def waiting(view: View) -> list[Waiting]:
@@ -104,9 +107,15 @@ def reviewable(view: View, reference: str) -> Stored[Response]:
     return stored
 
 
-def preview(view: View, repo: Repository, stored: Stored[Response], attachments: bool) -> Preview:
+def preview(
+    view: View,
+    repo: Repository,
+    stored: Stored[Response],
+    attachments: bool,
+    mask: Sequence[str] = (),
+) -> Preview:
     """Return what there is to read, and copy out the attachments if they are wanted."""
-    response, files = stored.record, []
+    response, files = masked(stored.record, mask), []
     for file, content in _uploads(repo, response) if attachments else ():
         copy = repo.local_dir / PREVIEW_FOLDER / _safe_name(response, file)
         replace_file(copy, content, durable=False)
@@ -115,31 +124,38 @@ def preview(view: View, repo: Repository, stored: Stored[Response], attachments:
         response.id,
         response.wording(),
         [FeedbackAnswer(each.question, each.text) for each in response.answers],
-        [each.note for each in _private_triage(view, stored) if each.note],
+        [each.note for each in _private_triage(view, stored, mask) if each.note],
         files,
+        tuple(mask),
     )
 
 
 def approve(
-    writer: Writer, item_id: str, wording: str, visibility: Approved, attachments: bool
+    writer: Writer,
+    item_id: str,
+    wording: str,
+    visibility: Approved,
+    attachments: bool,
+    mask: Sequence[str] = (),
 ) -> None:
     """Record a review, release a withheld response, and move its attachments if asked to."""
     stored = reviewable(writer.view, item_id)
-    response, project = stored.record, writer.projects.named(stored.project)
+    response, project = masked(stored.record, mask), writer.projects.named(stored.project)
     if response.withheld or response.wording() != wording:
         raise RefusedError(f"Response {item_id} has changed since it was read.", "Review it again.")
-    carried = _private_triage(writer.view, stored)
+    carried = _private_triage(writer.view, stored, mask)
     check_record({"answers": [each.text for each in response.answers]}, tracked=True)
     for event in carried:
         check_record(msgspec.structs.asdict(event), tracked=True)
     # New ids, or each would count as a repeat of its private original.
     events: list[TriageEvent] = [msgspec.structs.replace(e, **writer.header()) for e in carried]
+    events += _masked_note(writer, stored, mask)
     events.append(Review(**writer.header(), item=item_id, wording=wording, visibility=visibility))
     if attachments:
         events += _move(writer, stored, _uploads(writer.repo, response), visibility)
     writer.append(TRIAGE_STREAM, project, "internal", events)
-    if stored.is_private:
-        # Dated now, so that it beats its stub in a merge.
+    if stored.is_private or mask:
+        # Dated now, so that it beats its stub or its unmasked line in a merge.
         line = msgspec.json.encode(msgspec.structs.replace(response, updated_at=timestamp()))
         writer.rewrite(RESPONSES, project, "internal", {item_id: line})
         writer.rewrite(RESPONSES, project, "private", {item_id: None})
@@ -151,10 +167,30 @@ def _may_review(view: View, stored: Stored[Response]) -> bool:
     return in_scope and is_readable and not stored.record.deleted_at
 
 
-def _private_triage(view: View, stored: Stored[Response]) -> list[Triage]:
+def _private_triage(view: View, stored: Stored[Response], mask: Sequence[str]) -> list[Triage]:
     log = TRIAGE.events_of(view.db, [stored.record.id])[stored.record.id]
     events = [each.event for each in log if each.is_private and stored.is_private]
-    return [event for event in events if isinstance(event, Triage)]
+    return [_masked_triage(event, mask) for event in events if isinstance(event, Triage)]
+
+
+def _masked_triage(event: Triage, mask: Sequence[str]) -> Triage:
+    names = ("type", "area", "sentiment", "severity", "note")
+    texts: dict[str, Any] = {
+        name: mask_text(text, mask) for name in names if (text := getattr(event, name))
+    }
+    tags = tuple(tag for tag in event.tags if mask_text(tag, mask) == tag)
+    return msgspec.structs.replace(event, tags=tags, **texts)
+
+
+def _masked_note(writer: Writer, stored: Stored[Response], mask: Sequence[str]) -> list[Triage]:
+    """Return the event that replaces a shared note which repeats a masked phrase."""
+    item_id = stored.record.id
+    log = TRIAGE.events_of(writer.view.db, [item_id])[item_id]
+    shared = [each.event for each in log if not each.is_private]
+    notes = [each.note for each in shared if isinstance(each, Triage) and each.note is not None]
+    if not notes or (note := mask_text(notes[-1], mask)) == notes[-1]:
+        return []
+    return [Triage(**writer.header(), item=item_id, note=note)]
 
 
 def _uploads(repo: Repository, response: Response) -> list[tuple[Attachment, bytes]]:

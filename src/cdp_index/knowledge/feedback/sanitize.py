@@ -1,6 +1,7 @@
 """Turning a submission into the response that a tracked file may hold."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
 from typing import Any
 
@@ -81,7 +82,7 @@ def respondent_emails(submission: Submission) -> list[str]:
 def _parted(submission: Submission, mapping: FieldMapping) -> tuple[list[Reply], Author | None]:
     """Return the replies to keep, and what the others tell of the respondent."""
     kept = []
-    known: dict[str, list[str]] = {"name": [], "contact": [], "dropped": [], "file": []}
+    known: dict[str, list[str]] = defaultdict(list)
     for reply in submission.replies:
         if not (reason := _DROPPED.get(reply.type) or privacy(reply.question, mapping)):
             kept.append(reply)
@@ -89,21 +90,35 @@ def _parted(submission: Submission, mapping: FieldMapping) -> tuple[list[Reply],
             if reason == "unclear":
                 is_name = reply.text.istitle() and reply.text.count(" ") < 4
                 reason = privacy(reply.question, mapping) or ("name" if is_name else "dropped")
+            if reason == "name" and _is_screen_name(reply.question.title):
+                reason = "screen name"
             known[reason].append(reply.text)
     for name, value in submission.hidden:
         known[_hidden_kind(name)].append(value)
     if len(kept) == len(submission.replies) and not submission.hidden:
         return kept, None
-    return kept, Author(known["name"], known["contact"], known["dropped"])
+    return kept, Author(known["name"], known["contact"], known["dropped"], known["screen name"])
+
+
+@lru_cache(maxsize=1024)
+def _is_screen_name(title: str) -> bool:
+    chosen = r"\b((user|nick|display|screen|profile) ?name|author|reviewer)\b"
+    return bool(re.search(chosen, words(title)))
 
 
 @lru_cache(maxsize=1024)
 def _hidden_kind(name: str) -> str:
     name = words(name)
-    owner = r"(first|last|full|family|given|sur|nick|user|customer|contact|display|f|l)? ?"
+    if re.search(r"\b(version|build|release)( name| code| number| id)?$", name):
+        return "product"
+    if _is_screen_name(name) and not re.search(r"\b(id|e?mail|phone)$", name):
+        return "screen name"
+    owner = r"(first|last|full|family|given|sur|customer|contact|f|l)? ?"
     if re.fullmatch(rf"{owner}name|first|last", name):
         return "name"
-    identifying = r"\b(user|customer|company|org|account|login|handle|phone|e?mail)( name)?$|\bid$"
+    identifying = (
+        r"\b(user|customer|company|org|account|login|handle|phone|e?mail)( name)?$|\bi[dp]$"
+    )
     return "contact" if re.search(identifying, name) else "dropped"
 
 
@@ -112,14 +127,14 @@ def _answer(reply: Reply, author: Author | None, limit: int) -> Answer:
     if kind in ("choice", "choices"):
         labels = [_cut(_redact_wording(label), limit) for label in value or ()]
         if reply.other:
-            labels.append(_cut(redact(reply.other, author), limit))
+            labels.append(_cut(redact(reply.other, author, prose=True), limit))
         text, value = _cut(", ".join(labels), limit) or None, labels if kind == "choices" else None
     elif kind == "number":
         # A number field can be made to hold a phone or a card.
         if text and len(text) > 6 and (safe := redact(text, author)) != text:
             text, value = safe, None
     elif value is None:
-        text = text and _cut(redact(text, author), limit)
+        text = text and _cut(redact(text, author, prose=True), limit)
     elif kind != "boolean":
         value = _json(value, author, 0)
         if len(encoded := msgspec.json.encode(value).decode()) > limit:
@@ -141,7 +156,7 @@ def _json(value: Any, author: Author | None, depth: int) -> Any:
         }
     if isinstance(value, list):
         return [_json(each, author, depth + 1) for each in value]
-    safe = redact(str(value), author)
+    safe = redact(str(value), author, prose=True)
     return value if safe == str(value) else safe
 
 

@@ -52,6 +52,16 @@ def matching(view: View, reference: str) -> dict[str, bool]:
     return dict(rows)
 
 
+def reviewed_ids(db: apsw.Connection, ids: Iterable[str]) -> set[str]:
+    """Return those of these responses whose present wording a person has approved."""
+    rows = db.execute(
+        "SELECT id FROM knowledge_items"
+        " WHERE id IN (SELECT value FROM json_each(:ids)) AND +redaction_state = 'reviewed'",
+        {"ids": as_json(list(ids))},
+    )
+    return {item_id for (item_id,) in rows}
+
+
 def stored_sources(db: apsw.Connection) -> Iterable[tuple[str, str, str, str]]:
     """Return each response's id, project, provider and form."""
     return db.execute(
