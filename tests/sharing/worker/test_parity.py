@@ -145,6 +145,7 @@ def test_feedback_reads_alike(compare, typeform, kb):
     calls = [
         {}, {"limit": 3}, {"rating": 2}, {"area": " Billing"}, {"since": "2026-02-06T09:00+02:00"},
         {"triage": "Planned"}, {"triage": "odd"}, {"id": "r3"}, {"id": "none"}, {"action": "show"},
+        {"offset": 10}, {"tag": "#A"}, {"note": "soon"}, {"severity": "x"}, {"action": "areas"},
         {"query": "slow export"}, {"query": "slow", "rating": 1}, {"query": "slow", "area": "x"},
     ]  # fmt: skip
     assert compare([("feedback", each) for each in calls])[0]["total"] == 12

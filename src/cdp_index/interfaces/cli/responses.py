@@ -103,7 +103,10 @@ def _period(period: "Period") -> str:
 
 
 def _heading(item: "FeedbackItem", when: str) -> list[Part]:
-    facts = [when, f"{item.rating}/5" if item.rating else None, item.type, item.area, item.triage]
+    rating = f"{item.rating}/5" if item.rating else None
+    if item.scale and item.score is not None:
+        rating = f"{item.score:g}/{item.scale[1]}"
+    facts = [when, rating, item.type, item.area, item.triage]
     public = [styled(" [public]", "good")] if item.visibility == "public" else []
     about = "  " + "  ".join(filter(None, facts))
     return [styled(item.id, "place"), about, *public, *badges(item.status, item.visibility)]

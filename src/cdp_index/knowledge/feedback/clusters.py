@@ -12,8 +12,8 @@ Labels = NDArray[np.intp]
 SAMPLE = 2000
 MOST_GROUPS = 40
 _ROUNDS = 8
-# Of the cuts that part the rows nearly as well as the best, the finest is the most specific.
-_NEARLY = 0.97
+# Near-copies always part well, so each further group must raise the silhouette by this share.
+_GROUP_COST = 0.01
 
 
 def cluster(count: int, rows: Rows, least: float) -> list[list[tuple[int, float]]]:
@@ -54,9 +54,8 @@ def _best_cut(vectors: Matrix, least: float) -> Labels:
         labels[labels == labels[gone]] = labels[kept]
         if left <= MOST_GROUPS:
             cut = np.unique(labels, return_inverse=True)[1]
-            cuts.append((_silhouette(vectors, cut, least), cut))
-    best = max(score for score, _ in cuts)
-    return next(cut for score, cut in cuts if score >= min(best, best * _NEARLY))
+            cuts.append((_silhouette(vectors, cut, least) * (1 - _GROUP_COST) ** left, cut))
+    return max(cuts, key=lambda each: each[0])[1]
 
 
 def _ward(vectors: Matrix) -> list[tuple[float, int, int]]:

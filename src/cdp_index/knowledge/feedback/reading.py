@@ -53,8 +53,17 @@ class FeedbackAttachment(msgspec.Struct, frozen=True):
     sha256: str | None
 
 
-class FeedbackItem(msgspec.Struct, frozen=True):
-    """A response. `status` is `deleted` once the provider no longer has it."""
+class _Scored(msgspec.Struct, frozen=True, kw_only=True):
+    # Named only, so that the fields of the classes below keep their places.
+    score: float | None = None
+    scale: tuple[int, int] | None = None
+
+
+class FeedbackItem(_Scored, frozen=True):
+    """A response. `status` is `deleted` once the provider no longer has it.
+
+    `score` is the rating as it was given, on its `scale`. `rating` maps that onto 1 to 5.
+    """
 
     id: str
     external_id: str
@@ -217,7 +226,8 @@ def read_items(view: View, ids: Sequence[str]) -> list[FeedbackItem]:
         f"""
         SELECT item.id, external_id, project_id, submitted_at, rating, feedback_type, area,
             sentiment, severity, triage_status, status, visibility, body, payload_json ->> 'note',
-            (SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num)
+            (SELECT json_group_array(tag) FROM item_tags WHERE item_num = item.num),
+            score, scale_low, scale_high
         FROM json_each(:ids) AS wanted
         CROSS JOIN knowledge_items AS item ON item.id = wanted.value
         JOIN feedback_items ON item_id = item.id
@@ -225,12 +235,17 @@ def read_items(view: View, ids: Sequence[str]) -> list[FeedbackItem]:
         """,
         {"ids": as_json(ids)},
     )
-    fields: list[Any] = [(*row[:-1], sorted(msgspec.json.decode(row[-1]))) for row in rows]
-    items = [FeedbackItem(*each) for each in fields]
+    items = [_item(row) for row in rows]
     if view.is_team:
         return items
     # The provider's id and the team's triage are in no public export.
     return [msgspec.structs.replace(each, external_id="", note=None, tags=[]) for each in items]
+
+
+def _item(row: Any) -> FeedbackItem:
+    *fields, tags, score, low, high = row
+    fields.append(sorted(msgspec.json.decode(tags)))
+    return FeedbackItem(*fields, score=score, scale=None if low is None else (low, high))
 
 
 def show_response(view: View, reference: str) -> FeedbackDetail:

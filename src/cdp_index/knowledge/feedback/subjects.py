@@ -13,7 +13,8 @@ _PRAISE = """
     adore amazing awesome beautiful best better bravo brilliant cool enjoy enjoyable excellent
     excelente fabulous fantastic favorite favourite fine fun glad good goat great gud happy helpful
     impressed incredible like love lovely marvelous nice ok okay outstanding perfect pleased
-    recommend satisfied super superb terrific thank thanks thx useful wonderful wow
+    recommend satisfied satisfactory sensational exceptional phenomenal magnificent lov luv sweet
+    super superb terrific thank thanks thx useful wonderful wow
 """
 _ABUSE = """
     annoying awful bad boring crap crappy damn disappointed disappointing disgusting dumb
@@ -21,6 +22,8 @@ _ABUSE = """
     ridiculous rubbish shit shitty stupid suck terrible trash ugh useless waste worse worst
 """
 _FILLER = """
+    fix issue problem find found hand next new instead least less rather start
+    man ya yeah yall oh omg god wish hope came comes coming went gets gave given gives made
     able absolutely actually again ago all almost already always another any anymore anyone
     anything app application apps around away back become bit bro come comment company completely
     day definitely done dont cant doesnt didnt wont isnt cannot else enough especially etc even
@@ -35,6 +38,7 @@ _FILLER = """
 """
 # A word in this share of all responses may be the product's name, or what it is.
 _EVERYWHERE = 0.08
+_FEW_WORDS = 3
 
 
 class Words:
@@ -48,12 +52,18 @@ class Words:
         self._filler = set(map(self._porter, _FILLER.split()))
         self._stems: dict[str, str] = {}
         said = [tuple(filter(None, dict.fromkeys(self.read(text)))) for text in texts]
-        self._product = self._product_words(said)
-        empty = self._opinions | self._product
+        self.product = self._product_words(said)
+        empty = self._opinions | self.product
         subjects = [tuple(stem for stem in stems if stem not in empty) for stems in said]
         self.rows = [row for row, stems in enumerate(subjects) if stems]
         self.stems = [subjects[row] for row in self.rows]
         self.uses = Counter(stem for stems in self.stems for stem in stems)
+        self._judges = [not self._opinions.isdisjoint(said[row]) for row in self.rows]
+
+    def is_verdict(self, place: int) -> bool:
+        """Say whether a response that fits no theme is little but an opinion."""
+        stems = self.stems[place]
+        return self._judges[place] and len(stems) <= _FEW_WORDS
 
     def read(self, text: str) -> list[str]:
         """Return the stem of each word, which is empty for one that says nothing."""
@@ -68,6 +78,10 @@ class Words:
     def _learn(self, word: str) -> str:
         head, *ending = re.split("['’]", word)
         stem = self._porter(head)
+        # "Goood" and "okk" are drawn out for feeling.
+        plain = (self._porter(re.sub(r"(.)\1+", kept, head)) for kept in (r"\1", r"\1\1"))
+        if re.search(r"(.)\1(\1|$)", head):
+            stem = next((each for each in plain if each in self._opinions), stem)
         is_empty = len(head) < 2 or head in self._common or head.isdigit() or ending == ["t"]
         self._stems[word] = "" if is_empty or stem in self._filler else stem
         return self._stems[word]

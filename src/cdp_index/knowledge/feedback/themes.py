@@ -113,6 +113,7 @@ def find_themes(
     by_model = vectors.has_any(db) and count_embedded(db, nums) == len(nums)
     groups = group(words, _stored_vectors(db, nums) if by_model else None)
     groups.sort(key=lambda rows: (-len(rows), min(rows)))
+    left = set(range(len(kept))).difference(*groups)
     members = [[kept[row] for row in rows] for rows in groups]
     texts = [list(_starts(db, _spread(each))) for each in members[:limit]]
     labels = name_themes(words, groups, [[text for _, text in each] for each in texts])
@@ -134,7 +135,7 @@ def find_themes(
         if by_model or not written
         else "Grouped by shared words. After `cdp-index build`, themes go by meaning.",
         found=len(groups),
-        set_aside=len(written) - len(kept),
+        set_aside=len(written) - len(kept) + sum(map(words.is_verdict, left)),
         earlier=periods.earlier if periods else None,
         later=periods.later if periods else None,
         series=periods.series(times) if periods else [],

@@ -12,7 +12,7 @@ import { compare, round, sum } from "./text.js";
 const COLUMNS = `
   item.id, external_id, project_id AS project, submitted_at, rating, feedback_type AS type, area,
   sentiment, severity, triage_status AS triage, status, visibility, body AS text,
-  payload_json ->> 'note' AS note, ${TAGS} AS tags`;
+  payload_json ->> 'note' AS note, ${TAGS} AS tags, score, scale_low, scale_high`;
 
 export async function feedback(view, given) {
   if (given.action === "themes" || given.theme) {
@@ -169,4 +169,8 @@ function only(found, given) {
   return meant[0];
 }
 
-const response = (row) => ({ ...row, tags: JSON.parse(row.tags) });
+const response = ({ scale_low: low, scale_high: high, ...row }) => ({
+  ...row,
+  tags: JSON.parse(row.tags),
+  scale: low === null ? null : [low, high],
+});

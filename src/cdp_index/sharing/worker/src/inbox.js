@@ -46,5 +46,7 @@ export async function waiting(view, { since, rating, area, type, triage }) {
     text: "",
     note: null,
     tags: [],
+    score: null,
+    scale: null,
   }));
 }
