@@ -3,8 +3,9 @@
     python benchmarks/themes.py DATA [--reviews FILE ...] [--against CDP_INDEX] [--count N]
 
 DATA holds feedback-topics. A file of reviews is a CSV with `reviewId` and `content`. Ids decide
-the order in which responses are read, so the topics are run with three sets of ids. NMI is given with
-the responses in no theme as one group, and as a group each. `--against` times another release.
+the order in which responses are read, so the topics are run with three sets of ids. NMI is given
+with the responses in no theme as one group, and as a group each. `--against` times another
+release.
 """
 
 import argparse

@@ -10,7 +10,7 @@ from cdp_index.knowledge.feedback.subjects import Words
 # By its words, a response is a vector over this many of the commonest stems.
 _VOCABULARY = 600
 # How much of the likeness of two responses is that of their words, when there is a model.
-_WORDS_SHARE = 0.1
+_WORDS_SHARE = 0.05
 # The least mean cosine between a response and the rest of its theme.
 _LEAST_BY_MEANING = 0.27
 _LEAST_BY_WORDS = 0.06

@@ -32,7 +32,7 @@ _FILLER = """
     kind know let life literally little lol long look lot lots made make many maybe much need
     never none nothing now off often once one only out over overall own people platform please
     pls plz pretty product put quite rate rating really right said same say see seem service
-    simply since software someone something sometimes soo sooo star still stuff sure take team
+    simply since software someone something sometimes star still stuff sure take team
     tell thats thing think though time today tool totally truly try two until up ur use used user
     usually want way well whole without world wouldn year yes yet
 """
@@ -77,14 +77,16 @@ class Words:
 
     def _learn(self, word: str) -> str:
         head, *ending = re.split("['’]", word)
+        # "Sooo" and "goood" are drawn out for feeling.
+        head = next(filter(self._is_known, _undrawn(head)), head)
         stem = self._porter(head)
-        # "Goood" and "okk" are drawn out for feeling.
-        plain = (self._porter(re.sub(r"(.)\1+", kept, head)) for kept in (r"\1", r"\1\1"))
-        if re.search(r"(.)\1(\1|$)", head):
-            stem = next((each for each in plain if each in self._opinions), stem)
         is_empty = len(head) < 2 or head in self._common or head.isdigit() or ending == ["t"]
         self._stems[word] = "" if is_empty or stem in self._filler else stem
         return self._stems[word]
+
+    def _is_known(self, word: str) -> bool:
+        stem = self._porter(word)
+        return word in self._common or stem in self._opinions or stem in self._filler
 
     def _porter(self, word: str) -> str:
         tokens: Any = self._split(word.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None)
@@ -105,3 +107,9 @@ class Words:
             if uses[stem] >= _EVERYWHERE * len(said)
             and max(3, 0.6 * alone[stem]) <= count < uses[stem] / 2
         }
+
+
+def _undrawn(word: str) -> list[str]:
+    if not re.search(r"(.)\1\1", word):
+        return []
+    return [re.sub(r"(.)\1{2,}", kept, word) for kept in (r"\1\1", r"\1")]
