@@ -60,6 +60,7 @@ OUTPUTS = [
     ("feedback search", "export", c.FeedbackMatches),
     ("feedback show", "r1", c.FeedbackDetail),
     ("feedback themes", "", c.Themes),
+    ("feedback areas", "", {"areas": list[c.AreaCount]}),
     ("feedback triage", "r1 --status planned", {"items": list[c.FeedbackItem]}),
     ("feedback review", "", {"waiting": list[c.Waiting]}),
     ("feedback review (with ids)", "r1 --yes", {"items": list[c.FeedbackDetail]}),
