@@ -1,7 +1,8 @@
 """`report`: Markdown about feedback, analytics and decisions, read from the projection alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from cdp_index.errors import UsageError
@@ -10,28 +11,35 @@ from cdp_index.sharing import sections
 from cdp_index.sharing.database import projected
 from cdp_index.sharing.export import counted, outward
 from cdp_index.sharing.output import generate
-from cdp_index.sharing.projection import METRIC, project
+from cdp_index.sharing.projection import METRIC, Unit, project
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY, kind_of
 from cdp_index.store.index.view import View
-from cdp_index.store.records.moments import Moment, read_moment
+from cdp_index.store.vectors.facade import Vectors
+from cdp_index.answers.search.query import STOP_WORDS
+from cdp_index.knowledge.feedback.reading import Selection
+from cdp_index.knowledge.feedback.themes import Themes, embed_first, find_themes
+from cdp_index.sharing.dates import Dates
+from cdp_index.sharing.feedback_section import feedback
 from cdp_index.store.records.results import Exported
 
-# Each subject's section, and the kinds that it reads.
+# The kinds that each subject reads.
 SUBJECTS = {
-    "feedback": (sections.feedback, (FEEDBACK.name,)),
-    "analytics": (sections.analytics, (METRIC,)),
-    "decisions": (sections.decisions, (DOCUMENT.name, MEMORY.name)),
+    "feedback": (FEEDBACK.name,),
+    "analytics": (METRIC,),
+    "decisions": (DOCUMENT.name, MEMORY.name),
 }
 
 
 def report(
     access: Access,
+    vectors: Vectors,
     file: Path,
     subjects: Sequence[str],
     audience: str,
-    since: Moment | None,
+    dates: Dates,
     *,
+    full: bool,
     force: bool,
 ) -> Exported:
     """Write a section for each of `subjects`, or for all, to `file`."""
@@ -40,30 +48,43 @@ def report(
     if file.suffix.lower() not in (".md", ".markdown"):
         raise UsageError(f"{file.name} is no name for Markdown.", "End it with .md.")
     access = outward(access, audience)
-    chosen = [SUBJECTS[name] for name in SUBJECTS if name in subjects or not subjects]
-    day = "" if since is None else read_moment(since)[:10]
+    chosen = [name for name in SUBJECTS if name in subjects or not subjects]
     counts: Counter[str] = Counter()
 
     def text(view: View) -> bytes:
-        kinds = [kind for _, kinds in chosen for kind in kinds]
-        # Of documents and atoms, only decisions are reported.
-        units = (
-            unit
-            for unit in project(view, access.index.projects(view.db), kinds)
-            if not kind_of(unit.row.get("kind", METRIC)).is_note or unit.row["type"] == "decision"
-        )
+        def group(selection: Selection) -> Themes:
+            # A projection has no vectors. It names the responses, and the index groups those.
+            return find_themes(view, vectors, selection, None, STOP_WORDS)
+
+        kinds = [kind for name in chosen for kind in SUBJECTS[name]]
+        units = project(view, access.index.projects(view.db), kinds)
         blocks = [
             f"{GENERATED_MARK} Edits will be lost. -->",
             "# Knowledge report",
-            f"Audience: {view.audience}." + (f" Since {day}." if day else ""),
+            f"{dates}. Audience: {view.audience}.",
         ]
-        with projected(view.audience, counted(units, counts)) as db:
-            for section, _ in chosen:
-                blocks += section(View(db, view.audience), day)
+        with projected(view.audience, counted(_reported(units, dates), counts)) as db:
+            copy = View(db, view.audience)
+            written = {
+                "feedback": feedback(copy, dates, full, group),
+                "analytics": sections.analytics(copy, dates, full),
+                "decisions": sections.decisions(copy, dates),
+            }
+            blocks += (block for name in chosen for block in written[name])
         return ("\n\n".join(blocks) + "\n").encode()
 
     def write(draft: Path) -> None:
-        draft.write_bytes(access.read(text))
+        prepare = partial(embed_first, vectors) if "feedback" in chosen else None
+        draft.write_bytes(access.read(text, prepare))
 
     changed = generate(access, file, write, force=force)
     return Exported(file, "markdown", access.audience, dict(sorted(counts.items())), changed)
+
+
+def _reported(units: Iterable[Unit], dates: Dates) -> Iterator[Unit]:
+    """Leave out notes that are no decisions, and observations from after the last day."""
+    for unit in units:
+        is_note = kind_of(unit.row.get("kind", METRIC)).is_note
+        is_late = unit.row.get("period_start", "") > (dates.until or "9999")
+        if not is_late and (not is_note or unit.row["type"] == "decision"):
+            yield unit

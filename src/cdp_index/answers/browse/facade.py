@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cdp_index.answers.browse import listing
+from cdp_index.answers.browse.responses import Filters, Responses, responses
 from cdp_index.answers.search.show import find_item
 from cdp_index.errors import NotFoundError
 from cdp_index.knowledge.collections.reach import Reach
-from cdp_index.knowledge.feedback.ratings import count_ratings
-from cdp_index.knowledge.feedback.reading import select
 from cdp_index.knowledge.graph.derived import links
 from cdp_index.knowledge.graph.derived.freshness import with_graph
 from cdp_index.knowledge.memory.atoms import Atom, find_atom, read_atoms
@@ -97,10 +96,9 @@ class Browse:
 
         return self._access.read(read)
 
-    def ratings(self, since: Moment | None = None, area: str | None = None) -> dict[int, int]:
-        """Return how many responses gave each rating, the highest first."""
-        selection = select(since, None, None, area, None, None)
-        return self._access.read(lambda view: count_ratings(view, selection))
+    def responses(self, filters: Filters, limit: int = 20, offset: int = 0) -> Responses:
+        """Return a page of responses, and how their ratings and areas are spread."""
+        return self._access.read(lambda view: responses(view, filters, limit, offset))
 
     def image(self, reference: str, target: str) -> Path:
         """Return the image in the repository that a document shows, by its target as written."""

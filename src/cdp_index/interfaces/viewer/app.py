@@ -19,7 +19,7 @@ from cdp_index.api import KnowledgeBase
 from cdp_index.errors import AmbiguousError, CdpIndexError, NotFoundError, RefusedError, UsageError
 from cdp_index.interfaces.http.gate import Gate
 from cdp_index.interfaces.http.listening import host_names
-from cdp_index.interfaces.viewer import graph, metrics, pages
+from cdp_index.interfaces.viewer import feedback, graph, metrics, pages
 from cdp_index.interfaces.viewer.site import Site
 
 HOST = "127.0.0.1"
@@ -42,7 +42,7 @@ PAGES: dict[str, Callable[[Site, Request], Response]] = {
     "/documents": pages.folder,
     "/memory": pages.memory,
     "/memory/pairs": pages.pairs,
-    "/feedback": pages.feedback,
+    "/feedback": feedback.page,
     "/metrics": metrics.page,
     "/graph": graph.page,
     "/items/{reference:path}": pages.item,

@@ -14,8 +14,8 @@ from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.memory.events import AtomType
 from cdp_index.store.index.kinds import MEMORY, kind_of
 
-HITS, ROWS, RESPONSES, PAIRS = 10, 50, 25, 20
-# Search and feedback have no offset: a page reads all those before it.
+HITS, ROWS, PAIRS = 10, 50, 20
+# Search has no offset: a page reads all those before it.
 LAST_PAGE = 20
 
 
@@ -96,29 +96,6 @@ def pairs(site: Site, request: Request) -> Response:
     return site.render(request, "pairs", pairs=shown, total=len(found), page=page, more=more)
 
 
-def feedback(site: Site, request: Request) -> Response:
-    """Show ratings, themes and responses."""
-    kb, page = site.kb, _page(request)
-    since, area, rating = (
-        text(request, "since"),
-        text(request, "area"),
-        number(request, "rating", 0),
-    )
-    found = kb.feedback.list(page * RESPONSES, since=since, area=area, rating=rating)
-    return site.render(
-        request,
-        "feedback",
-        found=found,
-        responses=found.items[(page - 1) * RESPONSES :],
-        ratings=_without_gaps(kb.unstable.browse.ratings(since, area)),
-        themes=kb.feedback.themes(6, since=since, area=area, rating=rating)
-        if found.total and page == 1
-        else None,
-        page=page,
-        more=page * RESPONSES < found.total and page < LAST_PAGE,
-    )
-
-
 def item(site: Site, request: Request) -> Response:
     """Show a file, a commit, an atom, a response or any other item."""
     reference = request.path_params["reference"]
@@ -166,13 +143,6 @@ def _document(site: Site, request: Request, shown: Shown) -> Response:
         rendered=markdown.render(shown.id, shown.title or "", linked.body, linked.links),
         backlinks=browse.backlinks(shown.id),
     )
-
-
-def _without_gaps(ratings: dict[int, int]) -> dict[int, int]:
-    """Give a rating that nobody chose its empty bar, on scales as long as 0 to 10."""
-    if not ratings or max(ratings) - min(ratings) > 10:
-        return ratings
-    return {each: ratings.get(each, 0) for each in range(max(ratings), min(ratings) - 1, -1)}
 
 
 def _page(request: Request) -> int:

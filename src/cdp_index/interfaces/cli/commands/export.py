@@ -48,19 +48,33 @@ def export(
 @command(reads=True)
 @click.argument("subjects", nargs=-1, metavar="[feedback|analytics|decisions]...")
 @click.option("-o", "--output", metavar="FILE", help="By default, SUBJECT-report.md.")
-@click.option("--since", metavar="WHEN", help="From this date on, or 30d ago.")
+@click.option("--since", metavar="WHEN", help="From this date on, or 7d ago.")
+@click.option("--until", metavar="WHEN", help="Up to this date. By default, now.")
+@click.option("--full", is_flag=True, help="Hold every response whole, and every slice.")
 @force_option
 def report(
-    run: Invocation, subjects: tuple[str, ...], output: str | None, since: str | None, force: bool
+    run: Invocation,
+    subjects: tuple[str, ...],
+    output: str | None,
+    since: str | None,
+    until: str | None,
+    full: bool,
+    force: bool,
 ) -> None:
     """Write Markdown about feedback, analytics and decisions.
 
-    With no subject, it covers all three in knowledge-report.md. The audience is internal
-    unless --audience says public.
+    With no subject, it covers all three in knowledge-report.md. With --since, it compares that
+    period with the one before. The audience is internal unless --audience says public.
+
+    \b
+      cdp-index report --since 7d
+      cdp-index report feedback --full -o archive.md
     """
     file = run.file(output or f"{'-'.join(subjects).lower() or 'knowledge'}-report.md")
     audience = run.audience or "internal"
-    done = run.open().report(file, subjects, audience=audience, since=since, force=force)
+    done = run.open().report(
+        file, subjects, audience=audience, since=since, until=until, full=full, force=force
+    )
     run.emit(done, lambda done: _written(run, done))
 
 

@@ -1,0 +1,46 @@
+"""The dates that a report covers, and as long a stretch before them."""
+
+from datetime import UTC, datetime, time, timedelta
+
+import msgspec
+
+from cdp_index.errors import UsageError
+from cdp_index.store.records.moments import Moment, read_moment
+from cdp_index.store.records.times import timestamp
+
+_TICK = timedelta(microseconds=1)
+_EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Dates(msgspec.Struct, frozen=True):
+    """Timestamps, both included. An end that is None is open."""
+
+    since: str | None
+    until: str | None
+
+    def before(self) -> "Dates | None":
+        """Return the equal period that ends where this one starts, if there can be one."""
+        if not (self.since and self.until):
+            return None
+        start, end = map(datetime.fromisoformat, (self.since, self.until))
+        length = end + _TICK - start if end.year < datetime.max.year else timedelta.max
+        if length > start - _EARLIEST:
+            return None
+        return Dates(timestamp(start - length), timestamp(start - _TICK))
+
+    def __str__(self) -> str:
+        if self.since and self.until:
+            return f"{self.since[:10]} to {self.until[:10]}"
+        return f"Up to {self.until[:10]}" if self.until else "All dates"
+
+
+def read_dates(since: Moment | None, until: Moment | None) -> Dates:
+    """Read a caller's dates. A span such as `7d` runs to now, and a day to the end of today."""
+    start = None if since is None else read_moment(since)
+    if start and until is None:
+        # Whole days keep the file the same from one run to the next.
+        until = "today" if datetime.fromisoformat(start).time() == time.min else "now"
+    end = None if until is None else read_moment(until, end_of_day=True)
+    if start and end and start > end:
+        raise UsageError("The period ends before it starts.", "Give `since` an earlier time.")
+    return Dates(start, end)
