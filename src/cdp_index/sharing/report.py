@@ -18,7 +18,7 @@ from cdp_index.store.index.view import View
 from cdp_index.store.vectors.facade import Vectors
 from cdp_index.answers.search.query import STOP_WORDS
 from cdp_index.knowledge.feedback.reading import Selection
-from cdp_index.knowledge.feedback.themes import Themes, embed_first, find_themes
+from cdp_index.knowledge.feedback.themes import Themes, embed_backlog, find_themes
 from cdp_index.sharing.dates import Dates
 from cdp_index.sharing.feedback_section import feedback
 from cdp_index.store.records.results import Exported
@@ -74,7 +74,7 @@ def report(
         return ("\n\n".join(blocks) + "\n").encode()
 
     def write(draft: Path) -> None:
-        prepare = partial(embed_first, vectors) if "feedback" in chosen else None
+        prepare = partial(embed_backlog, vectors) if "feedback" in chosen else None
         draft.write_bytes(access.read(text, prepare))
 
     changed = generate(access, file, write, force=force)
