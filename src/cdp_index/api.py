@@ -509,19 +509,26 @@ class KnowledgeBase:
         audience: str = "internal",
         since: Moment | None = None,
         force: bool = False,
+        until: Moment | None = None,
+        full: bool = False,
     ) -> "Exported":
         """Write a report in Markdown.
 
         :param path: The file to write.
         :param subjects: Any of `feedback`, `analytics` and `decisions`. By default, all three.
         :param audience: Who will read it: `public` or `internal`.
-        :param since: Leave out what is older than this day or time.
+        :param since: The day, time or span to start from. It is compared with the period before.
         :param force: Replace a file that cdp-index did not write.
+        :param until: The last day or time. By default, now.
+        :param full: Hold every response whole, and every slice of a metric.
         """
+        from cdp_index.sharing.dates import read_dates
         from cdp_index.sharing.report import report
 
-        file = output_path(path)
-        return report(self._access, file, _names(subjects), audience, since, force=force)
+        file, names, dates = output_path(path), _names(subjects), read_dates(since, until)
+        return report(
+            self._access, self._vectors(), file, names, audience, dates, full=full, force=force
+        )
 
     def init(self) -> "Initialized":
         """Write a `knowledge.json` at the root, or in the `projects/SLUG` named or open."""

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from cdp_index.answers.search.query import STOP_WORDS
 from cdp_index.errors import UsageError
 from cdp_index.knowledge.documents.loader import GENERATED_MARK
+from cdp_index.knowledge.feedback.reading import Selection
+from cdp_index.knowledge.feedback.themes import Themes, embed_backlog, find_themes
 from cdp_index.sharing import sections
 from cdp_index.sharing.database import projected
+from cdp_index.sharing.dates import Dates
 from cdp_index.sharing.export import counted, outward
+from cdp_index.sharing.feedback_section import feedback
 from cdp_index.sharing.output import generate
 from cdp_index.sharing.projection import METRIC, Unit, project
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY, kind_of
 from cdp_index.store.index.view import View
-from cdp_index.store.vectors.facade import Vectors
-from cdp_index.answers.search.query import STOP_WORDS
-from cdp_index.knowledge.feedback.reading import Selection
-from cdp_index.knowledge.feedback.themes import Themes, embed_backlog, find_themes
-from cdp_index.sharing.dates import Dates
-from cdp_index.sharing.feedback_section import feedback
 from cdp_index.store.records.results import Exported
+from cdp_index.store.vectors.facade import Vectors
 
 # The kinds that each subject reads.
 SUBJECTS = {

@@ -98,6 +98,7 @@ def decisions(view: View, dates: Dates) -> Iterator[str]:
     if disputes := [d for d in open_disputes(view) if any(side.id in listed_ids for side in d)]:
         yield "### In dispute"
         yield "\n".join(
-            "- " + " **or** ".join(f"{markdown_text(side.text)} ({cited(side.id)})" for side in sides)
+            "- "
+            + " **or** ".join(f"{markdown_text(side.text)} ({cited(side.id)})" for side in sides)
             for sides in disputes
         )

@@ -171,7 +171,7 @@ def test_ratings_count_only_the_rated_and_leave_no_gap(repo, kb, client):
 
     page = client.get("/feedback").text
 
-    assert re.findall(r"Rated (\d): (\d)", page) == [("5", "1"), ("4", "0"), ("3", "2")]
+    assert re.findall(r"Rated (\d): (\d)", page) == list(zip("54321", "10200", strict=True))
     assert "mean · 3 ratings" in page
 
 

@@ -11,6 +11,7 @@ from cdp_index.answers.browse.responses import Filters
 from cdp_index.errors import UsageError
 from cdp_index.interfaces.viewer.filters import address
 from cdp_index.interfaces.viewer.site import Site, number, text
+from cdp_index.knowledge.feedback.reading import areas_of
 from cdp_index.knowledge.feedback.themes import Theme, Themes
 
 RESPONSES = 25
@@ -30,7 +31,9 @@ def page(site: Site, request: Request) -> Response:
     """Show the responses that pass the filters, or those of one theme."""
     kb, page, order = site.kb, number(request, "page") or 1, text(request, "sort") or "size"
     if order not in _ORDERS:
-        raise UsageError(f"Themes cannot be sorted by {order[:40]!r}.", "Use size, trend or rating.")
+        raise UsageError(
+            f"Themes cannot be sorted by {order[:40]!r}.", "Use size, trend or rating."
+        )
     theme = kb.feedback.theme(theme_id) if (theme_id := text(request, "theme")) else None
     filters = Filters(
         since=text(request, "since"),
@@ -42,7 +45,9 @@ def page(site: Site, request: Request) -> Response:
     listed = kb.unstable.browse.responses(filters, RESPONSES, (page - 1) * RESPONSES)
     pages = math.ceil(listed.found.total / RESPONSES)
     if page > pages > 0:
-        return RedirectResponse(address(request.url.path, **{**request.query_params, "page": pages}))
+        return RedirectResponse(
+            address(request.url.path, **{**request.query_params, "page": pages})
+        )
     themes = None
     if page == 1 and pages and not theme and not filters.score:
         themes = kb.feedback.themes(
@@ -58,6 +63,7 @@ def page(site: Site, request: Request) -> Response:
         ranked=_ranked(themes, order) if themes else [],
         order=order,
         first=(page - 1) * RESPONSES + 1,
+        areas_of=areas_of,
         page=page,
         pages=pages,
     )
