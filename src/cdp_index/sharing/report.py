@@ -1,7 +1,7 @@
 """`report`: Markdown about feedback, analytics and decisions, read from the projection alone."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from cdp_index.sharing.dates import Dates
 from cdp_index.sharing.export import counted, outward
 from cdp_index.sharing.feedback_section import feedback
 from cdp_index.sharing.output import generate
-from cdp_index.sharing.projection import METRIC, Unit, project
+from cdp_index.sharing.projection import METRIC, project
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY, kind_of
 from cdp_index.store.index.view import View
@@ -57,13 +57,18 @@ def report(
             return find_themes(view, vectors, selection, None, STOP_WORDS)
 
         kinds = [kind for name in chosen for kind in SUBJECTS[name]]
-        units = project(view, access.index.projects(view.db), kinds)
+        # Of documents and atoms, only decisions are reported.
+        units = (
+            unit
+            for unit in project(view, access.index.projects(view.db), kinds)
+            if not kind_of(unit.row.get("kind", METRIC)).is_note or unit.row["type"] == "decision"
+        )
         blocks = [
             f"{GENERATED_MARK} Edits will be lost. -->",
             "# Knowledge report",
             f"{dates}. Audience: {view.audience}.",
         ]
-        with projected(view.audience, counted(_reported(units, dates), counts)) as db:
+        with projected(view.audience, counted(units, counts)) as db:
             copy = View(db, view.audience)
             written = {
                 "feedback": feedback(copy, dates, full, group),
@@ -79,12 +84,3 @@ def report(
 
     changed = generate(access, file, write, force=force)
     return Exported(file, "markdown", access.audience, dict(sorted(counts.items())), changed)
-
-
-def _reported(units: Iterable[Unit], dates: Dates) -> Iterator[Unit]:
-    """Leave out notes that are no decisions, and observations from after the last day."""
-    for unit in units:
-        is_note = kind_of(unit.row.get("kind", METRIC)).is_note
-        is_late = unit.row.get("period_start", "") > (dates.until or "9999")
-        if not is_late and (not is_note or unit.row["type"] == "decision"):
-            yield unit

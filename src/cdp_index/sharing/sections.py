@@ -22,11 +22,17 @@ def analytics(view: View, dates: Dates, full: bool) -> Iterator[str]:
     """Give each metric's value and change, and its largest slices."""
     yield "## Analytics"
     since = (dates.since or "")[:10]
-    end = view.db.execute("SELECT max(period_end) FROM metric_observations").get
+    last = dates.until and min(date.fromisoformat(dates.until[:10]), date.max - timedelta(1))
+    until = str(last + timedelta(1)) if last else None
+    end = view.db.execute(
+        "SELECT max(period_end) FROM metric_observations"
+        " WHERE :until IS NULL OR period_start < :until",
+        {"until": until},
+    ).get
     # Counted back from the data and not from today, so that the report changes only with it.
     if end and not since:
         since = str(date.fromisoformat(end[:10]) - timedelta(METRIC_DAYS))
-    found = trends(view, since)
+    found = trends(view, since, until=until)
     if not found:
         yield "No observations."
         return
