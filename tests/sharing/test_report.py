@@ -93,7 +93,7 @@ def test_a_week_is_compared_with_the_week_before(kb, tmp_path):
 
     assert "| Responses | 30 | 10 | +200.0% |" in text
     assert "| Mean rating, 0 to 10 | 3.00 | 9.00 | -6.00 |" in text
-    assert re.search(r"(?i)camera.* \| 20 \| 0.00 of 10 \| 66.7% \(20\) \| 0.0% \(0\) \| ris", text)
+    assert re.search(r"(?i)camera.* \| 20 \| 0.00 of 10 \| 20 = 66.7% \| 0 = 0.0% \| rising", text)
     assert "> Invoice totals are wrong this week" in text
     assert "> Invoice totals are wrong last week" not in text
     assert "printer" not in text.lower()

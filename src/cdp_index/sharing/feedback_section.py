@@ -116,7 +116,7 @@ def _themes(view: View, found: Themes, ids: set[str], full: bool) -> Iterator[st
 
 def _trend(theme: Theme) -> tuple[str | None, ...]:
     sides = (theme.later_share, theme.later), (theme.earlier_share, theme.earlier)
-    shares = [None if share is None else f"{share:.1%} ({n:,})" for share, n in sides]
+    shares = [None if share is None else f"{n:,} = {share:.1%}" for share, n in sides]
     return *shares, theme.trend if all(shares) else None
 
 
