@@ -60,7 +60,7 @@ def _password_length(word: str) -> int:
         return 0 if set(word[1:-1].lower().split()) <= COMMON else len(word)
     word = word.rstrip(".,;:)?")
     core = word.rstrip("!")
-    is_count = re.fullmatch(r"\d{1,3}(?:[-+]\w*|x|st|nd|rd|th|%)?|(?i:2fa)|\[\w+\]", core)
+    is_count = re.fullmatch(r"\d{1,3}(?:[-+]\w*|x|st|nd|rd|th|%)?|(?i:2fa)|[\[(].*", core)
     is_odd = re.search(r"\d|[@#$%^&*_+=~]|[a-z][A-Z]", core) and re.search(r"\w", core)
     return len(word) if len(core) > 3 and is_odd and not is_count else 0
 
