@@ -62,12 +62,7 @@ class Chooser:
         self._sheet, self._flags, self._settings, self._warn = sheet, flags, settings, warn
         self._all = [_column(sheet, at, code) for at, code in enumerate(codes)]
         dropped = [each for name in settings.drop for each in self._called(name)]
-        self._free = [
-            each
-            for each in self._all
-            if each.sample and not each.personal and each not in dropped
-            and ("?" in each.title or not re.search(names.STAFF, each.plain))
-        ]  # fmt: skip
+        self._free = [each for each in self._all if _may_be_guessed(each) and each not in dropped]
         scale = flags.scale or settings.scale
         self._scale = read_scale(scale) if scale else None
 
@@ -218,7 +213,7 @@ def _column(sheet: Sheet, at: int, code: str) -> Column:
 
 def _personal(title: str, sample: Sequence[str]) -> str | None:
     plain = names.plain(title)
-    if re.search(names.STAFF, plain) and "?" not in title:
+    if _is_staff(title):
         return None
     if 2 * sum(bool(re.fullmatch(r"\S+@\S+\.\S+", each)) for each in sample) > len(sample):
         return "contact"
@@ -231,6 +226,15 @@ def _personal(title: str, sample: Sequence[str]) -> str | None:
     if " " not in title:
         return None
     return asks_for(Question("", title, type="long_text" if guesses.is_prose(sample) else None))
+
+
+def _may_be_guessed(column: Column) -> bool:
+    is_others = names.LISTED in column.title or _is_staff(column.title)
+    return bool(column.sample) and not column.personal and not is_others
+
+
+def _is_staff(title: str) -> bool:
+    return "?" not in title and bool(re.search(names.STAFF, names.plain(title)))
 
 
 def _listed(value: str | Sequence[str] | None) -> list[str]:

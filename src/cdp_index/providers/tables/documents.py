@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cdp_index.errors import InputError, LimitError
-from cdp_index.providers.tables.names import is_known
+from cdp_index.providers.tables.names import LISTED, is_known
 from cdp_index.store.records.json_values import json_values
 from cdp_index.store.records.sheets import MAX_COLUMNS, Row, Sheet, check_cells
 from cdp_index.store.records.text import well_formed
@@ -78,7 +78,7 @@ def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, str]]:
             yield from _leaves(each, f"{path}.{key}" if path else key, depth + 1)
     elif isinstance(value, list):
         for each in value:
-            yield from _leaves(each, path, depth + 1)
+            yield from _leaves(each, path + LISTED * isinstance(each, dict), depth + 1)
     elif isinstance(value, str):
         yield path, value.replace("\r\n", "\n").strip()
     else:

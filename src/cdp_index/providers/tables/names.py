@@ -46,6 +46,9 @@ CONTACT = (
 # What the team wrote, and who wrote it.
 STAFF = r"\b(repl(y|ies|ied)|developer|assignees?|assigned|agent|internal|resolution|milestone)\b"
 
+# In a JSON path, this marks a list of other things, such as an issue's labels or comments.
+LISTED = "[]"
+
 # Keys that only wrap a record's fields, as Jira's and the App Store's do.
 _WRAPPERS = re.compile(r"^(?:(?:fields|attributes|properties|node|data)\.)+|\.(?:label|value)$")
 _KNOWN = re.compile("|".join([*TITLE, *BODY, *RATING, *DATE, *ID, NAME, CONTACT]))

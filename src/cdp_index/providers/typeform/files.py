@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from cdp_index.errors import UsageError
+from cdp_index.errors import InputError, UsageError
 from cdp_index.knowledge.feedback.intake import UNKNOWN_FORM, Intake
-from cdp_index.knowledge.feedback.mapping import is_named, roles
+from cdp_index.knowledge.feedback.mapping import is_named, privacy, roles
 from cdp_index.knowledge.feedback.raw import raw_store
 from cdp_index.knowledge.feedback.submissions import Form, Submission
 from cdp_index.providers.typeform.downloads import read_download
@@ -67,11 +67,29 @@ def store_responses(
             "responses wait for `feedback review`. A download has only titles, a listing only refs."
         )
     with raw_store(access.index.repo) as raw:
-        intake = Intake(access, project, settings, raw, synced)
+        intake, types = Intake(access, project, settings, raw, synced), set[str]()
         for page in batched(submissions, _PAGE):
             intake.add(page)
+            types.update(*(_tracked_types(each, settings.fields) for each in page))
+        if intake.seen and synced.mode == "file":
+            _check_worth(types, bool(roles(form, settings.fields).rating), synced)
         intake.commit()
     synced.warnings[:] = dict.fromkeys(synced.warnings)
+
+
+def _tracked_types(submission: Submission, mapping: FieldMapping) -> set[str]:
+    replies = (each for each in submission.replies if not privacy(each.question, mapping))
+    return {each.type for each in replies} - {"private"}
+
+
+def _check_worth(types: set[str], has_rating: bool, synced: Synced) -> None:
+    """Refuse a file of which no answer would be stored, and remark on one that says little."""
+    problem = "No response in the file has text or a rating."
+    hint = "If it is not a Typeform download, use `cdp-index ingest feedback --file`."
+    if not types:
+        raise InputError(" ".join([problem, *synced.warnings]), hint)
+    if "text" not in types and not has_rating:
+        synced.warnings.append(f"{problem} {hint}")
 
 
 def _uncheckable(form: Form, mapping: FieldMapping) -> list[str]:
