@@ -56,6 +56,7 @@ OUTPUTS = [
     ("ingest text", "notes/dune.md", c.IngestedText),
     ("ingest typeform", "", {"sources": list[c.Synced]}),
     ("ingest posthog", "--file metrics.csv", {"sources": list[c.Synced]}),
+    ("ingest feedback", "--file metrics.csv --text metric --dry-run", {"sources": list[c.Synced]}),
     ("feedback list", "", c.FeedbackList),
     ("feedback search", "export", c.FeedbackMatches),
     ("feedback show", "r1", c.FeedbackDetail),
