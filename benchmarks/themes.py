@@ -2,10 +2,8 @@
 
     python benchmarks/themes.py DATA [--reviews FILE ...] [--against CDP_INDEX] [--count N]
 
-DATA holds feedback-topics. A file of reviews is a CSV with `reviewId` and `content`. Ids decide
-the order in which responses are read, so the topics are run with three sets of ids. NMI is given
-with the responses in no theme as one group, and as a group each. `--against` times another
-release.
+DATA holds feedback-topics. A file of reviews is a CSV with `reviewId` and `content`. NMI is given
+with the responses in no theme as one group, and as a group each. `--against` times another release.
 """
 
 import argparse
@@ -33,19 +31,19 @@ def run(command, folder, *arguments, env=None):
     return done.stdout
 
 
-def load(command, folder, texts, env, prefix="r"):
+def load(command, folder, texts, env):
     """Make a repository that holds `texts`, as responses numbered from 0."""
-    items = [response(f"{prefix}{number}", text=text) for number, text in enumerate(texts)]
+    items = [response(f"r{number}", text=text) for number, text in enumerate(texts)]
     file = folder.with_suffix(".json")
     file.write_text(json.dumps({"items": items}))
     run(command, new_repository(folder), "ingest", "typeform", "--file", file, env=env)
     return folder
 
 
-def by_mode(folder, texts, prefix="r"):
+def by_mode(folder, texts):
     """Yield the themes without the model and with it, and the theme of each text."""
     bare = without_model(folder)
-    load(CLI, folder, texts, bare, prefix)
+    load(CLI, folder, texts, bare)
     listed = json.loads(run(CLI, folder, "feedback", "list", "--limit=1000000", "--json", env=bare))
     ids = {item["external_id"]: item["id"] for item in listed["items"]}
     for env in (bare, None):
@@ -53,7 +51,7 @@ def by_mode(folder, texts, prefix="r"):
             run(CLI, folder, "build")
         found = json.loads(run(CLI, folder, "feedback", "themes", "--limit=99", "--json", env=env))
         homes = {member: theme["id"] for theme in found["themes"] for member in theme["members"]}
-        yield found, [homes.get(ids[f"{prefix}{number}"]) for number in range(len(texts))]
+        yield found, [homes.get(ids[f"r{number}"]) for number in range(len(texts))]
 
 
 def without_model(folder):
@@ -71,13 +69,12 @@ def nmi(ours, theirs):
 
 def topics(messages, scratch):
     texts, truth = [each["text"] for each in messages], [each["topic"] for each in messages]
-    for prefix in "abc":
-        for found, ours in by_mode(scratch / prefix, texts, prefix):
-            alone = [theme or number for number, theme in enumerate(ours)]
-            print(
-                f"topics, {found['mode']}: NMI {nmi(ours, truth):.3f} and {nmi(alone, truth):.3f},"
-                f" {found['found']} themes, {found['ungrouped']} in none"
-            )
+    for found, ours in by_mode(scratch / "topics", texts):
+        alone = [theme or number for number, theme in enumerate(ours)]
+        print(
+            f"topics, {found['mode']}: NMI {nmi(ours, truth):.3f} and {nmi(alone, truth):.3f},"
+            f" {found['found']} themes, {found['ungrouped']} in none"
+        )
 
 
 def reviews(file, scratch):

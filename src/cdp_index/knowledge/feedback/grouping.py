@@ -18,6 +18,7 @@ _LEAST_BY_WORDS = 0.06
 _LEAST_SHARED = 0.2
 # A group whose members are this close on average stands without a shared word.
 _TIGHT = 0.5
+# From this size, a tight group with more than one word in common is joined to no other.
 _STANDS_ALONE = 5
 # A word in more than this share of all responses is too broad to join groups by.
 _LARGEST = 0.25
@@ -58,7 +59,8 @@ def _joined(words: Words, groups: list[Group]) -> list[Group]:
         often = max(len(members) / 2, 0.75 * max(uses.values()))
         leads = [stem for stem in uses if uses[stem] >= often]
         lead = max(leads, key=lambda stem: words.uses[stem], default="")
-        stands = len(members) >= _STANDS_ALONE and _is_tight(members)
+        has_more = sum(count >= len(members) / 3 for count in uses.values()) > 1
+        stands = has_more and len(members) >= _STANDS_ALONE and _is_tight(members)
         if not lead or stands or words.uses[lead] > _LARGEST * len(words.stems):
             apart.append(members)
         else:
