@@ -62,6 +62,10 @@ def rows(kb):
     [
         ("\n".join(QUALTRICS), ("R_1", "2026-03-01T09:05", 4, "Sync")),
         ("\n".join(QUALTRICS[:2] + QUALTRICS[3:]), ("R_1", "2026-03-01T09:05", 4, "Sync")),
+        (
+            "Who,,What\nid,date,rating,text\n1,2026-03-01,5,Ok\nTotal,,8,",
+            ("1", "2026-03-01T00:00", 5, "Ok"),
+        ),
         (MONKEY, ("118", "2026-03-14T13:05", 5, "Sync")),
         (json.dumps([ISSUE]), ("7", "2026-03-01T10:00", None, "Sync\n\nIt hangs")),
         (json.dumps(ISSUE), ("7", "2026-03-01T10:00", None, "Sync\n\nIt hangs")),
@@ -160,6 +164,11 @@ def test_it_stops_where_it_cannot_tell(kb, read, content, message, options):
 
     assert not rows(kb)
     assert read(content, **options).added == 1
+
+
+def test_a_first_response_is_not_taken_for_a_header(read):
+    with pytest.raises(InputError, match="has no header"):
+        read("It crashes when I open it,2\nIt is far too slow for me,1\n")
 
 
 def test_what_is_passed_over_is_counted(read):

@@ -12,9 +12,11 @@ from msgspec.structs import replace
 from cdp_index.errors import InputError, LimitError, RefusedError
 from cdp_index.knowledge.feedback.fold import RESPONSES, current
 from cdp_index.knowledge.feedback.mapping import own_score
+from cdp_index.knowledge.feedback.masks import settled
 from cdp_index.knowledge.feedback.raw import RawStore
 from cdp_index.knowledge.feedback.records import TRIAGE_STREAM, Attachment, Response
 from cdp_index.knowledge.feedback.sanitize import respondent_emails, sanitize
+from cdp_index.knowledge.feedback.stored import reviewed_ids
 from cdp_index.knowledge.feedback.submissions import Reply, Rules, Submission
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.events import forgotten_ids
@@ -64,6 +66,8 @@ class Intake:
     def add(self, submissions: Sequence[Submission], download: Download | None = None) -> None:
         """Take a page of responses. One that cannot be stored becomes a warning."""
         known, forgotten = self._access.read(lambda view: identify(view, submissions))
+        held = [item_id for item_id, old in known if old]
+        reviewed = self._access.read(lambda view: reviewed_ids(view.db, held)) if held else set()
         payloads = []
         for submission, (item_id, old) in zip(submissions, known, strict=True):
             if item_id in self.seen:
@@ -88,6 +92,10 @@ class Intake:
                 except (InputError, LimitError, RefusedError) as error:
                     self.warn(f"Response {submission.external_id} was skipped: {error.message}")
                     continue
+                was = old.record if old else None
+                response, warning = settled(response, was, submission, item_id in reviewed)
+                if warning:
+                    self.warn(warning)
                 files = self._attachments(item_id, submission, old, download)
                 score = own_score(response, submission.form, self._rules.fields)
                 self._offer(replace(response, attachments=files, score=score), old)

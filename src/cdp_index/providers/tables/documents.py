@@ -43,7 +43,7 @@ def _records(value: Any, depth: int) -> list[dict[str, Any]]:
     if not isinstance(value, dict):
         return []
     lists = [] if _known_keys(value) > 1 else list(_lists(value, 0))
-    best = max(lists, key=lambda each: (_known_keys(each[0]), len(each)), default=None)
+    best = max(lists, key=lambda each: (sum(map(is_known, each[0])), len(each)), default=None)
     return _records(best, depth + 1) if best and not _is_record(value, best) else [value]
 
 

@@ -10,7 +10,7 @@ from cdp_index.knowledge.feedback.raw import raw_store
 from cdp_index.knowledge.feedback.submissions import FeedbackSource
 from cdp_index.providers.tables.columns import Chooser, Layout
 from cdp_index.providers.tables.headers import read_table
-from cdp_index.providers.tables.naming import checked_source, likely_source
+from cdp_index.providers.tables.naming import checked_source, file_source, likely_source
 from cdp_index.providers.tables.responses import PROVIDER, Responses
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.runs import Synced, recorded
@@ -57,6 +57,11 @@ def ingest_table(
         raise InputError(f"{path} has no row with text or a rating.", "Name a column with --text.")
     rules = _rules(project, responses.mapping())
     name = name or access.read(lambda view: likely_source(view, path, responses, rules))
+    if source is None and name != file_source(path):
+        warnings.append(
+            f"Source {name!r} already holds some of these responses, so the file joins it. "
+            "--source can name another."
+        )
     synced = Synced(
         provider=PROVIDER, source=name, project=project.slug, mode="file", dry_run=dry_run,
         warnings=warnings, columns=_taken(layout),

@@ -7,6 +7,7 @@ from statistics import median_high
 
 from msgspec.structs import replace
 
+from cdp_index.errors import InputError
 from cdp_index.providers.tables.documents import json_sheet
 from cdp_index.providers.tables.names import is_known, is_question, plain
 from cdp_index.store.records.json_values import is_json
@@ -22,7 +23,12 @@ def read_table(path: Path, warn: Callable[[str], None]) -> tuple[Sheet, list[str
         sheet = json_sheet(path, warn)
         return sheet, sheet.header
     sheet = read_likeliest(path, _header)
+    if sheet.rows and _is_total(sheet.rows[-1].cells):
+        warn(f"The total at line {sheet.rows[-1].line} was skipped.")
+        sheet = replace(sheet, rows=sheet.rows[:-1])
     codes, rows = sheet.header, sheet.rows
+    if not any(is_known(each) or "?" in each for each in codes) and any(map(_is_figure, codes)):
+        raise InputError(f"{sheet.name} has no header.", "Add a first row that names the columns.")
     first = rows[0].cells if rows else []
     ids = next((at for at, row in enumerate(rows[:2]) if '{"ImportId"' in row.cells[0]), None)
     if ids == 1 or _repeats_names(codes, first):
@@ -41,12 +47,25 @@ def _header(rows: list[Row]) -> tuple[tuple[int, ...], int]:
     known = [sum(map(is_known, row.cells)) for row in rows]
     wide = min(3, median_high(widths))
     at = next(at for at, width in enumerate(widths) if width >= wide or known[at] > 1)
+    if known[at] < 2 <= sum(known[at + 1 : at + 2]) and not all(rows[at].cells):
+        # That row only groups the columns.
+        at += 1
     if not known[at] and widths[0] == 1 and (known[0] or rows[0].cells[0].endswith("?")):
         # One column, whose answers hold the separator.
         at = at if any(each.endswith("?") for each in rows[at].cells) else 0
     questions = sum(map(is_question, rows[at].cells)) if widths[at] > 1 else 0
     fitting = sum(len(row.cells) == len(rows[at].cells) for row in rows[at:])
     return (known[at], widths[at] > 1, fitting, questions, widths[at]), at
+
+
+def _is_total(cells: list[str]) -> bool:
+    label, *rest = filter(None, cells)
+    is_labelled = re.fullmatch(r"(grand )?totals?|sum", plain(label))
+    return bool(is_labelled and rest) and all(map(_is_figure, rest))
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(re.fullmatch(r"\d[-\d.,:/ TZ]*", cell))
 
 
 def _repeats_names(header: list[str], row: list[str]) -> bool:

@@ -31,9 +31,14 @@ def checked_source(name: str) -> str:
     return name.lower()
 
 
+def file_source(path: Path) -> str:
+    """Return the name that a new source takes from its file."""
+    return "-".join(re.findall(r"[^\W_]+", path.stem.lower()))[:64] or "table"
+
+
 def likely_source(view: View, path: Path, responses: Responses, rules: Rules) -> str:
     """Return the source that already holds some of these responses, or else the file's name."""
-    own = "-".join(re.findall(r"[^\W_]+", path.stem.lower()))[:64] or "table"
+    own = file_source(path)
     known = {each.source for each in source_states(view) if each.provider == PROVIDER}
     for name in sorted(known, key=lambda each: (each != own, each)):
         sample = list(responses.submissions(name, 1 + len(responses) // _SAMPLE))

@@ -23,7 +23,7 @@ _WORDS = (
 _TWO_WAY = {"bad": 1.0, "good": 5.0}
 _NO_ANSWER = re.compile(r"(un|not )?offered|n/?a|none|null|nan|unrated|not rated|-+|")
 _NUMBER = re.compile(
-    r"(?:rated )?(\d{1,3}(?:[.,]\d{1,2}0*)?)"
+    r"(?:rated )?(\d{1,3}(?:[.,]\d{1,6})?(?:e\+0[012])?)"
     r"(?: ?(?:/|out of|of) ?(\d{1,3})(?: stars?)?| ?(?:stars?|[★⭐])| ?[-–=:(] ?[^\W\d].*)?"
 )
 

@@ -26,8 +26,18 @@ _REST_OF_HASH = re.compile(r"(?i)(?!ext)[a-f]")
 _PIECE = re.compile(r"(?:\(?\+ ?)?[^\s\d]*+\d\S*+")
 _VERSION_CUE = re.compile(
     r"(?i)(?:\b(?:v|ver|version|build|release|firmware|update)[.:]? ?|[a-z]/"
-    r"|\b(?:chrome|edge|firefox|safari|opera) )\Z"
+    r"|\b(?:chrome|edge|firefox|safari|opera|android|ios|app|driver) "
+    r"|\b(?:versi[oó]n|build|release)s?(?: (?:is|was|number|no)\b|[ .:#(]){1,5})\Z"
 )
+_ADDRESS_CUE = re.compile(
+    r"(?i)(?:\b(?:ip|ips|ipv4|address|host|server|dns|gateway|proxy|vpn|ping|ssh|router"
+    r"|connect\w*|log(?:ged|ging)? ?ins?)\b(?:\W{1,3}[a-z]{1,8}){0,2}\W{1,3}|://|@)\Z"
+)
+_UPDATE_CUE = re.compile(
+    r"(?i)\b(?:since|(?:updat|upgrad|downgrad|install|revert)\w*(?: to| from)?|back to) \Z"
+)
+# A phone number that is written with dots has more groups, or a longer second one.
+_VERSION = re.compile(r"(?<![\d+.])(?:0|[1-9]\d{0,3})\.\d\d?(?:\.\d{1,6}){1,2}(?!\.?\d)")
 _REFERENCE_CUE = re.compile(
     r"(?i)(?:\b(?:order|invoice|ticket|case|ref|reference|id|tracking|sku|serial|version|build"
     r"|error|code|transaction|receipt|isbn)(?: ?(?:number|no|nr|id|is|was)\b|[ .:#]){0,6}"
@@ -44,18 +54,30 @@ def find_numerals(text: str, own: Collection[str] = ()) -> Iterator[Found]:
     if text.count(".") > 2:
         for match in _IPV4.finditer(text):
             is_address = all(int(part) < 256 for part in match[0].split("."))
-            if is_address and not _follows(_VERSION_CUE, text, match.start()):
+            if is_address and not _is_version(text, match):
                 yield Found("ip", *match.span())
     if "::" in text or text.count(":") > 6:
         yield from (Found("ip", *m.span()) for m in _IPV6.finditer(text) if _is_ipv6(m[0]))
     if _SEVEN_DIGITS.search(text):
-        for harmless in _DATE_OR_TIME, _IPV4:
+        for harmless in _DATE_OR_TIME, _IPV4, _VERSION:
             text = harmless.sub(lambda match: "~" * len(match[0]), text)
         asked: set[str] = set()
         for run in _RUN.finditer(text):
             is_in_hash = run[0].isdigit() and _REST_OF_HASH.match(text, run.end())
             if len(run[0]) > 6 and not is_in_hash:
                 yield from _in_run(text, run, own, asked)
+
+
+def _is_version(text: str, match: re.Match[str]) -> bool:
+    """Tell a four-part version from an address by the words before it, or else by its size."""
+    if _follows(_VERSION_CUE, text, match.start()):
+        return True
+    if _follows(_ADDRESS_CUE, text, match.start()):
+        return False
+    major, minor, *rest = map(int, match[0].split("."))
+    # About one address in a hundred starts with two numbers so small.
+    is_small = major <= 20 and minor <= 30 and major != 10
+    return is_small or rest == [0, 0] or _follows(_UPDATE_CUE, text, match.start())
 
 
 def _is_ipv6(text: str) -> bool:
