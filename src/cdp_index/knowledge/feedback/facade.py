@@ -244,11 +244,14 @@ class Feedback:
 
         return self._access.read(waiting)
 
-    def preview(self, id: str, *, attachments: bool = False) -> "Preview":
+    def preview(
+        self, id: str, *, attachments: bool = False, mask: str | Sequence[str] = ()
+    ) -> "Preview":
         """Return what `review` would approve. What this machine lacks is fetched with the token.
 
         :param id: The response's id, the start of it, or the provider's id for it.
         :param attachments: Also copy its uploads to the local folder, to be opened and approved.
+        :param mask: Phrases to replace with `[masked]`, for good once `review` approves it.
         """
         from cdp_index.knowledge.feedback.originals import fetch_lacking
         from cdp_index.knowledge.feedback.review import preview, reviewable
@@ -257,7 +260,7 @@ class Feedback:
         fetch_lacking(self._access, self._sources(), stored, attachments=attachments)
         repo, item_id = self._access.index.repo, stored.record.id
         return self._access.read(
-            lambda view: preview(view, repo, reviewable(view, item_id), attachments)
+            lambda view: preview(view, repo, reviewable(view, item_id), attachments, several(mask))
         )
 
     def review(self, preview: "Preview", visibility: "Approved" = "public") -> FeedbackDetail:
@@ -280,7 +283,9 @@ class Feedback:
             )
         moves = bool(preview.attachments)
         self._access.write(
-            lambda writer: approve(writer, preview.id, preview.wording, visibility, moves)
+            lambda writer: approve(
+                writer, preview.id, preview.wording, visibility, moves, preview.mask
+            )
         )
         return self.show(preview.id)
 

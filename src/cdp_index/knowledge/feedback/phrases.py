@@ -37,7 +37,8 @@ def _ranked(words: Words, rows: Sequence[int], texts: Sequence[str]) -> list[tup
     here = Counter(stem for row in rows for stem in words.stems[row])
     # High for a stem that most of the theme has, and that few others have.
     worth = {stem: n / len(rows) * (n / words.uses[stem]) ** 0.5 for stem, n in here.items()}
-    worth = {stem: value for stem, value in worth.items() if here[stem] > 1} or worth
+    least = max(2, len(rows) / 5)
+    worth = {stem: value for stem, value in worth.items() if here[stem] >= least} or worth
     spellings: dict[Phrase, Counter[str]] = defaultdict(Counter)
     for text in dict.fromkeys(texts):
         for key, spelling in dict.fromkeys(_phrases(words, text)):

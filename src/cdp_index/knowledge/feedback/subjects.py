@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable
+from itertools import pairwise
 from typing import Any
 
 import apsw
@@ -53,6 +54,7 @@ class Words:
         self._stems: dict[str, str] = {}
         said = [tuple(filter(None, dict.fromkeys(self.read(text)))) for text in texts]
         self.product = self._product_words(said)
+        self.product |= _companions(said, self.product) - self._opinions
         empty = self._opinions | self.product
         subjects = [tuple(stem for stem in stems if stem not in empty) for stems in said]
         self.rows = [row for row, stems in enumerate(subjects) if stems]
@@ -107,6 +109,20 @@ class Words:
             if uses[stem] >= _EVERYWHERE * len(said)
             and max(3, 0.6 * alone[stem]) <= count < uses[stem] / 2
         }
+
+
+def _companions(said: list[tuple[str, ...]], product: set[str]) -> set[str]:
+    """Find what everyone does with the product, as `listen` goes with `music`."""
+    if not product:
+        return set()
+    uses = Counter(stem for stems in said for stem in stems)
+    beside = Counter(
+        stem
+        for stems in said
+        for stem in {w for pair in pairwise(stems) if not product.isdisjoint(pair) for w in pair}
+    )
+    least = _EVERYWHERE / 2 * len(said)
+    return {stem for stem, count in beside.items() if count >= max(least, 0.6 * uses[stem])}
 
 
 def _undrawn(word: str) -> list[str]:

@@ -121,7 +121,7 @@ def find_themes(
     periods = compared(times, selection.params.get("since"), selection.params.get("until"))
     code = filters_code(selection, times)
     themes = [
-        _theme(theirs, label, _quotes(starts), code, periods, len(groups))
+        _theme(theirs, label, _quotes(starts, label), code, periods, len(groups))
         for theirs, label, starts in zip(members, labels, texts, strict=False)
     ]
     return Themes(
@@ -202,7 +202,10 @@ def _spread(members: Sequence[_Written]) -> Sequence[_Written]:
     return [*members[:first], *members[first :: len(members) // _READ_MEMBERS + 1]]
 
 
-def _quotes(starts: Sequence[tuple[str, str]]) -> list[Quote]:
+def _quotes(starts: Sequence[tuple[str, str]], label: str) -> list[Quote]:
+    """Choose the most typical of those that bear out the name."""
+    name = label.lower()
+    starts = sorted(starts, key=lambda each: name not in each[1].lower())
     quotes: dict[str, Quote] = {}
     for item_id, start in starts:
         text = " ".join(start.split())

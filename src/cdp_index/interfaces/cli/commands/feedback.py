@@ -133,22 +133,27 @@ def triage(run: Invocation, ids: tuple[str, ...], **changes: Any) -> None:
     help="Who may read the text. internal releases a withheld response to the team.",
 )
 @click.option("--attachments", is_flag=True, help="Also move uploads to assets/typeform-feedback/.")
+@click.option(
+    "--mask", metavar="PHRASE", multiple=True, help="Replace it with [masked]. Repeat for several."
+)
 @yes_option
 def review(
-    run: Invocation, ids: tuple[str, ...], visibility: "Approved", attachments: bool, yes: bool
+    run: Invocation, ids: tuple[str, ...], visibility: "Approved", yes: bool, **options: Any
 ) -> None:
     """Approve responses for an audience, or list those that wait.
 
     Shows each response and asks. What this machine lacks is fetched with the Typeform token.
     """
     responses = run.open().feedback
+    if options["mask"] and not ids:
+        raise click.UsageError("--mask needs the id of a response.")
     if not ids:
         waiting = responses.waiting()
         run.emit({"waiting": waiting}, lambda _: _say_waiting(waiting))
         return
     items = []
     # All are looked up first, so that a mistyped id approves none.
-    for preview in [responses.preview(id, attachments=attachments) for id in dict.fromkeys(ids)]:
+    for preview in [responses.preview(id, **options) for id in dict.fromkeys(ids)]:
         _tell_preview(preview)
         run.confirm(f"Approve {preview.id} as {visibility}?", yes=yes)
         items.append(responses.review(preview, visibility))
