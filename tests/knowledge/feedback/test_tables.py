@@ -171,6 +171,11 @@ def test_a_first_response_is_not_taken_for_a_header(read):
         read("It crashes when I open it,2\nIt is far too slow for me,1\n")
 
 
+def test_broken_json_is_not_read_as_a_column_of_text(read):
+    with pytest.raises(InputError, match="line 1 is not valid JSON"):
+        read('// saved today\n[{"text": "Slow"}]', "export.json")
+
+
 def test_what_is_passed_over_is_counted(read):
     synced = read("id,rating,text\n1,2,Slow\n1,2,Slow\n2,,\n3,soon,Dear\n")
 

@@ -70,7 +70,7 @@ class Chooser:
         """Return the choice, or raise an error that names the candidates and the flag."""
         given = {role: self._given(role) for role in ("text", "rating", "date", "id", "keep")}
         labels = {role: found[0] for role in LABEL_WORDS if (found := self._given(role))}
-        for found in (*given.values(), labels.values()):
+        for found in (*given.values(), list(labels.values())):
             self._take(found or ())
         found_id = self._one("id", given["id"], self._ids)
         date = self._one("date", given["date"], self._dates)

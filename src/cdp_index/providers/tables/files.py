@@ -1,5 +1,6 @@
 """Ingesting a table of feedback."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -8,7 +9,7 @@ from cdp_index.errors import InputError
 from cdp_index.knowledge.feedback.intake import Intake
 from cdp_index.knowledge.feedback.raw import raw_store
 from cdp_index.knowledge.feedback.submissions import FeedbackSource
-from cdp_index.providers.tables.columns import Chooser, Layout
+from cdp_index.providers.tables.columns import Chooser, Column, Layout
 from cdp_index.providers.tables.headers import read_table
 from cdp_index.providers.tables.naming import checked_source, file_source, likely_source
 from cdp_index.providers.tables.responses import PROVIDER, Responses
@@ -84,7 +85,7 @@ def _rules(project: Project, fields: FieldMapping) -> _Rules:
 
 
 def _taken(layout: Layout) -> dict[str, list[str]]:
-    roles = {
+    roles: dict[str, Sequence[Column | None]] = {
         "text": layout.text, "rating": [layout.rating], "date": [layout.date], "id": [layout.id],
         "kept": layout.kept, "author": layout.author, "left_out": layout.left_out,
     }  # fmt: skip

@@ -19,7 +19,7 @@ _WHOLE_QUESTION = ("response", "open-ended response")
 
 def read_table(path: Path, warn: Callable[[str], None]) -> tuple[Sheet, list[str]]:
     """Return the table, and a second name for each column, such as Qualtrics' `Q3`."""
-    if is_json(path):
+    if path.suffix.lower() in (".json", ".ndjson", ".jsonl") or is_json(path):
         sheet = json_sheet(path, warn)
         return sheet, sheet.header
     sheet = read_likeliest(path, _header)
