@@ -9,6 +9,8 @@ from cdp_index.store.records.moments import Moment, read_moment
 from cdp_index.store.records.times import timestamp
 
 _TICK = timedelta(microseconds=1)
+# Days alone would not tell two shorter periods apart.
+_TOLD_BY_DAYS = timedelta(days=2)
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -30,7 +32,12 @@ class Dates(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.since and self.until:
-            return f"{self.since[:10]} to {self.until[:10]}"
+            start, end = map(datetime.fromisoformat, (self.since, self.until))
+            is_whole_days = start.time() == time.min and end.time() == time.max
+            by_day = is_whole_days or end - start > _TOLD_BY_DAYS
+            return " to ".join(
+                at[:10] if by_day else f"{at[:10]} {at[11:16]}Z" for at in (self.since, self.until)
+            )
         return f"Up to {self.until[:10]}" if self.until else "All dates"
 
 

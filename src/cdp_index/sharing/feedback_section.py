@@ -1,5 +1,6 @@
 """A report's section on feedback: how much, how well rated, and about what."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ QUOTED_THEMES = 8
 QUOTES = 3
 QUOTE_CHARACTERS = 600
 # A quote comes from this many of a theme's most typical members, and is telling from this length.
-_CANDIDATES, _TELLING_CHARACTERS = 12, 50
+_CANDIDATES, _TELLING_CHARACTERS = 20, 50
 _BREAKDOWNS = {
     "Month": "substr(submitted_at, 1, 7)",
     "Type": "feedback_type",
@@ -108,24 +109,34 @@ def _themes(view: View, found: Themes, ids: set[str], full: bool) -> Iterator[st
             for theme, own in pairs
         ),
     )
+    grouped = sum(len(own) for _, own in pairs)
+    how = "meaning" if found.mode == "semantic" else "shared words"
+    yield f"Grouped by {how}, {grouped:,} of the {len(ids):,} responses are in a theme."
     for place, (theme, own) in enumerate(pairs):
         if own and (full or place < QUOTED_THEMES or theme.trend == "rising"):
             yield f"#### {markdown_text(theme.label)}"
-            yield from (_quote(item, QUOTE_CHARACTERS) for item in _telling(view, own))
+            yield from (_quote(each, QUOTE_CHARACTERS) for each in _telling(view, theme.label, own))
 
 
 def _trend(theme: Theme) -> tuple[str | None, ...]:
     sides = (theme.later_share, theme.later), (theme.earlier_share, theme.earlier)
     shares = [None if share is None else f"{n:,} = {share:.1%}" for share, n in sides]
-    return *shares, theme.trend if all(shares) else None
+    word = "no clear trend" if theme.trend == "steady" else theme.trend
+    return *shares, word if all(shares) else None
 
 
-def _telling(view: View, members: Sequence[str]) -> list[FeedbackItem]:
-    """Choose typical responses that differ, and prefer those that say more than the name does."""
+def _telling(view: View, label: str, members: Sequence[str]) -> list[FeedbackItem]:
+    """Choose typical responses that differ, bear out the theme's name, and say more than it."""
     distinct: dict[str, FeedbackItem] = {}
     for item in reading.read_items(view, members[:_CANDIDATES]):
-        distinct.setdefault(" ".join(item.text.casefold().split()), item)
-    return sorted(distinct.values(), key=lambda item: len(item.text) < _TELLING_CHARACTERS)[:QUOTES]
+        distinct.setdefault(" ".join(item.text.casefold().split())[:QUOTE_CHARACTERS], item)
+    words = [re.compile(rf"\b{word}") for word in re.findall(r"\w{3,}", label.casefold())]
+
+    def weakness(text: str) -> tuple[bool, bool, int]:
+        used = sum(bool(word.search(text)) for word in words)
+        return not used, len(text) < _TELLING_CHARACTERS, -used
+
+    return [distinct[text] for text in sorted(distinct, key=weakness)[:QUOTES]]
 
 
 def _counts(view: View, now: Selection) -> Iterator[str]:

@@ -13,6 +13,7 @@ from cdp_index.interfaces.viewer.filters import address
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.feedback.reading import areas_of
 from cdp_index.knowledge.feedback.themes import Theme, Themes
+from cdp_index.sharing.dates import Dates
 
 RESPONSES = 25
 ALL_THEMES = 1_000_000
@@ -64,6 +65,7 @@ def page(site: Site, request: Request) -> Response:
         order=order,
         first=(page - 1) * RESPONSES + 1,
         areas_of=areas_of,
+        dates=Dates,
         page=page,
         pages=pages,
     )
