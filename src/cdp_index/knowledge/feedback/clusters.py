@@ -39,10 +39,11 @@ def cluster(count: int, rows: Rows, least: float) -> list[list[tuple[int, float]
     centres = np.stack([sample[[row for row, _ in each]].mean(axis=0) for each in groups])
     for start in range(SAMPLE, count, SAMPLE):
         batch = rows(start, start + SAMPLE)
-        scores = _rounded(batch @ centres.T)
-        for offset, best in enumerate(_nearest(batch, centres).tolist()):
-            if scores[offset, best] >= least:
-                groups[best].append((start + offset, float(scores[offset, best])))
+        nearest = _nearest(batch, centres)
+        scores = _rounded(np.einsum("ij,ij->i", batch, centres[nearest])).tolist()
+        for row, (best, score) in enumerate(zip(nearest.tolist(), scores, strict=True), start):
+            if score >= least:
+                groups[best].append((row, score))
     return groups
 
 

@@ -1,6 +1,7 @@
 """What responses are grouped by: the words that they share, and their meaning if it is known."""
 
 from collections import Counter
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def _is_tight(members: Group) -> bool:
 
 
 def _uses(words: Words, members: Group) -> Counter[str]:
-    return Counter(stem for row, _ in members for stem in words.stems[row])
+    return Counter(chain.from_iterable(words.stems[row] for row, _ in members))
 
 
 def _word_vectors(words: Words) -> Rows:
@@ -91,8 +92,9 @@ def _word_vectors(words: Words) -> Rows:
     def rows(start: int, stop: int) -> Matrix:
         batch = words.stems[start:stop]
         matrix = np.zeros((len(batch), len(columns)), np.float32)
-        for row, stems in enumerate(batch):
-            matrix[row, [columns[stem] for stem in stems if stem in columns]] = 1
+        places = np.repeat(np.arange(len(batch)), list(map(len, batch)))
+        found = np.fromiter(map(columns.get, chain.from_iterable(batch), repeat(-1)), np.intp)
+        matrix[places[found >= 0], found[found >= 0]] = 1
         matrix *= weights
         matrix /= np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-6)
         return matrix

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable
-from itertools import pairwise
+from itertools import chain, filterfalse, pairwise
 from typing import Any
 
 import apsw
@@ -56,10 +56,10 @@ class Words:
         self.product = self._product_words(said)
         self.product |= _companions(said, self.product) - self._opinions
         empty = self._opinions | self.product
-        subjects = [tuple(stem for stem in stems if stem not in empty) for stems in said]
+        subjects = [tuple(filterfalse(empty.__contains__, stems)) for stems in said]
         self.rows = [row for row, stems in enumerate(subjects) if stems]
         self.stems = [subjects[row] for row in self.rows]
-        self.uses = Counter(stem for stems in self.stems for stem in stems)
+        self.uses = Counter(chain.from_iterable(self.stems))
         self._judges = [not self._opinions.isdisjoint(said[row]) for row in self.rows]
 
     def is_verdict(self, place: int) -> bool:
@@ -96,10 +96,10 @@ class Words:
 
     def _product_words(self, said: list[tuple[str, ...]]) -> set[str]:
         """Find words that turn up on every subject, and that alone are only ever praised."""
-        uses = Counter(stem for stems in said for stem in stems)
+        uses = Counter(chain.from_iterable(said))
         alone, praised = Counter[str](), Counter[str]()
         for stems in said:
-            rest = [stem for stem in stems if stem not in self._opinions]
+            rest = [*filterfalse(self._opinions.__contains__, stems)]
             if len(rest) == 1:
                 alone[rest[0]] += 1
                 praised[rest[0]] += not self._praise.isdisjoint(stems)
@@ -115,7 +115,7 @@ def _companions(said: list[tuple[str, ...]], product: set[str]) -> set[str]:
     """Find what everyone does with the product, as `listen` goes with `music`."""
     if not product:
         return set()
-    uses = Counter(stem for stems in said for stem in stems)
+    uses = Counter(chain.from_iterable(said))
     beside = Counter(
         stem
         for stems in said
