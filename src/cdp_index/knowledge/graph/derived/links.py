@@ -27,10 +27,11 @@ class Followed(msgspec.Struct, frozen=True):
 
 
 class Linked(msgspec.Struct, frozen=True):
-    """A document's Markdown without its frontmatter, and the links in it."""
+    """A document's Markdown without its frontmatter, the links in it, and its dialect's name."""
 
     body: str
     links: list[Followed]
+    dialect: str = "github"
 
 
 class Backlink(msgspec.Struct, frozen=True):
