@@ -205,6 +205,10 @@ def write(top):
     repo, peer = Repo(top / "shop"), Repo(top / "billing")
     with cdp_index.open(peer.path) as kb:
         kb.workspace.promote(kb.memory.remember("Invoices are rounded half to even.").id)
+        peer.write("knowledge.json", '{"sources": {"feedback": {"text": ["Comment"]}}}')
+        table = "id,date,Comment,NPS\n1,2026-03-01,Invoices arrive late.,7\n2,2026-03-02,Fine.,10\n"
+        kb.ingest.feedback(file := peer.write("survey.csv", table))
+        file.unlink()
     for name, text in FILES.items():
         repo.write(name, text)
     with cdp_index.open(repo.path, embedder=cdp_index.HashEmbedder(8)) as kb:

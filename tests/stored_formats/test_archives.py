@@ -251,6 +251,13 @@ def test_copies_open_and_are_brought_up_to_date(old, kb):
     }
 
 
+@pytest.mark.parametrize("archive", ARCHIVES[1:], ids=lambda file: file.name)
+def test_feedback_from_a_table_keeps_its_own_scale(old):
+    with cdp_index.open(old.top / "billing") as kb:
+        found = {each.text: (each.score, each.scale) for each in kb.feedback.list().responses}
+    assert found == {"Invoices arrive late.": (7, (0, 10)), "Fine.": (10, (0, 10))}
+
+
 @each_archive
 def test_no_stored_field_is_dropped(old):
     for stream, line in lines(old.top):
