@@ -254,7 +254,7 @@ def test_copies_open_and_are_brought_up_to_date(old, kb):
 @pytest.mark.parametrize("archive", ARCHIVES[1:], ids=lambda file: file.name)
 def test_feedback_from_a_table_keeps_its_own_scale(old):
     with cdp_index.open(old.top / "billing") as kb:
-        found = {each.text: (each.score, each.scale) for each in kb.feedback.list().responses}
+        found = {each.text: (each.score, each.scale) for each in kb.feedback.list().items}
     assert found == {"Invoices arrive late.": (7, (0, 10)), "Fine.": (10, (0, 10))}
 
 
