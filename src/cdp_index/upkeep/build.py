@@ -10,6 +10,7 @@ import msgspec
 
 from cdp_index.errors import BusyError, CdpIndexError, ModelError
 from cdp_index.knowledge.graph.derived.freshness import refresh_graph
+from cdp_index.knowledge.graph.derived.sites import follow_sites
 from cdp_index.store.index.catch_up import Progress
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.loader import Problem
@@ -51,6 +52,7 @@ def build(
         outcome = index.update(db, _BUILD_WAIT_SECONDS, progress)
         if retry:
             vectors.retry(db)
+        follow_sites(index.repo, db)
         refresh_graph(db)
         notice = fetch_model(vectors) if embed else None
         counts = {}

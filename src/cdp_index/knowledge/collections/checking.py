@@ -22,6 +22,7 @@ from cdp_index.knowledge.collections.storage import Collection
 from cdp_index.knowledge.documents.codecs import frontmatter
 from cdp_index.knowledge.documents.codecs.positions import locate
 from cdp_index.knowledge.documents.loader import DocumentLoader
+from cdp_index.knowledge.documents.sites import find_sites
 from cdp_index.knowledge.documents.targets import MARKDOWN
 from cdp_index.store.index import listing
 from cdp_index.store.index.access import Access
@@ -35,13 +36,17 @@ _MAX_CACHED_PAGES = 20_000
 
 
 class Checked(msgspec.Struct, frozen=True, kw_only=True):
-    """What `check` found, in file order. `items` counts the documents and rows that it read."""
+    """What `check` found, in file order. `items` counts the documents and rows that it read.
+
+    `unchecked_links` counts the URLs, and the links that only a site's build could judge.
+    """
 
     ok: bool
     items: int
     errors: int
     warnings: int
     diagnostics: list[Diagnostic]
+    unchecked_links: int = 0
 
 
 class RecordCheck(Protocol):
@@ -66,6 +71,7 @@ class Checker:
         self._check_records = check_records
         self._access, self._repo, self._schema = access, access.index.repo, schema
         self._pages = Pages(access)
+        self._links = Links(self._repo, self._pages.get, self._pages.sites)
         self._projects = projects = self._pages.projects
         current = access.current(projects)
         self._is_global = access.all_projects or (current.slug == ROOT_SLUG and not access.project)
@@ -76,7 +82,9 @@ class Checker:
         }
         self._known = declared(self._repo, self._ours.values())
         self._selection = Selection(selectors, self._known, current, self._repo, access.folder)
-        self._changes = None if changed is None else BranchChanges(self._repo, changed)
+        self._changes = (
+            None if changed is None else BranchChanges(self._repo, changed, self._pages.sites)
+        )
         # A schema that the caller gave is the caller's mistake, not a finding.
         self._given = Schema(self._repo, schema) if schema else None
         # The files of the chosen items, then the chosen rows, then the items kept from the reader.
@@ -112,6 +120,7 @@ class Checker:
             errors=errors,
             warnings=len(unique) - errors,
             diagnostics=sorted(unique.values()),
+            unchecked_links=self._links.unchecked,
         )
 
     def _broken_projects(self) -> Iterator[Diagnostic]:
@@ -285,7 +294,7 @@ class Checker:
                 if page and not os.path.islink(os.path.join(self._repo.root, path)):
                     yield page, self._owner(path).settings.check.ignore_links
 
-        links = Links(self._repo, self._pages.get).check(pages())
+        links = self._links.check(pages())
         yield from found
         for broken, keys in links:
             if not changes or changes.touches(broken.path) or not keys.isdisjoint(changes.keys):
@@ -335,6 +344,8 @@ class Pages:
         self.paths = sorted(
             p for p, role in listed.items() if role == DocumentLoader.name and is_markdown(p)
         )
+        folders = [listing.ROOT, *(p for p, role in listed.items() if role == listing.FOLDER)]
+        self.sites = find_sites(repo.root, folders)[0]
         # What is wrong with the files that were read so far.
         self.faults: dict[str, Diagnostic] = {}
         self._repo, self._reach = repo, Reach(access, self.projects)

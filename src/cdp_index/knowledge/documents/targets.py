@@ -5,6 +5,7 @@ first candidate that something answers to is the link's target. A key is one of:
 
     file:docs/setup.md    any file or folder, spelled exactly
     page:docs/setup       a document's address on a site
+    site:web:guide/setup  its address on the site whose settings are in web/
     name:setup            the end of a document's path, in any letter case
     title:getting set up  a title or an alias, in any letter case
 """
@@ -16,9 +17,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from cdp_index.knowledge.documents.addresses import address_keys, name_keys, page_keys, ref_keys
 from cdp_index.knowledge.documents.formats import MARKDOWN_SUFFIXES
+from cdp_index.knowledge.documents.sites import NO_SITE, Site
 
 MARKDOWN = MARKDOWN_SUFFIXES
+# Hugo's link to a page. One with other arguments, such as a language, is not read.
+REF = re.compile(
+    r"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?["`]?([^"`{}<>=\n]{1,500}?)["`]?\s{0,9}[>%]\}\}(#[\w-]+)?"""
+)
 _PAGE_SUFFIX = re.compile(r"(?i)\.(?:md|markdown|mdx|html?)\Z")
 _FOLDER_PAGES = ("index", "_index", "readme")
 # Site generators serve these folders' files from the site's root.
@@ -44,19 +51,30 @@ class Candidate(NamedTuple):
 
 
 def candidates(
-    source: str, kind: str, target: str, label: str = "", metadata: Mapping[str, Any] | None = None
+    source: str,
+    kind: str,
+    target: str,
+    label: str = "",
+    metadata: Mapping[str, Any] | None = None,
+    site: Site = NO_SITE,
 ) -> list[Candidate]:
     """Return what a link in the document at `source` may mean, the likeliest first.
 
     There is none for a link to somewhere else. `metadata` is the source's frontmatter.
     """
     if kind == "wikilink":
-        return list(dict.fromkeys(_wikilink(source, target.removesuffix("\\"), label)))
+        meant = _wikilink(source, target.removesuffix("\\"), label, site)
+        return list(dict.fromkeys(meant))
+    if "shortcodes" in site.dialect.syntax and (ref := REF.fullmatch(target)):
+        path, _, fragment = (ref[1] + (ref[2] or "")).partition("#")
+        pages = ref_keys(site, source, path) if path else [f"file:{source}"]
+        return [Candidate(key, fragment) for key in dict.fromkeys(pages)]
     if _ELSEWHERE.search(target):
         return []
     address, _, fragment = target.strip().partition("#")
     path = unquote(address.partition("?")[0])
-    keys = _link_keys(source, path, metadata or {}) if path else [f"file:{source}"]
+    keys = [*_link_keys(source, path, metadata or {})] if path else [f"file:{source}"]
+    keys += address_keys(site, source, path, metadata or {}) if path else ()
     return [Candidate(key, unquote(fragment)) for key in dict.fromkeys(keys)]
 
 
@@ -78,13 +96,17 @@ def path_keys(path: str) -> list[str]:
     return keys
 
 
-def document_keys(path: str, metadata: Mapping[str, Any], title: str | None = None) -> list[str]:
+def document_keys(
+    path: str, metadata: Mapping[str, Any], title: str | None = None, site: Site = NO_SITE
+) -> list[str]:
     """Return every key that a document answers to. `title` is its first heading."""
+    keys = path_keys(path)
+    if site.static:
+        keys += dict.fromkeys([*page_keys(site, path, metadata), *name_keys(site, path)])
     if not metadata:
-        return [*path_keys(path), f"title:{_folded(title)}"] if title else path_keys(path)
+        return [*keys, f"title:{_folded(title)}"] if title else keys
     names = [*_texts(metadata, "title", "aliases", "alias", "id", "slug"), title]
     addresses = [*_addresses(path, metadata), *_texts(metadata, "aliases", "redirect_from")]
-    keys = path_keys(path)
     keys += (f"page:{_page(address)}" for address in addresses)
     keys += (f"title:{_folded(name)}" for name in names if name)
     return list(dict.fromkeys(keys))
@@ -117,7 +139,7 @@ def _link_keys(source: str, path: str, metadata: Mapping[str, Any]) -> Iterator[
             yield f"file:{joined}"
 
 
-def _wikilink(source: str, target: str, label: str) -> Iterator[Candidate]:
+def _wikilink(source: str, target: str, label: str, site: Site) -> Iterator[Candidate]:
     if _VAULT.match(label):
         yield from _note(source, label)
     elif label in ("", target):
@@ -126,7 +148,8 @@ def _wikilink(source: str, target: str, label: str) -> Iterator[Candidate]:
         # Obsidian writes [[target|label]], and Dendron [[label|target]].
         first = list(_note(source, target))
         second = [each for each in _note(source, label) if not each.key.startswith("title:")]
-        yield from second + first if _DOTTED.fullmatch(label) else first + second
+        is_label_first = "label_first" in site.dialect.syntax or _DOTTED.fullmatch(label)
+        yield from second + first if is_label_first else first + second
 
 
 def _note(source: str, text: str) -> Iterator[Candidate]:

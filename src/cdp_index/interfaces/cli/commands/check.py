@@ -80,6 +80,9 @@ def _render(run: Invocation, format: str | None, checked: "Checked") -> None:
         terminal.tell(styled("hint: ", "faint"), hint)
     faults = f"{count(checked.errors, 'error')}, {count(checked.warnings, 'warning')}"
     terminal.tell(f"Checked {count(checked.items, 'item')}: {faults}.")
+    if checked.unchecked_links:
+        links = count(checked.unchecked_links, "link")
+        terminal.tell(f"{links} could not be checked, such as URLs and what a site's build makes.")
 
 
 def annotation(found: "Diagnostic") -> str:

@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from html import unescape
 
+from cdp_index.knowledge.documents.dialects import GITHUB, Dialect, github_slug, numbered
+
+slug = github_slug
+
 _HEADING = re.compile(r"<h[1-6]\b[^<>]*>((?:[^<]++|<(?!/?h[1-6]))*+)")
-_NOT_IN_SLUG = re.compile(r"[^\w -]+")
 _TAG = re.compile(r"<[^<>]*>")
 _DECLARED = re.compile(
     r"""\s(?:id|name)\s?=\s?(?:"([^"<>]+)"|'([^'<>]+)'|([\w:.-]+))"""
     r"|\{(?::|/\*)? ?\\?#([^\s{}]+)[^{}\n]{0,200}\}"
+    r"|<!-- ?#([^\s<>]+) ?-->"
     r"|(?:^|\s)(\^[\w-]+)[ \t]*$",
     re.M,
 )
@@ -27,28 +29,31 @@ _ALWAYS = re.compile(r"(?:top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|:~:.*|[/!]
 # Dendron's start and end of a note, its wildcard, and a field of its frontmatter.
 _DENDRON = re.compile(r"\^begin|\^end|\*|>.*")
 
-
-def slug(heading: str) -> str:
-    """Return GitHub's anchor for a heading's text."""
-    if heading.isascii():
-        return _NOT_IN_SLUG.sub("", heading.lower()).replace(" ", "-")
-    kept = (
-        char
-        for char in heading.lower()
-        if char in " -_" or char.isalnum() or unicodedata.category(char)[0] == "M"
-    )
-    return "".join(kept).replace(" ", "-")
+# What brings other text into a page: API references, snippets, macros, partials and shortcodes.
+_INCLUDES = {
+    "admonitions": r"(?m)^[ \t]*(?:::: ?\w|-+8<-+|\{!|\{%|\{\{.*\}\}$)",
+    "components": r"""(?m)^import .*\.mdx?["']""",
+    "shortcodes": r"(?m)^\{\{(?:%|< ?(?:include|readfile))(?!/\*| ?(?:rel)?ref)",
+}
 
 
 class Anchors:
     """One document's anchors. A page `on_site` also has the slugs that generators make."""
 
-    def __init__(self, body: str, html: str, *, on_site: bool) -> None:
+    def __init__(self, body: str, html: str, *, on_site: bool, dialect: Dialect = GITHUB) -> None:
         texts = [unescape(_TAG.sub("", text)).strip() for text in _HEADING.findall(html)]
         bare = [_TRAILER.sub("", text).strip() for text in texts]
-        self.headings = list(_numbered(map(slug, bare)))
+        self.headings = dialect.slugs(bare)
         self._body, self._texts, self._bare, self._on_site = body, texts, bare, on_site
-        self._slugs = set(self.headings)
+        # A site's sources are read on a forge too.
+        self._slugs = {*self.headings, *(GITHUB.slugs(bare) if dialect != GITHUB else ())}
+        self._dialect = dialect
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether its site's build adds text, whose anchors cannot be known."""
+        syntax = self._dialect.syntax
+        return any(re.search(mark, self._body) for of, mark in _INCLUDES.items() if of in syntax)
 
     def has(self, fragment: str) -> bool:
         """Say whether a link's decoded fragment names a place here."""
@@ -59,11 +64,11 @@ class Anchors:
 
     @cached_property
     def _other_names(self) -> set[str]:
-        names = {*self.headings, *_numbered(map(slug, self._texts))}
+        names = {*self.headings, *numbered(map(slug, self._texts))}
         if self._on_site:
             plain = [_ACCENT.sub("", unicodedata.normalize("NFKD", text)) for text in self._bare]
-            names.update(_numbered(map(_hyphenated, plain)))
-            names.update(_numbered(re.sub(r"-+", "-", slug(text)).strip("-") for text in plain))
+            names.update(numbered(map(_hyphenated, plain)))
+            names.update(numbered(re.sub(r"-+", "-", slug(text)).strip("-") for text in plain))
         names.update("".join(groups) for groups in _DECLARED.findall(self._body))
         for number, note in enumerate(_FOOTNOTE.findall(self._body), start=1):
             names.update(f"{start}{end}" for start in _FOOTNOTE_PREFIXES for end in (note, number))
@@ -89,19 +94,6 @@ class Anchors:
 
 def _hyphenated(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower()).strip("-")
-
-
-def _numbered(slugs: Iterable[str]) -> Iterator[str]:
-    """Tell repeats apart as GitHub does: usage, usage-1, usage-2."""
-    repeats: Counter[str] = Counter()
-    taken: set[str] = set()
-    for first in slugs:
-        name = first
-        while name in taken:
-            repeats[first] += 1
-            name = f"{first}-{repeats[first]}"
-        taken.add(name)
-        yield name
 
 
 def _folded(name: str) -> str:

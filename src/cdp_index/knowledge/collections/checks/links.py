@@ -15,14 +15,23 @@ from typing import NamedTuple
 from cdp_index.knowledge.collections.checks.anchors import Anchors
 from cdp_index.knowledge.collections.files import list_files
 from cdp_index.knowledge.collections.items import Diagnostic, Item
+from cdp_index.knowledge.documents.dialects import GITHUB, Dialect
 from cdp_index.knowledge.documents.outline import Link, as_html, headings_and_links, html_links
+from cdp_index.knowledge.documents.sites import NO_SITE, Site, site_at
 from cdp_index.knowledge.documents.targets import (
     MARKDOWN,
+    REF,
     Candidate,
     candidates,
     climbs_out,
     document_keys,
     path_keys,
+)
+from cdp_index.knowledge.documents.written import (
+    links_in,
+    may_add_links,
+    undefined_references,
+    unnested,
 )
 from cdp_index.store.repo.root import Repository
 
@@ -37,7 +46,21 @@ _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]:", re.M)
 _MAY_HAVE_ATTRIBUTE = re.compile(r"""=["'](?:(?<=(?i:href)=.)|(?<=(?i:src)=.))(?!https?:)""")
 _INLINE = re.compile(r"\]\(([\w./-]+)\)")
 _PLAIN_PATH = re.compile(r"[\w.][\w./-]*")
+_URL = re.compile(r"""(?:href|src)=["']https?:""")
 _MAX_EMBEDDED = 100
+_ERRORS = ("broken-link", "broken-image", "broken-anchor", "broken-wikilink")
+# The kinds of key that only reading a document reveals.
+_READ_KEYS = ("page:", "title:", "site:")
+
+
+class _Fault(NamedTuple):
+    rule: str
+    message: str = ""
+    hint: str = ""
+    keys: Sequence[str] = ()
+
+
+_UNCHECKED = _Fault("")
 
 
 class Broken(NamedTuple):
@@ -53,8 +76,12 @@ class Links:
     `page` gives the document at a path, or None for one that this reader cannot read.
     """
 
-    def __init__(self, repo: Repository, page: Callable[[str], Item | None]) -> None:
-        self._repo, self._page = repo, page
+    def __init__(
+        self, repo: Repository, page: Callable[[str], Item | None], sites: Sequence[Site]
+    ) -> None:
+        self._repo, self._page, self._sites = repo, page, sites
+        # How many links could be called neither sound nor broken.
+        self.unchecked = 0
         self._folders: dict[str, dict[str, str]] = {}
         self._anchors: dict[str, Anchors] = {}
         self._embeds: dict[str, list[str]] = {}
@@ -66,29 +93,53 @@ class Links:
         """Return what is broken in each page, given with the patterns of targets to let be."""
         found = [each for page, ignored in pages for each in self._check(page, ignored)]
         # A vault that answers none of the links to it is kept somewhere else.
-        return [broken for broken, vault in found if not vault or self._vaults[vault]]
+        broken = [each for each, vault in found if not vault or self._vaults[vault]]
+        self.unchecked += len(found) - len(broken)
+        return broken
 
     def _check(self, page: Item, ignored: Sequence[str]) -> Iterator[tuple[Broken, str]]:
-        if self._is_sound(page):
-            return
-        source = page.body.encode()
+        site, source = site_at(self._sites, page.path), page.body.encode()
+        if "://" in page.body:
+            self.unchecked += len(_URL.findall(as_html(unnested(page.body, site.dialect))))
+        faults = [*self._link_faults(page, site, ignored), *_reference_faults(page, site, ignored)]
         offset, column = 0, 1
-        for link in _links(page, source):
-            meant = candidates(page.path, link.kind, link.target, link.label, page.metadata)
-            written = [link.target, link.label] if link.kind == "wikilink" else [link.target]
-            if not meant or any(fnmatchcase(text, each) for each in ignored for text in written):
+        for link, fault, vault in sorted(faults, key=lambda each: each[0].start):
+            if fault is _UNCHECKED:
+                self.unchecked += 1
                 continue
-            if fault := self._fault(page.path, link, meant):
-                _, newline, rest = source[offset : link.start].rpartition(b"\n")
-                offset, column = link.start, (1 if newline else column) + len(rest.decode())
-                rule, message, hint, keys = fault
-                finding = Diagnostic(
-                    path=page.path, line=link.line, column=column, message=message, rule=rule,
-                    severity="warning" if rule == "site-link" else "error", hint=hint,
-                )  # fmt: skip
-                yield Broken(finding, frozenset(keys)), meant[0].vault
+            _, newline, rest = source[offset : link.start].rpartition(b"\n")
+            offset, column = link.start, (1 if newline else column) + len(rest.decode())
+            finding = Diagnostic(
+                path=page.path, line=link.line, column=column, message=fault.message,
+                rule=fault.rule, severity="error" if fault.rule in _ERRORS else "warning",
+                hint=fault.hint,
+            )  # fmt: skip
+            yield Broken(finding, frozenset(fault.keys)), vault
 
-    def _is_sound(self, page: Item) -> bool:
+    def _link_faults(
+        self, page: Item, site: Site, ignored: Sequence[str]
+    ) -> Iterator[tuple[Link, _Fault, str]]:
+        has_more = may_add_links(page.body, site.dialect)
+        if not has_more and self._is_sound(page, site):
+            return
+        links = _links(page, site.dialect)
+        plain = {link.start for link in (_links(page, GITHUB) if has_more else links)}
+        for link in links:
+            written = [link.target, link.label] if link.kind == "wikilink" else [link.target]
+            if link.target.startswith(("http:", "https:")) or _is_ignored(written, ignored):
+                continue
+            meant = candidates(page.path, link.kind, link.target, link.label, page.metadata, site)
+            if not meant:
+                if link.kind != "wikilink":
+                    yield link, _UNCHECKED, ""
+            elif fault := self._fault(page, link, meant):
+                if fault.rule and REF.fullmatch(link.target):
+                    fault = fault._replace(rule="broken-ref")
+                elif fault.rule in _ERRORS and link.start not in plain:
+                    fault = fault._replace(rule="nested-link")
+                yield link, fault, meant[0].vault
+
+    def _is_sound(self, page: Item, site: Site) -> bool:
         """Clear most pages by their text or HTML. Only the others pay for positions."""
         if "[[" in page.body and any(
             candidates(page.path, "wikilink", name) or "|" in name
@@ -105,8 +156,8 @@ class Links:
         for target in map(unescape, dict.fromkeys(_ADDRESS.findall(as_html(page.body)))):
             if self._is_plain_file(folder, target):
                 continue
-            meant = candidates(page.path, "link", target, "", page.metadata)
-            if meant and self._fault(page.path, Link("link", target, "", 0), meant):
+            meant = candidates(page.path, "link", target, "", page.metadata, site)
+            if not meant or self._fault(page, Link("link", target, "", 0), meant):
                 return False
         return True
 
@@ -118,35 +169,40 @@ class Links:
             self._plain[folder, target] = bool(is_plain and self._existing(path))
         return self._plain[folder, target]
 
-    def _fault(
-        self, source: str, link: Link, meant: list[Candidate]
-    ) -> tuple[str, str, str, list[str]] | None:
+    def _fault(self, page: Item, link: Link, meant: list[Candidate]) -> _Fault | None:
+        source, metadata = page.path, page.metadata
         shown, is_wiki = _shown(link), link.kind == "wikilink"
-        is_outside = not is_wiki and climbs_out(source, link.target)
-        # Only a site can lead such a link back inside, and then only its anchor can be wrong.
-        if is_outside and not meant[0].fragment:
-            return None
-        unanchored = None
+        unanchored = []
         for candidate, path in self._targets(meant):
             self._vaults[candidate.vault] += 1
             if not candidate.fragment or self._has(path, candidate.fragment, is_wiki=is_wiki):
                 return None
-            unanchored = unanchored or (candidate.fragment, path)
+            unanchored.append((candidate, path))
+        if any(self._anchors[path].is_partial for _, path in unanchored):
+            return _UNCHECKED
         if unanchored:
-            message = f"{shown} names no heading or anchor of {unanchored[1]}."
-            return "broken-anchor", message, self._nearest(*unanchored), [f"file:{unanchored[1]}"]
+            candidate, path = unanchored[0]
+            anywhere = candidates(source, link.kind, link.target, link.label, metadata)
+            rule = (
+                "broken-anchor"
+                if any(each in anywhere for each, _ in unanchored)
+                else "site-anchor"
+            )
+            message = f"{shown} names no heading or anchor of {path}."
+            return _Fault(rule, message, self._nearest(candidate.fragment, path), [f"file:{path}"])
         keys = [each.key for each in meant]
         if is_wiki:
             hint = "Use a document's file name, title or alias."
-            return "broken-wikilink", f"{shown} names no document.", hint, keys
-        if is_outside:
-            return None
+            return _Fault("broken-wikilink", f"{shown} names no document.", hint, keys)
+        if climbs_out(source, link.target):
+            return _UNCHECKED
         hint = "Correct it, or add it to `check.ignore_links` if a build makes it."
         address = re.split("[#?]", link.target)[0].lower()
         if address.startswith("/") and not address.endswith(MARKDOWN):
-            return "site-link", f"{shown} is no file or page of this repository.", hint, keys
+            message = f"{shown} is no file or page of this repository."
+            return _Fault("site-link", message, hint, keys)
         rule = "broken-image" if link.kind == "image" else "broken-link"
-        return rule, f"{shown} leads to no file.", hint, keys
+        return _Fault(rule, f"{shown} leads to no file.", hint, keys)
 
     def _targets(self, meant: list[Candidate]) -> Iterator[tuple[Candidate, str]]:
         """Yield what answers by its path, and only then read every document for its other keys."""
@@ -154,10 +210,10 @@ class Links:
             if candidate.key.startswith("file:"):
                 if (path := self._existing(candidate.key[5:])) is not None:
                     yield candidate, path
-            else:
+            elif not candidate.key.startswith("site:"):
                 yield from ((candidate, p) for p in self._answering(candidate.key, path_keys))
         for candidate in meant:
-            if candidate.key.startswith(("page:", "title:")):
+            if candidate.key.startswith(_READ_KEYS):
                 yield from ((candidate, p) for p in self._answering(candidate.key, self._keys))
 
     def _existing(self, path: str) -> str | None:
@@ -186,7 +242,7 @@ class Links:
     def _answering(self, key: str, keys_at: Callable[[str], list[str]]) -> list[str]:
         """Return the first files that have `key`. Only the kinds that links ask for are held."""
         # Reading every document is dear, so one reading serves both kinds that need it.
-        kinds = key[: key.index(":") + 1] if keys_at is path_keys else ("page:", "title:")
+        kinds = key[: key.index(":") + 1] if keys_at is path_keys else _READ_KEYS
         if kinds not in self._answers:
             paths = self._answers[kinds] = {}
             for path in self._files:
@@ -196,7 +252,8 @@ class Links:
         return self._answers[kinds].get(key, [])[:20]
 
     def _keys(self, path: str) -> list[str]:
-        return keys_of(page) if (page := self._document(path)) else []
+        page = self._document(path)
+        return keys_of(page, site_at(self._sites, path)) if page else []
 
     def _document(self, path: str) -> Item | None:
         return self._page(path) if path.lower().endswith(MARKDOWN) else None
@@ -221,9 +278,11 @@ class Links:
 
     def _parse(self, page: Item) -> None:
         links = headings_and_links(page.body, page.body_line)[1] if "![[" in page.body else []
-        self._anchors[page.path] = Anchors(
-            page.body, as_html(page.body), on_site=bool(page.metadata)
-        )
+        dialect, html = site_at(self._sites, page.path).dialect, as_html(page.body)
+        if (flat := unnested(page.body, dialect)) != page.body:
+            html = max(html, as_html(flat), key=lambda text: text.count("</h"))
+        on_site = bool(page.metadata)
+        self._anchors[page.path] = Anchors(page.body, html, on_site=on_site, dialect=dialect)
         source, embedded = page.body.encode(), []
         for link in links:
             if link.kind == "wikilink" and source.startswith(b"!", link.start):
@@ -239,16 +298,29 @@ class Links:
         return f"Did you mean #{close[0]}?" if close else "Link to a heading that is there."
 
 
-def keys_of(page: Item) -> list[str]:
+def keys_of(page: Item, site: Site = NO_SITE) -> list[str]:
     """Return the keys that a document answers to."""
     heading = re.search(r"^# +(.+)", page.body[:2000], re.M)
-    return document_keys(page.path, page.metadata, heading[1] if heading else None)
+    return document_keys(page.path, page.metadata, heading[1] if heading else None, site)
 
 
-def _links(page: Item, source: bytes) -> list[Link]:
-    links: list[Link] = []
-    if _MAY_LINK.search(page.body):
-        links = headings_and_links(page.body, page.body_line)[1]
+def _is_ignored(written: Sequence[str], patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(text, each) for each in patterns for text in written)
+
+
+def _reference_faults(
+    page: Item, site: Site, ignored: Sequence[str]
+) -> Iterator[tuple[Link, _Fault, str]]:
+    for link in undefined_references(page.body, page.body_line, site.dialect):
+        if not _is_ignored([link.target], ignored):
+            message = f"The reference [{link.target}] has no definition."
+            hint = "Add a line such as `[label]: address`, or write the first bracket as `\\[`."
+            fault = _Fault("undefined-reference", message, hint)
+            yield link, _UNCHECKED if site.adds_references else fault, ""
+
+
+def _links(page: Item, dialect: Dialect) -> list[Link]:
+    source, links = page.body.encode(), links_in(page.body, page.body_line, dialect)
     if any(link.kind == "wikilink" for link in links):
         # In [[1]](url), or [[name]] beside a definition of [name], one pair of brackets is text.
         defined = {name.casefold() for name in _DEFINITION.findall(page.body)}

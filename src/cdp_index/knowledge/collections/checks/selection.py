@@ -11,6 +11,7 @@ from cdp_index.knowledge.collections.catalog import Declared, select
 from cdp_index.knowledge.collections.checks.links import keys_of
 from cdp_index.knowledge.collections.files import parse_item
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item
+from cdp_index.knowledge.documents.sites import Site, site_at
 from cdp_index.knowledge.documents.targets import MARKDOWN, path_keys
 from cdp_index.store.repo.collections import CollectionSettings, SqliteSidecarSettings, Variant
 from cdp_index.store.repo.git import GitError, git_paths, run_git
@@ -78,7 +79,7 @@ class Selection:
 class BranchChanges:
     """The difference between the working tree and the commit where it left `ref`."""
 
-    def __init__(self, repo: Repository, ref: str) -> None:
+    def __init__(self, repo: Repository, ref: str, sites: Sequence[Site] = ()) -> None:
         self._repo = repo
         # This also refuses a folder that is not in git.
         untracked = git_paths(repo, "ls-files", "--others", "--exclude-standard")
@@ -91,6 +92,7 @@ class BranchChanges:
                 f"{ref[:100]!r} is not a commit that shares history with HEAD.",
                 "Give a branch such as origin/main. A shallow clone must fetch its history first.",
             ) from None
+        self._sites = sites
         self._differing = git_paths(repo, "diff", "--name-only", "--no-renames", self._base, "--")
         self.paths = frozenset([*self._differing, *untracked])
 
@@ -141,9 +143,8 @@ class BranchChanges:
                 size = int(header.rpartition(b" ")[2])
                 with suppress(DiagnosticError, UnicodeDecodeError):
                     text = blobs[at : at + size].decode("utf-8-sig").replace("\r\n", "\n")
-                    keys.update(
-                        keys_of(parse_item(text, collection="", item_id=path, path=path, file=path))
-                    )
+                    page = parse_item(text, collection="", item_id=path, path=path, file=path)
+                    keys.update(keys_of(page, site_at(self._sites, path)))
                 at += size + 1
         return keys
 

@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cdp_index.knowledge.documents.outline import code_lines
+from cdp_index.knowledge.documents.sites import NO_SITE, Site
 from cdp_index.knowledge.documents.targets import MARKDOWN, candidates
+from cdp_index.knowledge.documents.written import links_in, may_add_links
 from cdp_index.knowledge.graph.derived.facts import Facts, Target
 from cdp_index.knowledge.graph.derived.keys import Documents, number_keys
 
@@ -58,6 +60,7 @@ class Page(NamedTuple):
     line: int
     superseded_by: str | None
     links: Sequence[Link]
+    site: Site = NO_SITE
 
 
 def read_page(facts: Facts, page: Page, documents: Documents) -> None:
@@ -65,16 +68,18 @@ def read_page(facts: Facts, page: Page, documents: Documents) -> None:
     for key, value in page.metadata.items():
         if value and key not in _OWN:
             _read_field(facts, page, documents, key, value)
+    page = _as_on_site(page)
     has_wikilinks = any(link.kind == "wikilink" for link in page.links)
     relations = _relations(page) if has_wikilinks else {}
     folder = posixpath.dirname(page.path)
     for kind, written, label, line in page.links:
         if kind == "wikilink":
-            keys = _keys_from(folder, kind, written, label)
-        elif written.partition("#")[0].endswith(MARKDOWN):
-            keys = _keys_from(folder, kind, written.partition("#")[0], "")
+            keys = _keys_from(folder, kind, written, label, page.site)
+        elif written.partition("#")[0].endswith(MARKDOWN) and not page.site.static:
+            keys = _keys_from(folder, kind, written.partition("#")[0], "", NO_SITE)
         else:
-            keys = [each.key for each in candidates(page.path, kind, written, "", page.metadata)]
+            meant = candidates(page.path, kind, written, "", page.metadata, page.site)
+            keys = [each.key for each in meant]
         target = documents.resolve(facts, keys)
         if not target and kind != "wikilink":
             target = _file(facts, keys, line)
@@ -91,6 +96,16 @@ def read_page(facts: Facts, page: Page, documents: Documents) -> None:
             facts.relate("tagged", facts.shared("tag", tag.lower(), line), line)
 
 
+def _as_on_site(page: Page) -> Page:
+    """The index holds CommonMark's links, whatever the site, so a dialect's are read here."""
+    dialect = page.site.dialect
+    differs = may_add_links(page.body, dialect) or "comments" in dialect.syntax
+    if not (differs and page.path.lower().endswith(MARKDOWN)):
+        return page
+    found = (each for each in links_in(page.body, page.line, dialect) if each.target[:1] != "#")
+    return page._replace(links=[Link(e.kind, e.target, e.label, e.line) for e in found])
+
+
 def may_observe(body: str) -> bool:
     """Say cheaply whether a body can have an observation line."""
     return _OBSERVATION.search(body) is not None
@@ -103,10 +118,10 @@ def field_line(header: str, key: str) -> int:
 
 
 @lru_cache(maxsize=10_000)
-def _keys_from(folder: str, kind: str, target: str, label: str) -> list[str]:
+def _keys_from(folder: str, kind: str, target: str, label: str, site: Site) -> list[str]:
     """Return the keys of a link that means the same in every document of a folder."""
     source = posixpath.join(folder, "\0")
-    keys = [each.key for each in candidates(source, kind, target, label)]
+    keys = [each.key for each in candidates(source, kind, target, label, site=site)]
     # A link to one of the document's own headings leads to no other.
     return keys[: keys.index(f"file:{source}")] if f"file:{source}" in keys else keys
 

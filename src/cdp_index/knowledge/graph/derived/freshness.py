@@ -7,6 +7,7 @@ import apsw
 from cdp_index.errors import BusyError
 from cdp_index.knowledge.code.for_graph import any_source_moved
 from cdp_index.knowledge.graph.derived.dropped import SEEN
+from cdp_index.knowledge.graph.derived.sites import follow_sites
 from cdp_index.knowledge.memory.freshness import refresh_evidence
 from cdp_index.store.index.catch_up import Progress
 from cdp_index.store.index.fresh import Index
@@ -50,7 +51,8 @@ def for_any_read(repo: Repository, db: apsw.Connection, patience: float | None) 
 
 def with_graph(repo: Repository, db: apsw.Connection, patience: float | None) -> bool:
     """Refresh evidence and the graph, taking the code index as it stands."""
-    return refresh_evidence(repo, db, patience) & refresh_graph(db, patience)
+    is_fresh = refresh_evidence(repo, db, patience) & follow_sites(repo, db)
+    return is_fresh & refresh_graph(db, patience)
 
 
 def with_code(

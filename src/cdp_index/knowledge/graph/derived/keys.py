@@ -7,6 +7,7 @@ from typing import Any
 
 import apsw
 
+from cdp_index.knowledge.documents.sites import Site
 from cdp_index.knowledge.documents.targets import MARKDOWN, document_keys, path_keys
 from cdp_index.knowledge.graph.derived.facts import Facts, Target
 from cdp_index.store.index.items import stable_id
@@ -16,11 +17,13 @@ _IN_SERIES = re.compile(r"([a-z]*)[-_ ]?0*(\d{1,9})(?![-.]\d)(?:[-_. ]|\Z)")
 _CITED_NUMBER = re.compile(r"#?([a-z]*)[-_ ]?0*(\d{1,9})")
 
 
-def keys_of(path: str, title: str, metadata: Mapping[str, Any], is_decision: bool) -> list[str]:
+def keys_of(
+    path: str, title: str, metadata: Mapping[str, Any], is_decision: bool, site: Site
+) -> list[str]:
     """Return the keys to store for a document. Its id already says which file it is."""
     keys = [
         key
-        for key in document_keys(path, metadata, title)[1:]
+        for key in document_keys(path, metadata, title, site)[1:]
         if "/" not in key or not key.startswith("name:")
     ]
     folder, _, name = path.rpartition("/")

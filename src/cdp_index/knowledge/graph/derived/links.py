@@ -2,11 +2,14 @@
 
 import msgspec
 
-from cdp_index.knowledge.documents.outline import Link, headings_and_links, html_links
+from cdp_index.knowledge.documents.outline import Link, html_links
+from cdp_index.knowledge.documents.sites import site_at
 from cdp_index.knowledge.documents.stored import frontmatter_of
 from cdp_index.knowledge.documents.targets import candidates
+from cdp_index.knowledge.documents.written import links_in
 from cdp_index.knowledge.graph.derived.facts import Facts, Node
 from cdp_index.knowledge.graph.derived.keys import Documents
+from cdp_index.knowledge.graph.derived.sites import known_sites
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import DOCUMENT, KINDS
 from cdp_index.store.index.view import View
@@ -71,10 +74,11 @@ def follow_links(view: View, num: int) -> Linked:
         return Linked("", [])
     uuid, path, body, frontmatter = row
     metadata, documents = msgspec.json.decode(frontmatter), Documents(view.db)
+    site = site_at(known_sites(view.db), path)
     facts = Facts(uuid, Node(uuid, "", path, "document", view.audience, uuid, path, 1))
 
     def follow(link: Link) -> Followed:
-        meanings = candidates(path, link.kind, link.target, link.label, metadata)
+        meanings = candidates(path, link.kind, link.target, link.label, metadata, site)
         for key, fragment, _ in meanings:
             target = documents.resolve(facts, [key])
             if target and target.visibility in readable_by(view.audience):
@@ -84,8 +88,8 @@ def follow_links(view: View, num: int) -> Linked:
         )
         return Followed(link, *_indexed(view, files), "", files)
 
-    written = (*headings_and_links(body, 1)[1], *html_links(body, 1))
-    return Linked(body, [follow(link) for link in written])
+    written = (*links_in(body, 1, site.dialect), *html_links(body, 1))
+    return Linked(body, [follow(link) for link in written], site.tool)
 
 
 def _indexed(view: View, paths: tuple[str, ...]) -> tuple[str | None, str | None]:

@@ -10,6 +10,7 @@ import msgspec
 
 from cdp_index.knowledge.code.for_graph import parsed_files
 from cdp_index.knowledge.documents import stored
+from cdp_index.knowledge.documents.sites import site_at
 from cdp_index.knowledge.graph.derived.documents import (
     Link,
     Page,
@@ -21,6 +22,7 @@ from cdp_index.knowledge.graph.derived.dropped import CODE_PREFIX
 from cdp_index.knowledge.graph.derived.facts import Facts, Node, Target
 from cdp_index.knowledge.graph.derived.keys import Documents, keys_of
 from cdp_index.knowledge.graph.derived.mentions import any_names, note_kinds, read_mentions
+from cdp_index.knowledge.graph.derived.sites import known_sites
 from cdp_index.knowledge.graph.rows import LISTED, bound
 from cdp_index.knowledge.memory.lookups import evidence_of
 from cdp_index.store.index.items import as_json, stable_id
@@ -54,6 +56,7 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
         """,
         bound(ids),
     )
+    sites = known_sites(db)
     for uuid, project, kind, type, status, level, path, line, at, title, body, fields, says in rows:
         about = _properties(type, status)
         if kind_of(kind).is_statement:
@@ -61,13 +64,13 @@ def read_nodes(db: apsw.Connection, ids: Sequence[str]) -> Iterator[tuple[Node, 
             yield Node(uuid, project, name, kind, level, uuid, path, line, at or "", about), True
             continue
         metadata = {} if fields == "{}" else msgspec.json.decode(fields)
-        is_decision = type == "decision"
+        is_decision, site = type == "decision", site_at(sites, path)
         node = Node(
             uuid, project, title, "decision" if is_decision else kind, level, uuid, path, 1,
             at or "", about, (path, *_aliases(metadata)) if metadata else (path,),
-            tuple(keys_of(path, title, metadata, is_decision)),
+            tuple(keys_of(path, title, metadata, is_decision, site)),
         )  # fmt: skip
-        yield node, bool(says or metadata) or may_observe(body)
+        yield node, bool(says or metadata or site.static) or may_observe(body)
 
 
 def read_facts(db: apsw.Connection, sources: Sequence[str]) -> Iterator[Facts]:
@@ -99,7 +102,7 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
         """,
         bound(ids),
     )
-    documents, has_names = Documents(db), any_names(db)
+    documents, has_names, sites = Documents(db), any_names(db), known_sites(db)
     for uuid, project, kind, level, path, line, at, title, body, payload, tags, *rest in rows:
         header, fields, successor = rest
         facts = Facts(uuid, Node(uuid, project, "", kind, level, uuid, path, line, at or ""))
@@ -111,7 +114,9 @@ def _items(db: apsw.Connection, ids: Sequence[str]) -> Iterator[Facts]:
             _read_atom(db, facts, msgspec.json.decode(payload), documents)
         else:
             metadata = msgspec.json.decode(fields)
-            page = Page(path, header, metadata, body, line, successor, links[uuid])
+            page = Page(
+                path, header, metadata, body, line, successor, links[uuid], site_at(sites, path)
+            )
             read_page(facts, page, documents)
         if has_names and kind_of(kind).is_statement:
             read_mentions(db, facts, f"{title or ''}.\n{body}", None)
