@@ -46,7 +46,8 @@ def page(site: Site, request: Request) -> Response:
         trends = kb.analytics.list(since, detailed=True)
     tiles = [_tile(kb, trend, since) for trend in trends]
     name = text(request, "metric")
-    first = kb.analytics.show(name, since) if name else trends
+    current = [trend for trend in trends if trend.period_start]
+    first = kb.analytics.show(name, since) if name else current or trends
     named = [tile for tile in tiles if tile.trend.metric == first[0].metric]
     chosen = [tile for tile in named if tile.trend.project == text(request, "project")] or named
     decisions = _decisions(kb, since, chosen)

@@ -124,7 +124,7 @@ def figure(value: float | None) -> str:
     """Spell a value with no more digits than a reader needs."""
     if value is None:
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
+    return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.3g}"
 
 
 def chart(values: Sequence[float | None], first: str, last: str) -> list[str]:

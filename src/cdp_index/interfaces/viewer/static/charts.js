@@ -64,9 +64,9 @@ function scales({ values, fromZero, suffix }, soft, faint) {
       type: "time",
       time: { minUnit: "day", displayFormats: { day: "d MMM", month: "MMM yyyy" } },
       offset: values.length === 1,
-      grid: { display: false },
+      grid: { drawOnChartArea: false, tickColor: soft, tickLength: 5 },
       border: { color: faint },
-      ticks: { color: soft, maxRotation: 0, autoSkipPadding: 32 },
+      ticks: { color: soft, padding: 4, maxRotation: 0, autoSkipPadding: 32 },
     },
     y: {
       beginAtZero: fromZero,
