@@ -6,10 +6,9 @@ Nothing here imports the MCP SDK, which takes over a second to load.
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Meta
 
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import UsageError
@@ -18,7 +17,7 @@ from cdp_index.errors import UsageError
 class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The base of every tool's arguments. The server applies `project` before the tool runs."""
 
-    project: Annotated[str | None, Meta(description="Project slug")] = None
+    project: str | None = None
 
 
 A = TypeVar("A", bound=Arguments)

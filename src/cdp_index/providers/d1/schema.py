@@ -72,6 +72,11 @@ def migrations() -> dict[str, list[str]]:
     return {file.name: list(_statements(file.read_text("utf-8"))) for file in files}
 
 
+def adds_column(statement: str) -> bool:
+    """Say whether this is the one sort of statement that cannot run twice."""
+    return statement.startswith("ALTER TABLE") and " ADD COLUMN " in statement
+
+
 @cache
 def columns() -> dict[str, list[str]]:
     """Return the columns that are sent, by table. D1 gives its own nums."""

@@ -142,7 +142,12 @@ class _Database:
         steps = [Statement(sql) for sql in schema.FIRST]
         for name, statements in schema.migrations().items():
             if int(name[:4]) not in self._applied:
-                steps += map(Statement, statements)
+                for sql in statements:
+                    if schema.adds_column(sql):
+                        self._add_column(steps, sql)
+                        steps = []
+                    else:
+                        steps.append(Statement(sql))
                 record = "INSERT OR IGNORE INTO migrations VALUES (?, ?, '')"
                 steps.append(Statement(record, (name[:4], name)))
         claim = Statement(
@@ -156,6 +161,16 @@ class _Database:
             Statement("UPDATE published_units SET digest = ''"),
             Statement("INSERT OR REPLACE INTO meta VALUES (?, ?)", (_SCHEMA_KEY, schema.stamp())),
         ])  # fmt: skip
+
+    def _add_column(self, before: list[Statement], sql: str) -> None:
+        """Send a statement that has no IF NOT EXISTS alone, since a lost reply repeats it."""
+        if before:
+            self._client.batch(before)
+        try:
+            self._client.query(sql)
+        except ServiceError as error:
+            if "duplicate column name" not in error.message:
+                raise
 
     def _entries(self, units: Iterable[Unit]) -> Iterator[tuple[bytes, int]]:
         """Return each unit's entry and size, having sent ahead the pieces of a large one."""

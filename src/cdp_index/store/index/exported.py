@@ -91,6 +91,12 @@ def _stand_in(db: apsw.Connection) -> None:
     ):
         if not db.table_exists("main", table):
             db.execute(f"CREATE TEMP TABLE {table} ({columns})")
+    if "score" not in [row[1] for row in db.execute("PRAGMA main.table_info(feedback_items)")]:
+        db.execute(
+            "CREATE TEMP VIEW feedback_items AS"
+            " SELECT *, NULL AS score, NULL AS scale_low, NULL AS scale_high"
+            " FROM main.feedback_items"
+        )
 
 
 class _ExportedProjects(Projects):

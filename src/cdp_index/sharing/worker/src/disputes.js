@@ -47,7 +47,7 @@ const SIDES = `
 
 const TERMS_HELD = `
   SELECT item.id, item.body, coalesce(atoms.key, item.title) AS subject, (
-    SELECT json_group_array(term.key) FROM json_each(:terms) AS term WHERE EXISTS (
+    SELECT json_group_array(term.value) FROM json_each(:terms) AS term WHERE EXISTS (
       SELECT 1 FROM knowledge_items_fts(term.value) WHERE rowid = item.num
     )
   ) AS terms
