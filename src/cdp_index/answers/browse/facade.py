@@ -102,8 +102,15 @@ class Browse:
 
     def image(self, reference: str, target: str) -> Path:
         """Return the image in the repository that a document shows, by its target as written."""
-        repo, reach = self._access.index.repo, Reach(self._access, self._access.projects())
-        shown = (each for each in self.document(reference).links if each.link.target == target)
+        repo, projects = self._access.index.repo, self._access.projects()
+        reach, linked = Reach(self._access, projects), self.document(reference)
+        shown = [each for each in linked.links if each.link.target == target]
+        # An image states no level, so one that a page of its own project shows is part of the page.
+        source = linked.body.encode()
+        is_part = any(
+            e.link.kind == "image" or source.startswith(b"!", e.link.start) for e in shown
+        )
+        home = projects.owner(self._access.read(lambda view: _path_of(view, reference)))
         for path in (path for each in shown for path in each.files if "\0" not in path):
             file = repo.root / path
             if (
@@ -112,10 +119,15 @@ class Browse:
                 and repo.holds(file)
                 # A link could give any file an image's name.
                 and file.resolve() == file
-                and reach.admits_file(path)
+                and (reach.admits_file(path) or (is_part and home and projects.owner(path) is home))
             ):
                 return file
         raise NotFoundError(
             f"That document shows no image {target[:200]!r} from this repository.",
             "Links to files elsewhere are not followed.",
         )
+
+
+def _path_of(view: View, reference: str) -> str:
+    sql = "SELECT path FROM knowledge_items WHERE num = :num"
+    return str(view.db.execute(sql, {"num": find_item(view, reference)}).get)

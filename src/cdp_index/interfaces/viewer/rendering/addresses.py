@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from cdp_index.interfaces.viewer.filters import address, anchor, item_address
 from cdp_index.interfaces.viewer.rendering.safety import OUTSIDE
-from cdp_index.knowledge.collections.checks.anchors import slug
+from cdp_index.knowledge.documents.dialects import github_slug
 from cdp_index.knowledge.graph.derived.links import Followed
 
 
@@ -46,7 +46,7 @@ class Addresses:
         if followed.path:
             place = followed.fragment
             if followed.link.kind == "wikilink" and not place.startswith("^"):
-                place = slug(place.partition(":#")[0].rpartition("#")[2].strip())
+                place = github_slug(place.partition(":#")[0].rpartition("#")[2].strip())
             return self._give(item_address(followed.path) + anchor(place))
         folder = next(filter(self._is_folder, followed.files), None)
         return "" if folder is None else self._give(address("/documents", folder=folder))

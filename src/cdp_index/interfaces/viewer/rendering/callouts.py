@@ -1,9 +1,11 @@
 """Alerts, callouts and admonitions. Each spelling is rewritten as Obsidian's, line for line."""
 
 import re
+from collections.abc import Set
 from typing import NamedTuple
 
 from cdp_index.interfaces.viewer.rendering.tree import Node
+from cdp_index.knowledge.documents.dialects import Syntax
 
 TONES = {
     "note": (),
@@ -48,7 +50,7 @@ def callout(quote: Node) -> Callout | None:
     )
 
 
-def as_callouts(lines: list[str], depth: int = 0) -> list[str]:
+def as_callouts(lines: list[str], syntax: Set[Syntax], depth: int = 0) -> list[str]:
     """Return as many lines, with each admonition outside code written as a callout."""
     done: list[str] = []
     fence = ""
@@ -58,13 +60,14 @@ def as_callouts(lines: list[str], depth: int = 0) -> list[str]:
             closes = found[1].startswith(fence) and line.strip() == found[1]
             fence = found[1] if not fence else "" if closes else fence
         elif not fence and depth < _DEEPEST and len(line) < 500:
-            written = _indented(lines, len(done), depth) or _closed(lines, len(done), depth)
+            place = lines, len(done), syntax, depth
+            written = _indented(*place) or _closed(*place)
         done += written or [line]
     return done
 
 
-def _indented(lines: list[str], at: int, depth: int) -> list[str] | None:
-    if not (found := _INDENTING.fullmatch(lines[at])):
+def _indented(lines: list[str], at: int, syntax: Set[Syntax], depth: int) -> list[str] | None:
+    if "admonitions" not in syntax or not (found := _INDENTING.fullmatch(lines[at])):
         return None
     indent, end = found[1] + " " * 4, at + 1
     for n in range(at + 1, len(lines)):
@@ -76,17 +79,21 @@ def _indented(lines: list[str], at: int, depth: int) -> list[str] | None:
         return None
     head = f"[!{found[3] or 'tab'}]{_FOLDS.get(found[2], '')} {found[4] or ''}"
     inner = [line.expandtabs(4)[len(indent) :] for line in lines[at + 1 : end]]
-    return _quoted(found[1], head, inner, depth)
+    return _quoted(found[1], head, as_callouts(inner, syntax, depth + 1))
 
 
-def _closed(lines: list[str], at: int, depth: int) -> list[str] | None:
-    if not (found := _CLOSING.fullmatch(lines[at].rstrip())):
+def _closed(lines: list[str], at: int, syntax: Set[Syntax], depth: int) -> list[str] | None:
+    if "directives" not in syntax or not (found := _CLOSING.fullmatch(lines[at].rstrip())):
         return None
     end = next((n for n in range(at, len(lines)) if lines[n].strip() == found[2]), len(lines))
     inner = [line.removeprefix(found[1]) for line in lines[at + 1 : end]]
-    quoted = _quoted(found[1], f"[!{found[3]}] {found[4] or found[5] or ''}", inner, depth)
+    quoted = _quoted(
+        found[1],
+        f"[!{found[3]}] {found[4] or found[5] or ''}",
+        as_callouts(inner, syntax, depth + 1),
+    )
     return [*quoted, ""] if end < len(lines) else quoted
 
 
-def _quoted(indent: str, head: str, inner: list[str], depth: int) -> list[str]:
-    return [f"{indent}> {line}" for line in (head.rstrip(), *as_callouts(inner, depth + 1))]
+def _quoted(indent: str, head: str, inner: list[str]) -> list[str]:
+    return [f"{indent}> {line}" for line in (head.rstrip(), *inner)]

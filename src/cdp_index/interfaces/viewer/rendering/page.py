@@ -10,14 +10,14 @@ from markupsafe import Markup
 from cdp_index.answers.browse.facade import Browse
 from cdp_index.answers.search.show import Shown
 from cdp_index.interfaces.viewer.rendering.addresses import Addresses
-from cdp_index.interfaces.viewer.rendering.callouts import as_callouts
 from cdp_index.interfaces.viewer.rendering.parts import part
 from cdp_index.interfaces.viewer.rendering.safety import cleaned
+from cdp_index.interfaces.viewer.rendering.source import plain_markdown
 from cdp_index.interfaces.viewer.rendering.tree import Node, parse
 from cdp_index.interfaces.viewer.rendering.writer import Writer
-from cdp_index.knowledge.collections.checks.anchors import Anchors
+from cdp_index.knowledge.documents.dialects import DIALECTS, Dialect
 from cdp_index.knowledge.documents.targets import MARKDOWN
-from cdp_index.knowledge.graph.derived.links import Followed, Linked
+from cdp_index.knowledge.graph.derived.links import Followed
 
 # Past any of these, an embed is a link.
 _EMBED_DEPTH, _EMBEDS, _EMBEDDED_CHARS = 3, 200, 5_000_000
@@ -44,8 +44,8 @@ def render(browse: Browse, item: Shown, marked: range) -> Rendered:
     page = _Page(browse)
     linked = page.document(item.id)
     above = item.total_lines - len(linked.body.removesuffix("\n").split("\n"))
-    html = page.write([(item.id, "")], _blocks(linked, above + 1), marked)
-    html, sections = _with_anchors(html, item.title or "")
+    html = page.write([(item.id, "")], parse(plain_markdown(linked), above + 1), marked)
+    html, sections = _with_anchors(html, item.title or "", DIALECTS[linked.dialect])
     return Rendered(cleaned(html, page.given), sections)
 
 
@@ -76,22 +76,18 @@ class _Page:
         linked = self.document(place[0])
         self._embeds += 1
         self._chars += len(linked.body)
-        html = self.write([*trail, place], part(_blocks(linked, 1), link.fragment), range(0))
+        blocks = part(parse(plain_markdown(linked), 1), link.fragment)
+        html = self.write([*trail, place], blocks, range(0))
         # Its headings are not this page's, and must not take their anchors.
         return re.sub(r"<(h[1-6])\b", r'<\1 class="embedded"', html)
 
 
-def _blocks(linked: Linked, first_line: int) -> list[Node]:
-    body = "\n".join(as_callouts(linked.body.split("\n")))
-    return parse(body, first_line, has_math=True)
-
-
-def _with_anchors(html: str, title: str) -> tuple[str, list[Section]]:
-    headings = "".join(found[0] for found in _HEADING.finditer(html))
-    slugs, sections = iter(Anchors("", headings, on_site=False).headings), []
+def _with_anchors(html: str, title: str, dialect: Dialect) -> tuple[str, list[Section]]:
+    texts = [Markup(found[3]).striptags() for found in _HEADING.finditer(html)]
+    headings, sections = zip(texts, dialect.slugs(texts), strict=True), []
 
     def name(found: re.Match[str]) -> str:
-        level, words, made = int(found[1]), Markup(found[3]).striptags(), next(slugs)
+        level, (words, made) = int(found[1]), next(headings)
         own = Markup(found[2] or "").unescape() or made
         other = f'<span id="{escape(made)}"></span>' if made != own else ""
         if found.start() == 0 and words == title:

@@ -3,7 +3,7 @@
 import re
 
 from cdp_index.interfaces.viewer.rendering.tree import Node
-from cdp_index.knowledge.collections.checks.anchors import slug
+from cdp_index.knowledge.documents.dialects import github_slug
 
 # Obsidian and Dendron name a block by ending it with ^name.
 BLOCK_ID = re.compile(r"(?:\A| )(\^[\w-]+)\Z")
@@ -44,11 +44,15 @@ def _find(blocks: list[Node], name: str, start: int) -> int | None:
     def is_named(block: Node) -> bool:
         if name.startswith("^"):
             return _has_id(block, name)
-        return block.kind == "Heading" and slug(BLOCK_ID.sub("", block.text)) == slug(name.strip())
+        return block.kind == "Heading" and github_slug(BLOCK_ID.sub("", block.text)) == github_slug(
+            name.strip()
+        )
 
     return next((n for n in range(start, len(blocks)) if is_named(blocks[n])), None)
 
 
 def _has_id(node: Node, name: str) -> bool:
     found = BLOCK_ID.search(node.value) if node.kind == "Text" else None
-    return found[1].lower() == name.lower() if found else any(_has_id(n, name) for n in node.children)
+    return (
+        found[1].lower() == name.lower() if found else any(_has_id(n, name) for n in node.children)
+    )

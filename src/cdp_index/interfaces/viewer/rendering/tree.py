@@ -17,6 +17,7 @@ _OPTIONS = (
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_TASKLISTS
     | pyromark.Options.ENABLE_WIKILINKS
+    | pyromark.Options.ENABLE_MATH
 )
 
 
@@ -38,12 +39,11 @@ class Node:
         return " " if self.kind.endswith("Break") else "".join(n.text for n in self.children)
 
 
-def parse(body: str, first_line: int, *, has_math: bool) -> list[Node]:
+def parse(body: str, first_line: int) -> list[Node]:
     """Return the blocks of `body`, which starts at `first_line` of its file."""
     source, opened = body.encode(), [Node("Document")]
     starts = line_starts(source)
-    options = _OPTIONS | pyromark.Options.ENABLE_MATH if has_math else _OPTIONS
-    events: Iterable[tuple[Any, Any]] = pyromark.events_with_range(body, options=options)
+    events: Iterable[tuple[Any, Any]] = pyromark.events_with_range(body, options=_OPTIONS)
     for event, span in events:
         kind, value = _pair(event)
         if kind == "End":

@@ -90,13 +90,17 @@ class Writer:
 
     def _list(self, node: Node) -> str:
         items = self.write(node.children)
-        return f"<ul>{items}</ul>" if node.value is None else f'<ol start="{node.value}">{items}</ol>'
+        return (
+            f"<ul>{items}</ul>" if node.value is None else f'<ol start="{node.value}">{items}</ol>'
+        )
 
     def _task(self, node: Node) -> str:
         return "☑ " if node.value else "☐ "
 
     def _table(self, node: Node) -> str:
-        sides = ["" if side == "None" else f' align="{side.lower()}"' for side in map(str, node.value)]
+        sides = [
+            "" if side == "None" else f' align="{side.lower()}"' for side in map(str, node.value)
+        ]
 
         def row(of: Node, tag: str) -> str:
             cells = zip(sides, of.children, strict=False)
@@ -115,7 +119,9 @@ class Writer:
         if not found.fold:
             return f'<div {classes}><p class="caption">{title}</p>{content}</div>'
         is_open = found.fold == "+" or 'class="passage"' in content
-        return f"<details {classes}{' open' * is_open}><summary>{title}</summary>{content}</details>"
+        return (
+            f"<details {classes}{' open' * is_open}><summary>{title}</summary>{content}</details>"
+        )
 
     def _code_block(self, node: Node) -> str:
         info = node.value["Fenced"] if isinstance(node.value, dict) else ""
