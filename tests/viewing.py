@@ -29,9 +29,14 @@ def viewing(kb):
 
 def crawl(client, more=()):
     """Return the reply at each address that links lead to. None may be a server's failure."""
-    pages, waiting = {}, ["/", *more]
+    pages, waiting, tried = {}, ["/", *more], set()
     while waiting:
-        if (address := waiting.pop()) not in pages:
+        address = waiting.pop()
+        path, _, query = address.partition("?")
+        # Filters combine without end, so each value is tried once on each page.
+        choices = {(path, choice) for choice in query.split("&")}
+        if address not in pages and (address in more or not choices <= tried):
+            tried |= choices
             pages[address] = page = client.get(address)
             assert page.status_code in (200, 404), (address, page.text)
             links = map(unescape, re.findall(r'<a [^>]*href="(/[^"#]*)', page.text))
