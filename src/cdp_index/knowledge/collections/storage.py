@@ -73,20 +73,28 @@ class Collection:
             return
         yield from sidecars.faults if sidecars else ()
         paths: dict[str, str] = {}
+        read: list[Item] = []
+        unread: set[str] = set()
         start = len(posixpath.join(declared.path, ""))
         for item in self.backend.items():
             if isinstance(item, Diagnostic):
                 # The sidecar of a file that cannot be read is no orphan.
-                paths.setdefault(posixpath.splitext(item.path[start:])[0], item.path)
+                unread.add(item_id := posixpath.splitext(item.path[start:])[0])
+                paths.setdefault(item_id, item.path)
                 yield item
                 continue
             if (first := paths.setdefault(item.id, item.path)) != item.path:
                 message = f"This file and {first} both have the id {item.id!r}."
                 yield item.finding("duplicate-id", message, hint="Rename one.")
-            merged, faults = sidecars.merge(item) if sidecars else (item, [])
-            yield from faults
-            yield merged
-        yield from sidecars.orphans(set(paths)) if sidecars else ()
+            if sidecars:
+                read.append(msgspec.structs.replace(item, body=""))
+                item, faults = sidecars.merge(item)
+                yield from faults
+            yield item
+        if sidecars:
+            for match in sidecars.matches.values():
+                yield from match.repeats(read)
+            yield from sidecars.orphans(read, unread)
 
     def get(self, item_id: str) -> Item:
         """Return one item, composed."""
@@ -105,6 +113,16 @@ class Collection:
             if fault.rule != MISSING_RULE:
                 raise DiagnosticError(fault)
         return merged
+
+    def refuse_taken_row(self, item: Item, old: Item | None = None) -> None:
+        """Raise DiagnosticError if a write would give `item` the sidecar row of another item."""
+        for match in self._sidecars.matches.values() if self._sidecars else ():
+            if match.key(item.metadata) != match.key(old.metadata if old else {}):
+                stored = (each for each in self.backend.items() if isinstance(each, Item))
+                others = [each for each in stored if each.path != item.path]
+                for fault in match.repeats([item, *others]):
+                    if fault.path == item.path:
+                        raise DiagnosticError(fault)
 
     def owner(self, item: Item, field: str) -> Origin | None:
         """Return the sidecar that owns a top-level field, or None if the backend may write it."""

@@ -36,7 +36,15 @@ class SqliteSidecarSettings(_Sidecar, frozen=True, kw_only=True, tag="sqlite"):
 
     path: Annotated[str, Meta(description="The database file.")]
     table: Annotated[str, Meta(description="The table or view.")]
-    key: Annotated[str, Meta(description="The column that holds the item's id.")]
+    key: Annotated[str, Meta(description="The column that holds the item's id, or its `match`.")]
+    match: Annotated[
+        Annotated[str, Meta(min_length=1)] | None,
+        Meta(description="The frontmatter field that `key` is compared with. Default: the id."),
+    ] = None
+    attributes: Annotated[
+        dict[str, str] | None,
+        Meta(description="A map of field to column. Default: every column but `key`."),
+    ] = None
 
 
 class Variant(Section, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from cdp_index.knowledge.collections.checks.rules import Rules
 from cdp_index.knowledge.collections.editing import frontmatter as editing
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item
 from cdp_index.knowledge.collections.reach import Reach
-from cdp_index.knowledge.collections.sidecars.sidecar import MISSING_RULE
+from cdp_index.knowledge.collections.sidecars.sidecar import MISSING_RULE, REPEATED_RULE
 from cdp_index.knowledge.collections.storage import Collection
 
 
@@ -44,7 +44,7 @@ def fix(reach: Reach, chosen: Iterable[tuple[Declared, str | None]], *, check: b
                 if isinstance(each, Item):
                     work[each.path, each.selector] = collection, rules, each
                 # An entry too few or too many in a sidecar stops no fix, and is left to `check`.
-                elif each.rule not in (MISSING_RULE, "sidecar-orphan"):
+                elif each.rule not in (MISSING_RULE, REPEATED_RULE, "sidecar-orphan"):
                     problems.append(each)
         except DiagnosticError as error:
             problems.append(error.diagnostic)

@@ -60,6 +60,7 @@ def add_item(
     _refuse_sidecars(collection, collection.backend.draft(item_id, {}, ""), values)
     fields = applied({}, values)
     draft = collection.backend.draft(item_id, _plain(fields), body)
+    collection.refuse_taken_row(draft)
     item = collection.compose(draft)
     warnings = _validate(collection, item, guard)
     collection.backend.add(msgspec.structs.replace(draft, metadata=fields))
@@ -87,7 +88,9 @@ def update_item(
     values = resolve(old.metadata, asked)
     fields = _plain(applied(old.metadata, values, removed))
     text = old.body if body is None else body.replace("\r\n", "\n")
-    item = collection.compose(msgspec.structs.replace(old, metadata=fields, body=text))
+    draft = msgspec.structs.replace(old, metadata=fields, body=text)
+    collection.refuse_taken_row(draft, old)
+    item = collection.compose(draft)
     warnings = _validate(collection, item, guard)
     if same(fields, old.metadata) and text == old.body:
         return ItemWrite(action="unchanged", item=CollectionItem.of(item), warnings=warnings)

@@ -118,7 +118,10 @@ def _name_own_schemas(
     project = Project("", folder.project, "", "", Settings())
     for name, values in collections.items():
         settings = msgspec.convert(values, CollectionSettings)
-        for item in Collection(Declared(name, settings, project, folder.repo)).items():
+        declared = Declared(name, settings, project, folder.repo)
+        if not os.path.exists(folder.repo.root / declared.path):
+            continue
+        for item in Collection(declared).backend.items():
             if isinstance(item, Item) and (path := schemas.get(str(item.metadata.get("schema")))):
                 folder.skip(
                     item.path,

@@ -18,6 +18,8 @@ from cdp_index.store.repo.settings import SETTINGS_NAME
 
 _LISTING = {"filterTypeMismatch": "on_type_mismatch", "sortMissing": "sort_missing"}
 _SHARED = ("schema", "checks", "listing", "variants", "useExhaustiveVariants")
+_SIDECAR = ("type", "path", "merge", "required")
+_BY_ID = "{id}.json"
 _UNMATCHED = {"kind": "filesystem_unmatched_files"}
 _MAX_GLOBS = 100
 
@@ -63,7 +65,7 @@ class Translation:
                 self._scope(f"{name}-{number}", place, entry, root)
 
     def _files(self, name: str, where: str, values: dict[str, Any], root: str) -> None:
-        self._folder.keep_to(values, where, "path", "pattern", *_SHARED)
+        self._folder.keep_to(values, where, "path", "pattern", "sidecars", *_SHARED)
         path = self._path(where, root, str(values.get("path") or name))
         globs = _globs(values.get("pattern") or "*.md")
         if len(globs) != 1:
@@ -77,8 +79,67 @@ class Translation:
         deeper = [f"{globs[0]}/*"] if _takes_folders(globs[0]) else []
         if deeper:
             self.notes.append(f"{where}: files in deeper folders are now let be, not errors.")
-        settings = {"path": path, "pattern": globs[0], **self._excluding(path, deeper), **rules}
+        if sidecars := self._sidecars(where, values.get("sidecars"), root, path):
+            rules["sidecars"] = sidecars
+        let_be = deeper + _sidecar_globs(sidecars, path)
+        settings = {"path": path, "pattern": globs[0], **self._excluding(path, let_be), **rules}
         self._add(where, name, settings | {"key_order": "sorted"}, CollectionSettings)
+
+    def _sidecars(
+        self, where: str, given: object, root: str, folder: str
+    ) -> dict[str, dict[str, Any]]:
+        """Return a collection's sidecars. Here a namespace is the sidecar's name."""
+        sidecars: dict[str, dict[str, Any]] = {}
+        for name, entry in self._folder.mapping(given, where, "sidecars").items():
+            place = f"{where}, sidecar {name}"
+            values = self._folder.mapping(entry, place, name)
+            kind = str(values.get("type")).strip().lower()
+            if kind not in ("json", "sqlite"):
+                self._skip(place, "Its `type` must be json or sqlite.")
+                continue
+            convert = self._json_sidecar if kind == "json" else self._sqlite_sidecar
+            source, merge = convert(place, values, root, folder), _merge(name, values.get("merge"))
+            if merge is None:
+                self._skip(place, "Its `merge` must have either `namespace` or `topLevel: true`.")
+            if source is None or merge is None:
+                continue
+            name, policy = merge
+            settings = {"type": kind, **source, "merge": policy}
+            settings["required"] = _boolean(values.get("required") or False)
+            if name in sidecars:
+                self._skip(place, f"Another sidecar has the name or namespace {name[:80]}.")
+            elif self._fits(place, {"sidecars": {name: settings}}, CollectionSettings):
+                sidecars[name] = settings
+                if f"{source.get('path')}/".startswith(f"{FOLDER}/"):
+                    self.notes.append(f"{place}: {source['path']} is still in use where it is.")
+        return sidecars
+
+    def _json_sidecar(
+        self, where: str, values: dict[str, Any], root: str, folder: str
+    ) -> dict[str, Any] | None:
+        self._folder.keep_to(values, where, "root", *_SIDECAR)
+        below, name = posixpath.split(str(values.get("path") or _BY_ID).replace("\\", "/"))
+        if name != _BY_ID or "{" in below:
+            self._skip(where, f"Its `path` must end in {_BY_ID}, with no other placeholder.")
+            return None
+        start = (root, str(values["root"])) if values.get("root") else (folder,)
+        path = self._path(where, *start, below)
+        return None if path is None else {} if path == folder else {"path": path}
+
+    def _sqlite_sidecar(
+        self, where: str, values: dict[str, Any], root: str, _folder: str
+    ) -> dict[str, Any] | None:
+        self._folder.keep_to(values, where, "table", "key", "attributes", *_SIDECAR)
+        if lacking := [key for key in ("path", "table", "key") if not values.get(key)]:
+            self._skip(where, f"It has no `{lacking[0]}`.")
+            return None
+        if (path := self._path(where, root, str(values["path"]))) is None:
+            return None
+        settings = {"path": path, "table": values["table"], "key": values["key"]}
+        if isinstance(attributes := values.get("attributes"), list):
+            attributes = {str(column): column for column in attributes}
+        columns = _columns(self._folder.mapping(attributes, where, "attributes"), "")
+        return settings | ({"attributes": columns} if columns else {})
 
     def _table(self, name: str, where: str, values: dict[str, Any], root: str) -> None:
         folder = self._folder
@@ -133,8 +194,7 @@ class Translation:
         rules = self._schema_and_checks(where, values, is_table)
         rules |= {"variants": variants} if variants else {}
         if exhaustive := values.get("useExhaustiveVariants"):
-            spelled = {"true": True, "yes": True, "false": False, "no": False}
-            rules["exhaustive_variants"] = spelled.get(str(exhaustive).lower(), exhaustive)
+            rules["exhaustive_variants"] = _boolean(exhaustive)
         return rules | self._listing | self._read_listing(values, where)
 
     def _when(self, where: str, given: object) -> list[str]:
@@ -213,14 +273,19 @@ class Translation:
         ]
         return {"exclude": globs} if globs else {}
 
-    def _add(
-        self, where: str, name: str, settings: dict[str, Any], shape: type[msgspec.Struct]
-    ) -> None:
-        """File `settings` under a usable spelling of `name`."""
+    def _fits(self, where: str, settings: dict[str, Any], shape: type[msgspec.Struct]) -> bool:
         try:
             msgspec.convert(settings, shape)
         except msgspec.ValidationError as error:
             self._skip(where, f"It has a wrong value: {error}.")
+            return False
+        return True
+
+    def _add(
+        self, where: str, name: str, settings: dict[str, Any], shape: type[msgspec.Struct]
+    ) -> None:
+        """File `settings` under a usable spelling of `name`."""
+        if not self._fits(where, settings, shape):
             return
         table = self.scopes if shape is Scope else self.collections
         spelled = (
@@ -236,6 +301,35 @@ class Translation:
 
 def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _boolean(value: object) -> object:
+    return {"true": True, "yes": True, "false": False, "no": False}.get(str(value).lower(), value)
+
+
+def _merge(name: str, given: object) -> tuple[str, str] | None:
+    """Return a sidecar's name here, and its `merge`."""
+    if not isinstance(given, dict):
+        policy = {"namespace": "namespace", "toplevel": "top-level"}.get(
+            str(given or "namespace").lower().replace("-", "")
+        )
+        return (name, policy) if policy else None
+    stated = {key: value for key, value in given.items() if _boolean(value)}
+    if stated.keys() <= {"namespace"}:
+        return str(stated.get("namespace", name)), "namespace"
+    is_top_level = stated.keys() == {"topLevel"} and _boolean(stated["topLevel"]) is True
+    return (name, "top-level") if is_top_level else None
+
+
+def _sidecar_globs(sidecars: dict[str, dict[str, Any]], folder: str) -> list[str]:
+    """Keep the sidecars inside a collection's folder from counting as unmatched files."""
+    prefix = "" if folder == "." else f"{folder}/"
+    files = (
+        each["path"] if each["type"] == "sqlite" else f"{each.get('path', folder)}/**/*.json"
+        for each in sidecars.values()
+    )
+    inside = (file for file in map(posixpath.normpath, files) if file.startswith(prefix))
+    return sorted({f"/{file.removeprefix(prefix)}" for file in inside})
 
 
 def _globs(given: object) -> list[str]:

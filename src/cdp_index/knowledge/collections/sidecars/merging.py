@@ -1,7 +1,9 @@
 """Composing an item with its collection's sidecars. No value is ever overwritten."""
 
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
+from typing import Any
 
 import msgspec
 
@@ -9,9 +11,10 @@ from cdp_index.errors import SettingsError
 from cdp_index.knowledge.collections.catalog import Declared
 from cdp_index.knowledge.collections.items import Diagnostic, DiagnosticError, Item, Origin, Pointer
 from cdp_index.knowledge.collections.sidecars.json_files import JsonSidecar
+from cdp_index.knowledge.collections.sidecars.matching import Match
 from cdp_index.knowledge.collections.sidecars.sidecar import MISSING_RULE, Sidecar
 from cdp_index.knowledge.collections.sidecars.sqlite_rows import SqliteSidecar
-from cdp_index.store.repo.collections import JsonSidecarSettings
+from cdp_index.store.repo.collections import JsonSidecarSettings, SqliteSidecarSettings
 
 COLLISION_RULE = "sidecar-collision"
 
@@ -22,6 +25,11 @@ class Sidecars:
     def __init__(self, declared: Declared) -> None:
         self._declared, self._settings = declared, declared.settings.sidecars
         self._namespaces = {n for n, each in self._settings.items() if each.merge == "namespace"}
+        self.matches = {
+            name: Match(name, each.match, each.required)
+            for name, each in sorted(self._settings.items())
+            if isinstance(each, SqliteSidecarSettings) and each.match
+        }
         self._refused: list[Diagnostic] = []
         self._all: dict[str, Sidecar] = {}
         for name, settings in sorted(self._settings.items()):
@@ -50,8 +58,13 @@ class Sidecars:
         sidecar = self._all.get(field)
         return Origin(sidecar.path_of(item_id) if sidecar else self._declared.settings_path, field)
 
-    def merge(self, item: Item) -> tuple[Item, list[Diagnostic]]:
-        """Return a backend's item with every field that can be added, and what went wrong."""
+    def merge(
+        self, item: Item, frontmatter: Mapping[str, Any] | None = None
+    ) -> tuple[Item, list[Diagnostic]]:
+        """Return a backend's item with every field that can be added, and what went wrong.
+
+        `frontmatter` is for an item that does not carry its own.
+        """
         metadata = dict(item.metadata)
         origins = dict(item.origins)
         faults: list[Diagnostic] = []
@@ -61,10 +74,15 @@ class Sidecars:
         usable, unusable = self._opened
         is_partial = bool(unusable)
         for name, sidecar in usable.items():
+            key = self._key(name, item.id, item.metadata if frontmatter is None else frontmatter)
+            if key is None:
+                faults.append(self.matches[name].lacking(item))
+                is_partial |= self._settings[name].required
+                continue
             try:
-                fields = sidecar.read(item.id)
+                fields = sidecar.read(key)
                 if fields is None and self._settings[name].required:
-                    raise DiagnosticError(_missing(item, name, sidecar.path_of(item.id)))
+                    raise DiagnosticError(_missing(item, name, key, sidecar.path_of(key)))
             except DiagnosticError as error:
                 faults.append(msgspec.structs.replace(error.diagnostic, item=item.selector))
                 is_partial = True
@@ -72,7 +90,7 @@ class Sidecars:
             if fields is None:
                 continue
             nested = name in self._namespaces
-            origin = Origin(sidecar.path_of(item.id), name, partial(_at, sidecar, item.id, nested))
+            origin = Origin(sidecar.path_of(key), name, partial(_at, sidecar, key, nested))
             if nested:
                 if name not in metadata:
                     metadata[name], origins[name] = fields, origin
@@ -88,10 +106,13 @@ class Sidecars:
         )
         return merged, faults
 
-    def claims(self, item_id: str, field: str) -> list[tuple[str, object]]:
+    def claims(
+        self, item_id: str, frontmatter: Mapping[str, Any] | None, field: str
+    ) -> list[tuple[str, object]]:
         """Return each file that gives a top-level `field`, with the value, colliding or not.
 
-        The value is None for a file that may give one but cannot be read.
+        The value is None for a file that may give one but cannot be read, or whose entry
+        cannot be found because the `frontmatter` cannot.
         """
         claims: list[tuple[str, object]] = []
         for name, sidecar in self._all.items():
@@ -99,8 +120,11 @@ class Sidecars:
                 continue
             path, fields = sidecar.path_of(item_id), None
             if name in self._opened[0]:
-                with suppress(DiagnosticError):
-                    fields = sidecar.read(item_id) or {}
+                if (key := self._key(name, item_id, frontmatter or {})) is not None:
+                    with suppress(DiagnosticError):
+                        fields = sidecar.read(key) or {}
+                elif frontmatter is not None:
+                    fields = {}
             elif all(fault.path != path for fault in self.faults):
                 # A missing folder holds nothing.
                 fields = {}
@@ -110,9 +134,18 @@ class Sidecars:
                 claims.append((path, None))
         return claims
 
-    def orphans(self, item_ids: set[str]) -> list[Diagnostic]:
-        """Return a warning for each entry that belongs to no item."""
-        return [found for each in self._opened[0].values() for found in each.orphans(item_ids)]
+    def orphans(self, items: Sequence[Item], unread: Set[str]) -> list[Diagnostic]:
+        """Return a warning for each entry that belongs to no item, read or `unread`."""
+        found: list[Diagnostic] = []
+        for name, sidecar in self._opened[0].items():
+            # Any row may be that of a file whose frontmatter is unknown.
+            if not (unread and name in self.matches):
+                keys = (self._key(name, item.id, item.metadata) for item in items)
+                found += sidecar.orphans({*filter(None, keys), *unread})
+        return found
+
+    def _key(self, name: str, item_id: str, frontmatter: Mapping[str, Any]) -> str | None:
+        return self.matches[name].key(frontmatter) if name in self.matches else item_id
 
     @cached_property
     def _opened(self) -> tuple[dict[str, Sidecar], list[Diagnostic]]:
@@ -147,9 +180,9 @@ def _at(sidecar: Sidecar, item_id: str, nested: bool, pointer: Pointer) -> tuple
     return sidecar.position(item_id, pointer[1:] if nested else pointer)
 
 
-def _missing(item: Item, name: str, path: str) -> Diagnostic:
+def _missing(item: Item, name: str, key: str, path: str) -> Diagnostic:
     return item.finding(
         MISSING_RULE,
-        f"The required sidecar {name} has no entry for {item.id!r} ({path}).",
+        f"The required sidecar {name} has no entry for {key[:200]!r} ({path}).",
         hint="Add it, or make the sidecar optional.",
     )

@@ -2,10 +2,12 @@
 
 import posixpath
 from contextlib import suppress
+from typing import Any
 
 from cdp_index.errors import SettingsError
 from cdp_index.knowledge.collections.catalog import declared
-from cdp_index.knowledge.collections.items import Item, Origin
+from cdp_index.knowledge.collections.files import parse_item, read_text
+from cdp_index.knowledge.collections.items import DiagnosticError, Item, Origin
 from cdp_index.knowledge.collections.sidecars.merging import Sidecars
 from cdp_index.knowledge.collections.sidecars.sidecar import MISSING_RULE
 from cdp_index.knowledge.collections.tables import LOCKED_RULE
@@ -18,6 +20,7 @@ class DocumentSidecars:
     """One catch-up's reading of every collection that has sidecars."""
 
     def __init__(self, repo: Repository, projects: Projects) -> None:
+        self._repo = repo
         self._collections = []
         for each in declared(repo, projects.all):
             settings = each.settings
@@ -42,16 +45,28 @@ class DocumentSidecars:
                     origin=Origin(path),
                     origins={f: Origin(at, each.name) for f, at in extras.sources.items()},
                 )
-                _add(extras, item, sidecars)
+                _add(extras, item, self._frontmatter(item) if sidecars.matches else {}, sidecars)
         return extras
 
+    def _frontmatter(self, item: Item) -> dict[str, Any] | None:
+        """Return the file's own fields, or None if they cannot be read."""
+        try:
+            text = read_text(self._repo, item.path)
+            return parse_item(
+                text, collection=item.collection, item_id=item.id, path=item.path, file=item.path
+            ).metadata
+        except DiagnosticError:
+            return None
 
-def _add(extras: Extras, item: Item, sidecars: Sidecars) -> None:
-    merged, faults = sidecars.merge(item)
+
+def _add(
+    extras: Extras, item: Item, frontmatter: dict[str, Any] | None, sidecars: Sidecars
+) -> None:
+    merged, faults = sidecars.merge(item, frontmatter or {})
     extras.paths += sidecars.files(item.id)
     extras.fields = merged.metadata
     extras.sources = {field: origin.path for field, origin in merged.origins.items()}
-    extras.visibilities += sidecars.claims(item.id, "visibility")
+    extras.visibilities += sidecars.claims(item.id, frontmatter, "visibility")
     for fault in (*sidecars.faults, *faults):
         extras.retry |= fault.rule == LOCKED_RULE
         if fault.rule != MISSING_RULE:

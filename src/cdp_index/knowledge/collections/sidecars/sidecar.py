@@ -6,10 +6,14 @@ from typing import Any, Protocol
 from cdp_index.knowledge.collections.items import Diagnostic, Pointer
 
 MISSING_RULE = "sidecar-missing"
+REPEATED_RULE = "sidecar-repeated"
 
 
 class Sidecar(Protocol):
-    """Finds and decodes the fields that belong to an item's id. It neither merges nor writes."""
+    """Finds and decodes the fields that belong to an item. It neither merges nor writes.
+
+    A sidecar that matches by a frontmatter field is given that field's value as the id.
+    """
 
     def open(self) -> None:
         """Do what all items share. Raise DiagnosticError if the whole sidecar is unusable."""
