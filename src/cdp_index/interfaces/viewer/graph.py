@@ -4,8 +4,6 @@
 neighbours, so the picture stays small however many there are. static/graph.js draws it.
 """
 
-from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 
 from starlette.requests import Request
@@ -14,11 +12,12 @@ from starlette.responses import Response
 from cdp_index.api import KnowledgeBase
 from cdp_index.errors import NotFoundError, UsageError
 from cdp_index.interfaces.viewer.filters import address
+from cdp_index.interfaces.viewer.graph_picture import has_roles, picture
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.graph.traversal import Neighborhood
 from cdp_index.store.index.kinds import kind_of
 
-NEIGHBORS, MOST_OPEN = 20, 12
+NEIGHBORS, MOST_OPEN, MOST_OBSERVATIONS = 20, 12, 200
 
 
 def page(site: Site, request: Request) -> Response:
@@ -37,11 +36,17 @@ def page(site: Site, request: Request) -> Response:
 
     def href(id: str, at: int | None = None) -> str:
         """Return this picture with an entity selected and open at a page. Page 0 closes it."""
-        after = state | {id: state.get(id, 1) if at is None else at}
+        closed = set() if at is None else _beyond(opened, id)
+        after = {each: n for each, n in state.items() if each not in closed}
+        after[id] = state.get(id, 1) if at is None else at
         if len(after) > MOST_OPEN:
             after = {id: 1}
         entries = [each if n == 1 else f"{each}~{n}" for each, n in after.items() if n]
         return address("/graph", open=entries, selected=id if after[id] else None, type=relation)
+
+    def filtered(type: str | None) -> str:
+        """Return this picture with one type of relationship, or all. Every entity stays open."""
+        return address("/graph", open=list(state), selected=selected.entity.id, type=type)
 
     has_page = False
     with suppress(NotFoundError):
@@ -50,9 +55,14 @@ def page(site: Site, request: Request) -> Response:
     return site.render(
         request,
         "graph",
-        picture=_picture(opened, selected.entity.id, href),
+        picture=picture(opened, selected.entity.id, href),
         selected=selected,
+        entity=kb.graph.get_entity(selected.entity.id, history=True),
+        most_observations=MOST_OBSERVATIONS,
         relationships={each.id: each for each in selected.relationships},
+        with_roles={each.id: each for each in selected.relationships if has_roles(each)},
+        beyond=_beyond(opened, selected.entity.id),
+        filtered=filtered,
         has_page=has_page,
         state=state,
         last_page=max(-(-selected.total // NEIGHBORS), 1),
@@ -64,16 +74,29 @@ def _open(
     kb: KnowledgeBase, pages: dict[str, int], relation: str | None
 ) -> dict[str, Neighborhood]:
     opened: dict[str, Neighborhood] = {}
-    # Turning a page or collapsing an entity takes away what was opened beyond it.
-    reached: set[str] = set()
     for reference, at in pages.items():
-        if not opened or reference in reached:
+        try:
             around = kb.graph.get_neighbors(
                 reference, types=relation or (), limit=NEIGHBORS, offset=(at - 1) * NEIGHBORS
             )
+        except NotFoundError:
+            # A bookmark outlives any entity but its centre.
+            if not opened:
+                raise
+        else:
             opened[around.entity.id] = around
-            reached.update(each.entity.id for each in around.neighbors)
     return opened
+
+
+def _beyond(opened: dict[str, Neighborhood], start: str) -> set[str]:
+    """Return what was opened only by way of `start`. Collapsing it or turning its page ends it."""
+    leaving, shown_by = {start}, dict[str, set[str]]()
+    for id, around in opened.items():
+        if id in shown_by and shown_by[id] <= leaving:
+            leaving.add(id)
+        for neighbor in around.neighbors:
+            shown_by.setdefault(neighbor.entity.id, set()).add(id)
+    return leaving - {start}
 
 
 def _open_pages(request: Request) -> dict[str, int]:
@@ -89,39 +112,3 @@ def _open_pages(request: Request) -> dict[str, int]:
     if (turned := number(request, "page")) and (selected := text(request, "selected")) in pages:
         pages[selected or ""] = turned
     return pages
-
-
-def _picture(
-    opened: dict[str, Neighborhood], selected: str, href: Callable[[str], str]
-) -> dict[str, object]:
-    """Return what the browser draws. A node follows its `parent`, whose opening showed it."""
-    nodes: dict[str, dict[str, object]] = {}
-    for id, around in opened.items():
-        for entity in (around.entity, *(each.entity for each in around.neighbors)):
-            if entity.id not in nodes:
-                nodes[entity.id] = {
-                    "id": entity.id,
-                    "name": (entity.name or entity.id)[:300],
-                    "type": entity.type,
-                    "parent": None if entity.id == id else id,
-                    "is_open": entity.id in opened,
-                    "href": href(entity.id),
-                }
-    edges = [
-        {"from": source, "to": target, "types": sorted(types)}
-        for (source, target), types in _relations(opened).items()
-    ]
-    return {"selected": selected, "nodes": list(nodes.values()), "edges": edges}
-
-
-def _relations(opened: dict[str, Neighborhood]) -> dict[tuple[str, str], set[str]]:
-    """Return the types of the relationships from one entity to another."""
-    types = defaultdict(set)
-    for id, around in opened.items():
-        relationships = {each.id: each for each in around.relationships}
-        for neighbor in around.neighbors:
-            other = neighbor.entity.id
-            for each in (relationships[via] for via in neighbor.via):
-                ends = (other, id) if each.members[0].entity == other else (id, other)
-                types[ends].add(each.type)
-    return types

@@ -1,6 +1,8 @@
 // Draws the graph page's picture with vis-network, and follows that page's links without a reload.
 // The server decides what is open: each step fetches the next address and applies the difference.
 
+import { boxOf, drawLabels } from "./graph_labels.js";
+
 const TONES = { document: "document", decision: "decision", memory: "accent", feedback: "feedback" };
 const LABEL_CHARS = 36;
 // The most that a node takes up, and half the size of a full ring of neighbours.
@@ -8,16 +10,18 @@ const CELL = { x: 142, y: 62 };
 const RING = { x: 350, y: 235 };
 const ORIGIN = { x: 0, y: 0 };
 // Below this scale, names are too small to read.
-const LEAST_SCALE = 0.65;
+const LEAST_SCALE = 0.75;
+const MOST_SCALE = 1.1;
+const PADDING = 8;
 
 const { DataSet, Network } = vis;
 const container = document.getElementById("picture");
 container.parentElement.hidden = false;
 export const nodes = new DataSet();
-const edges = new DataSet();
+export const edges = new DataSet();
 export const network = new Network(container, { nodes, edges }, {
   nodes: { shape: "box", margin: 7, widthConstraint: { maximum: 120 }, labelHighlightBold: false, chosen: false },
-  edges: { arrows: { to: { enabled: true, scaleFactor: 0.5 } }, smooth: false, chosen: false },
+  edges: { smooth: false, chosen: false },
   interaction: { hover: true, selectConnectedEdges: false, zoomSpeed: 0.6 },
   layout: { improvedLayout: false },
   // Its forces treat a wide box as a point, and leave names on top of each other.
@@ -38,80 +42,142 @@ function label(name) {
   return letters.slice(0, LABEL_CHARS).join("") + (letters.length > LABEL_CHARS ? "…" : "");
 }
 
+const spaced = (words) => words.replaceAll("_", " ");
+let labelStyle;
+/** The words that were last drawn on the lines, each with its box. */
+export let labels = [];
+
 const readPicture = () => JSON.parse(document.getElementById("about").dataset.picture);
 
 /** Give every node and edge its text and colours. */
 function paint(picture) {
   const [card, page, ink, soft, line, accent] = ["card", "page", "ink", "soft", "edge", "accent"].map(colour);
   const face = getComputedStyle(container).fontFamily;
-  nodes.update(picture.nodes.map(({ id, name, type, href, is_open }) => {
+  nodes.update(picture.nodes.map(({ id, name, type, href, is_open, is_relationship }) => {
     const isSelected = id === picture.selected;
-    const border = Object.hasOwn(TONES, type) ? colour(TONES[type]) : soft;
+    const border = is_relationship ? accent : Object.hasOwn(TONES, type) ? colour(TONES[type]) : soft;
     return {
-      id, name, href,
-      label: label(name),
+      id, name, href, is_relationship,
+      label: label(is_relationship ? spaced(name) : name),
       borderWidth: is_open ? 3 : 1,
-      color: { border, background: isSelected ? border : page },
-      font: { face, size: 13, color: isSelected ? card : ink },
+      shapeProperties: { borderRadius: is_relationship ? 14 : 4, borderDashes: is_relationship && [4, 3] },
+      color: { border, background: isSelected ? border : is_relationship ? card : page },
+      font: { face, size: 14, color: isSelected ? card : is_relationship ? accent : ink },
     };
   }));
   edges.clear();
-  edges.add(picture.edges.map(({ from, to, types }) => {
-    const isNear = [from, to].includes(picture.selected);
-    const words = types.filter((type) => type !== "links_to").join(", ").replaceAll("_", " ");
+  edges.add(picture.edges.map(({ from, to, words, is_role }) => {
+    const isNear = is_role || [from, to].includes(picture.selected);
     return {
-      from, to,
-      label: isNear && words ? label(words) : undefined,
+      from, to, is_role,
+      words: isNear ? label(spaced(words.filter((word) => word !== "links_to").join(", "))) : "",
+      arrows: { to: { enabled: !is_role, scaleFactor: 0.5 } },
+      dashes: is_role,
       color: { color: isNear ? accent : line, opacity: isNear ? 0.7 : 0.6 },
-      font: { face, size: 11, color: soft, strokeColor: card, strokeWidth: 4, align: "middle" },
     };
   }));
+  labelStyle = { face, ink: soft, ground: card };
 }
+
+const positions = (except) => nodes.getIds().filter((id) => id !== except).map((id) => network.getPosition(id));
 
 /** Return the first point, on the ray from `start` through `end` and past it, with `room` clear. */
 function clearPoint(start, end, room, taken) {
-  const pace = 10 / (Math.hypot(end.x - start.x, end.y - start.y) || 1);
+  if (start.x === end.x && start.y === end.y) end = { x: end.x + 1, y: end.y };
+  const pace = 10 / Math.hypot(end.x - start.x, end.y - start.y);
   for (let along = 1; ; along += pace) {
-    const x = start.x + (end.x - start.x || 1) * along;
+    const x = start.x + (end.x - start.x) * along;
     const y = start.y + (end.y - start.y) * along;
     if (taken.every((at) => Math.abs(at.x - x) >= room.x || Math.abs(at.y - y) >= room.y)) return { x, y };
   }
 }
 
+/** Return `count` places around the origin: an ellipse, or two columns on an upright screen. */
+function ring(count, isUpright) {
+  const size = Math.min(0.6 + count / 40, 1);
+  const rows = Math.ceil(count / 2);
+  return Array.from({ length: count }, (_, n) => {
+    if (isUpright) {
+      // A few go above and below the centre, where their lines have room for words.
+      const y = rows > 4 ? (n >> 1) - (rows - 1) / 2 : [1.6, -1.6, 2.9, -2.9][n >> 1];
+      return { x: (n % 2 ? 1 : -1) * (CELL.x + 2), y: y * CELL.y };
+    }
+    const angle = (2 * Math.PI * (n + 0.5)) / count;
+    return { x: RING.x * size * Math.sin(angle), y: -RING.y * size * Math.cos(angle) };
+  });
+}
+
+/** Return `count` places in an arc that faces along `direction`, so that no line turns back. */
+function fan(count, direction) {
+  const size = 0.6 + count / 30;
+  return Array.from({ length: count }, (_, n) => {
+    const angle = Math.atan2(direction.y, direction.x) + Math.PI * ((n + 0.5) / count - 0.5);
+    return { x: RING.x * size * Math.cos(angle), y: RING.y * size * Math.sin(angle) };
+  });
+}
+
+/** Move an opened node away from the one `before` it until `offsets` fit. Return where it is. */
+function makeRoom(id, before, offsets, isUpright) {
+  const reach = (axis) => Math.max(CELL[axis], ...offsets.map((at) => Math.abs(at[axis]) + CELL[axis] / 2));
+  const [start, now] = [before, id].map((each) => network.getPosition(each));
+  const end = isUpright ? { x: start.x, y: now.y === start.y ? start.y + 1 : now.y } : now;
+  const centre = clearPoint(start, end, { x: reach("x"), y: reach("y") }, positions(id));
+  network.moveNode(id, centre.x, centre.y);
+  return centre;
+}
+
 /** Put new nodes in a ring around their parent, which moves outwards to make room. Others stay. */
 function place(picture) {
-  const positions = (except) => nodes.getIds().filter((id) => id !== except).map((id) => network.getPosition(id));
+  const isUpright = container.clientWidth < Math.min(container.clientHeight, 2 * RING.x);
   const added = Map.groupBy(picture.nodes.filter(({ id }) => !nodes.get(id)), (node) => node.parent);
   for (const [parent, children] of added) {
     if (!parent) {
-      nodes.add({ id: children[0].id, ...clearPoint(ORIGIN, ORIGIN, CELL, positions()) });
+      const room = { x: 2 * CELL.x, y: 2 * CELL.y };
+      for (const { id } of children) nodes.add({ id, ...clearPoint(ORIGIN, isUpright ? { x: 0, y: 1 } : ORIGIN, room, positions()) });
       continue;
     }
-    const size = Math.min(0.6 + children.length / 40, 1);
-    const ring = { x: RING.x * size, y: RING.y * size };
-    const before = picture.nodes.find(({ id }) => id === parent).parent;
+    let offsets = ring(children.length, isUpright);
+    const { parent: before, is_relationship } = picture.nodes.find(({ id }) => id === parent);
     let centre = network.getPosition(parent);
     if (before) {
-      const room = { x: ring.x + CELL.x / 2, y: ring.y + CELL.y / 2 };
-      centre = clearPoint(network.getPosition(before), centre, room, positions(parent));
-      network.moveNode(parent, centre.x, centre.y);
+      const start = network.getPosition(before);
+      if (is_relationship && !isUpright) offsets = fan(children.length, { x: centre.x - start.x, y: centre.y - start.y });
+      else centre = makeRoom(parent, before, offsets, isUpright);
+      // The first places face away from where the parent came from.
+      if (isUpright && centre.y < start.y) for (const at of offsets) at.y = -at.y;
     }
     const taken = positions();
     nodes.add(children.map(({ id }, n) => {
-      const angle = (2 * Math.PI * (n + 0.5)) / children.length;
-      const onRing = { x: centre.x + ring.x * Math.sin(angle), y: centre.y - ring.y * Math.cos(angle) };
-      taken.push(clearPoint(centre, onRing, CELL, taken));
+      const onRing = { x: centre.x + offsets[n].x, y: centre.y + offsets[n].y };
+      // An upright picture grows in height only.
+      const from = isUpright ? { x: onRing.x, y: onRing.y - (Math.sign(offsets[n].y) || 1) } : centre;
+      taken.push(clearPoint(from, onRing, CELL, taken));
       return { id, ...taken.at(-1) };
     }));
   }
 }
 
+/** Return the scale and centre at which all of `ids` are in view. */
+function viewOf(ids) {
+  const boxes = ids.map((id) => boxOf(network, id));
+  const [left, top] = ["left", "top"].map((side) => Math.min(...boxes.map((box) => box[side])) - PADDING);
+  const [right, bottom] = ["right", "bottom"].map((side) => Math.max(...boxes.map((box) => box[side])) + PADDING);
+  return {
+    scale: Math.min(container.clientWidth / (right - left), container.clientHeight / (bottom - top), MOST_SCALE),
+    position: { x: (left + right) / 2, y: (top + bottom) / 2 },
+  };
+}
+
 /** Show everything if it stays readable, and otherwise the selected node with its neighbours. */
 function frame(selected) {
-  network.fit({ maxZoomLevel: 1.1 });
-  if (network.getScale() >= LEAST_SCALE) return;
-  network.fit({ nodes: [selected, ...network.getConnectedNodes(selected)], maxZoomLevel: 1.1 });
-  if (network.getScale() < LEAST_SCALE) network.focus(selected, { scale: LEAST_SCALE, locked: false });
+  // A node has no size until it is drawn.
+  network.redraw();
+  const near = [selected, ...network.getConnectedNodes(selected)];
+  const members = near.filter((id) => nodes.get(id).is_relationship).flatMap((id) => network.getConnectedNodes(id));
+  const views = [nodes.getIds(), [...near, ...members], near].map(viewOf);
+  const closest = { scale: LEAST_SCALE, position: network.getPosition(selected) };
+  network.moveTo(views.find(({ scale }) => scale >= LEAST_SCALE) ?? closest);
+  network.redraw();
 }
 
 function draw() {
@@ -152,7 +218,9 @@ function step(action) {
 const go = (address) => step(() => show(address, true));
 
 // A long press counts as a click too, but is how a drag begins.
-network.on("click", ({ nodes: [id], event }) => id && event.type === "tap" && go(nodes.get(id).href));
+network.on("click", ({ nodes: [id], event }) => id && nodes.get(id).href && event.type === "tap" && go(nodes.get(id).href));
+network.on("afterDrawing", (context) => (labels = labelStyle ? drawLabels(context, network, nodes, edges, labelStyle) : []));
+network.on("resize", () => step(() => frame(readPicture().selected)));
 network.on("hoverNode", ({ node }) => (container.title = nodes.get(node).name));
 network.on("blurNode", () => container.removeAttribute("title"));
 document.addEventListener("click", (event) => {
@@ -168,7 +236,7 @@ document.addEventListener("submit", (event) => {
 });
 addEventListener("popstate", () => step(() => show(location.href, false)));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => paint(readPicture()));
-document.getElementById("fit").addEventListener("click", () => network.fit({ maxZoomLevel: 1.1 }));
+document.getElementById("fit").addEventListener("click", () => network.moveTo(viewOf(nodes.getIds())));
 for (const button of document.querySelectorAll("[data-zoom]")) {
   button.addEventListener("click", () => network.moveTo({ scale: network.getScale() * button.dataset.zoom }));
 }
