@@ -18,15 +18,8 @@ _MARKS = re.compile(
     r"|(?P<hugo>(?:hugo|config)\.(?:toml|ya?ml|json)|config)"
     r"|(?P<obsidian>\.obsidian)|(?P<dendron>dendron\.yml)"
 )
-_HUGO_FILES = [
-    f"{name}.{suffix}"
-    for name in (
-        "hugo",
-        "config",
-        *(f"config/_default/{n}" for n in ("hugo", "config", "languages")),
-    )
-    for suffix in ("toml", "yaml", "yml", "json")
-]
+_HUGO_FILE = re.compile(r"(?:hugo|config|module|languages(?:\.[\w-]+)?)\.(?:toml|ya?ml|json)")
+_HOOK_FOLDERS = ("layouts/_markup", "layouts/_default/_markup")
 _LOCALE = r"[a-z]{2}(?:-[a-zA-Z]{2,4})?"
 _MAX_VALUES = 100
 
@@ -44,6 +37,8 @@ class Site(msgspec.Struct, frozen=True):
     prefixes: tuple[str, ...] = ()
     # A plugin defines reference links that no page does.
     adds_references: bool = False
+    # A template of its own decides where a relative link leads.
+    rewrites_links: bool = False
 
     @property
     def dialect(self) -> Dialect:
@@ -70,7 +65,8 @@ def find_sites(root: Path, folders: Iterable[str]) -> tuple[list[Site], list[str
     """Return the sites whose settings are in `folders`, and the files that were read for them."""
     sites, read = [], []
     for folder in sorted({posixpath.normpath(each) for each in folders}):
-        if folder.count("/") >= MAX_DEPTH:
+        # Hugo's config/_default belongs to the site above it.
+        if folder.count("/") >= MAX_DEPTH or folder.endswith("config/_default"):
             continue
         settings = _Settings(root, "" if folder == "." else folder)
         marks = {m.lastgroup: m[0] for name in settings.names if (m := _MARKS.fullmatch(name))}
@@ -87,9 +83,12 @@ class _Settings:
     def __init__(self, root: Path, folder: str) -> None:
         self._root, self.folder, self.text = root, folder, ""
         self.read: list[str] = []
-        self.names: list[str] = []
+        self.names = self.listing("")
+
+    def listing(self, below: str) -> list[str]:
         with suppress(OSError):
-            self.names = sorted(os.listdir(root / folder))
+            return sorted(os.listdir(self._root / self.folder / below))
+        return []
 
     def load(self, *names: str) -> None:
         self.text = ""
@@ -158,13 +157,22 @@ def _hugo(settings: _Settings, name: str) -> Site | None:
     # Many programs have a config.toml.
     if not any(each.startswith(("hugo.", "content")) for each in settings.names):
         return None
-    settings.load(*_HUGO_FILES)
+    settings.load(
+        *(
+            posixpath.join(folder, each)
+            for folder in ("", "config/_default")
+            for each in settings.listing(folder)
+            if _HUGO_FILE.fullmatch(each)
+        )
+    )
     if not (name.startswith("hugo.") or settings.values("baseURL")):
         return None
-    content = settings.paths(["content", *settings.values("contentDir")])
+    mounted = [each for each in settings.values("source") if "content" in each]
+    content = settings.paths(["content", *settings.values("contentDir"), *mounted])
     static = settings.paths(["static", "assets", *settings.values(r"staticDir\d*")])
     prefixes = (settings.routes("baseURL"), _LOCALE)
-    return Site("hugo", settings.folder, content, (*static, *content), prefixes)
+    hooked = any("render-link.html" in settings.listing(each) for each in _HOOK_FOLDERS)
+    return Site("hugo", settings.folder, content, (*static, *content), prefixes, rewrites_links=hooked)
 
 
 def _vault(tool: str) -> Callable[[_Settings, str], Site]:

@@ -58,7 +58,7 @@ def undefined_references(body: str, first_line: int, dialect: Dialect) -> list[L
         return []
     is_hidden = _inside(flat, dialect, _NOT_PROSE)
     # Two numbers are citations.
-    loose = (m for m in found if not is_hidden(m.end() - 1, m.end()) and not m[1].isdigit())
+    loose = (m for m in found if not is_hidden(m.end(1), m.end(1) + 1) and not m[1].isdigit())
     return _moved_back(_found(loose, flat, first_line, lambda m: m[2] or m[1]), flat, body)
 
 

@@ -18,6 +18,8 @@ _DECLARED = re.compile(
     r"|(?:^|\s)(\^[\w-]+)[ \t]*$",
     re.M,
 )
+# Hugo can give the terms of a definition list anchors.
+_TERM = re.compile(r"^(.+)\n\n?[ \t]*: ", re.M)
 _ACCENT = re.compile("[\u0300-\u036f]")
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
 _FOOTNOTE = re.compile(r"^ {0,3}\[\^([^\[\]\s]+)\]:", re.M)
@@ -69,6 +71,8 @@ class Anchors:
             plain = [_ACCENT.sub("", unicodedata.normalize("NFKD", text)) for text in self._bare]
             names.update(numbered(map(_hyphenated, plain)))
             names.update(numbered(re.sub(r"-+", "-", slug(text)).strip("-") for text in plain))
+        if "shortcodes" in self._dialect.syntax:
+            names.update(GITHUB.slugs([*self._bare, *map(str.strip, _TERM.findall(self._body))]))
         names.update("".join(groups) for groups in _DECLARED.findall(self._body))
         for number, note in enumerate(_FOOTNOTE.findall(self._body), start=1):
             names.update(f"{start}{end}" for start in _FOOTNOTE_PREFIXES for end in (note, number))

@@ -133,11 +133,7 @@ class Links:
                 if link.kind != "wikilink":
                     yield link, _UNCHECKED, ""
             elif fault := self._fault(page, link, meant):
-                if fault.rule and REF.fullmatch(link.target):
-                    fault = fault._replace(rule="broken-ref")
-                elif fault.rule in _ERRORS and link.start not in plain:
-                    fault = fault._replace(rule="nested-link")
-                yield link, fault, meant[0].vault
+                yield link, _on_site(fault, link, site, link.start in plain), meant[0].vault
 
     def _is_sound(self, page: Item, site: Site) -> bool:
         """Clear most pages by their text or HTML. Only the others pay for positions."""
@@ -302,6 +298,18 @@ def keys_of(page: Item, site: Site = NO_SITE) -> list[str]:
     """Return the keys that a document answers to."""
     heading = re.search(r"^# +(.+)", page.body[:2000], re.M)
     return document_keys(page.path, page.metadata, heading[1] if heading else None, site)
+
+
+def _on_site(fault: _Fault, link: Link, site: Site, is_plain: bool) -> _Fault:
+    """Give a link that only its dialect reads a rule of its own, which is a warning."""
+    if fault.rule and REF.fullmatch(link.target):
+        return fault._replace(rule="broken-ref")
+    # What a shortcode holds is often TOML, whose tables look like wikilinks.
+    if fault.rule == "broken-wikilink" and "shortcodes" in site.dialect.syntax:
+        return _UNCHECKED
+    if fault.rule == "broken-link" and site.rewrites_links and "." not in link.target:
+        return _UNCHECKED
+    return fault._replace(rule="nested-link") if fault.rule in _ERRORS and not is_plain else fault
 
 
 def _is_ignored(written: Sequence[str], patterns: Sequence[str]) -> bool:
