@@ -1,14 +1,12 @@
 """`kb.unstable.browse`: reading by time, folder and link, as a person does who has no query."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from cdp_index.answers.browse import listing
+from cdp_index.answers.browse.images import find_image
 from cdp_index.answers.browse.responses import Filters, Responses, responses
 from cdp_index.answers.search.show import find_item
-from cdp_index.errors import NotFoundError
-from cdp_index.knowledge.collections.reach import Reach
 from cdp_index.knowledge.graph.derived import links
 from cdp_index.knowledge.graph.derived.freshness import with_graph
 from cdp_index.knowledge.memory.atoms import Atom, find_atom, read_atoms
@@ -18,8 +16,6 @@ from cdp_index.store.index.access import Access
 from cdp_index.store.index.kinds import kinds_where
 from cdp_index.store.index.view import View
 from cdp_index.store.records.moments import Moment, read_moment
-
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
 
 
 class Browse:
@@ -102,30 +98,8 @@ class Browse:
 
     def image(self, reference: str, target: str) -> Path:
         """Return the image in the repository that a document shows, by its target as written."""
-        repo, projects = self._access.index.repo, self._access.projects()
-        reach, linked = Reach(self._access, projects), self.document(reference)
-        shown = [each for each in linked.links if each.link.target == target]
-        # An image states no level, so one that a page of its own project shows is part of the page.
-        source = linked.body.encode()
-        is_part = any(
-            e.link.kind == "image" or source.startswith(b"!", e.link.start) for e in shown
-        )
-        home = projects.owner(self._access.read(lambda view: _path_of(view, reference)))
-        for path in (path for each in shown for path in each.files if "\0" not in path):
-            file = repo.root / path
-            if (
-                path.lower().endswith(IMAGE_SUFFIXES)
-                and os.path.isfile(file)
-                and repo.holds(file)
-                # A link could give any file an image's name.
-                and file.resolve() == file
-                and (reach.admits_file(path) or (is_part and home and projects.owner(path) is home))
-            ):
-                return file
-        raise NotFoundError(
-            f"That document shows no image {target[:200]!r} from this repository.",
-            "Links to files elsewhere are not followed.",
-        )
+        path = self._access.read(lambda view: _path_of(view, reference))
+        return find_image(self._access, path, self.document(reference), target)
 
 
 def _path_of(view: View, reference: str) -> str:

@@ -53,7 +53,7 @@ class Addresses:
 
     def image(self, followed: Followed | None) -> str:
         """Return the address of an image in the repository."""
-        if followed is None or not followed.files:
+        if followed is None or not (followed.files or followed.link.kind == "wikilink"):
             return ""
         return self._give(address(f"/images/{self._document}", target=followed.link.target))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from html import escape, unescape
 from typing import Any
 
-from cdp_index.answers.browse.facade import IMAGE_SUFFIXES
+from cdp_index.answers.browse.images import IMAGE_SUFFIXES
 from cdp_index.interfaces.viewer.rendering.addresses import Addresses
 from cdp_index.interfaces.viewer.rendering.callouts import callout
 from cdp_index.interfaces.viewer.rendering.code import coloured
