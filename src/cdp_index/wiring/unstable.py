@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from cdp_index.errors import CdpIndexError
 from cdp_index.store.index.access import Access
-from cdp_index.store.index.kinds import DOCUMENT, FEEDBACK, MEMORY
 from cdp_index.store.index.loader import Problem
 
 if TYPE_CHECKING:
@@ -29,16 +28,9 @@ class Unstable:
 
     def recently_changed(self, limit: int) -> "list[Listed]":
         """Return the documents and records that changed last, with edits not yet committed."""
-        from cdp_index.answers.browse.listing import recent
-        from cdp_index.store.repo.git import GitError, git_paths
+        from cdp_index.answers.browse.changes import recently_changed
 
-        try:
-            lines = git_paths(self._index.repo, "status", "--porcelain", "--no-renames", "-uno")
-        except GitError:
-            lines = []
-        edited = [line[3:] for line in lines if line.isprintable()]
-        kinds = (DOCUMENT.name, MEMORY.name, FEEDBACK.name)
-        return self._access.read(lambda view: recent(view, kinds, None, limit, 0, edited))
+        return self._access.read(lambda view: recently_changed(view, self._index.repo, limit))
 
     def pusher(self, branch: str, remote: str = "origin") -> "Pusher":
         """Return what commits this checkout's new records, pushes them and follows `branch`."""

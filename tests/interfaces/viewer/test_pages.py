@@ -100,8 +100,8 @@ def test_links_and_backlinks_name_no_document_above_the_audience(repo, client):
 
 
 def test_the_command_beside_a_side_settles_the_dispute(repo, shop, client):
-    commands = re.findall(r"cdp-index (memory resolve \w+)<", client.get(f"/items/{shop[0]}").text)
-    assert commands == [f"memory resolve {id}" for id in shop]
+    commands = re.findall(r"cdp-index (memory resolve \w+ \w+)<", client.get(f"/items/{shop[0]}").text)
+    assert commands == [f"memory resolve {keep} {end}" for keep, end in (shop, shop[::-1])]
 
     assert repo.run(*commands[0].split()).returncode == 0
 
@@ -114,7 +114,9 @@ def test_long_lists_come_in_pages(repo, client):
         repo.write(f"notes/{n:02}.md", f"# Note {n}\n")
     repo.write("notes-old/x.md", "# Old\n")
 
-    first, second = (client.get(f"/documents?folder=notes&page={n}").text for n in (1, 2))
+    first, second = (
+        client.get(f"/documents?folder=notes&page={n}").text.partition("</main>")[0] for n in (1, 2)
+    )
 
     assert first.count("/items/") == 50
     assert re.findall(r"/items/([^\"]+)", second) == ["notes/50.md"]
@@ -160,7 +162,7 @@ def test_a_bad_address_gets_a_page_that_explains(repo, client, address, status):
     reply = client.get(address)
 
     assert reply.status_code == status
-    assert f"Error {status}" in reply.text
+    assert f"Error {status}" in reply.text or 'role="alert"' in reply.text
     assert "Zebra" not in reply.text
 
 

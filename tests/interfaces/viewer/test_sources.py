@@ -1,5 +1,7 @@
 """Source files, commits and documents other than Markdown."""
 
+import re
+
 import pytest
 
 MARKUP = "# Zebra *stripes* <script>alert(1)</script>"
@@ -10,8 +12,8 @@ def test_a_file_is_shown_as_its_lines(repo, client, path):
     repo.write(path, f"\n{MARKUP}\n")
     page, found = client.get(f"/items/{path}").text, client.get("/search?q=zebra").text
 
-    assert '<li id="L2"># Zebra *stripes* &lt;script&gt;' in page
-    assert f'href="/items/{path}#L' in found and "*stripes*" in found
+    assert '<li id="L2"># Zebra *stripes* &lt;script&gt;' in re.sub("</?span[^>]*>", "", page)
+    assert f'href="/items/{path}?lines=' in found and "*stripes*" in found
     assert "<script>alert" not in page + found
 
 

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cdp_index.answers.browse import listing
+from cdp_index.answers.browse.choices import Choices, choices
 from cdp_index.answers.browse.images import find_image
 from cdp_index.answers.browse.responses import Filters, Responses, responses
+from cdp_index.answers.browse.tree import Branch, among_files, branch
+from cdp_index.answers.search.results import Filters as SearchFilters
 from cdp_index.answers.search.show import find_item
 from cdp_index.knowledge.graph.derived import links
 from cdp_index.knowledge.graph.derived.freshness import with_graph
@@ -48,6 +51,24 @@ class Browse:
         """Return the folders in a folder, and a page of its documents."""
         return self._access.read(lambda view: listing.folder(view, path, limit, offset))
 
+    def tree(self, path: str | None = None) -> Branch:
+        """Return the tree of files, opened as far as a file or folder."""
+        return self._access.read(lambda view: branch(view, (path or "").strip("/")))
+
+    def files(self, paths: Sequence[str]) -> set[str]:
+        """Return those of `paths` that are indexed, and within the audience."""
+        return self._access.read(lambda view: among_files(view, paths))
+
+    def choices(self) -> Choices:
+        """Return the values that a search's filters can take."""
+        return self._access.read(choices)
+
+    def matching(
+        self, filters: SearchFilters, limit: int = 20, offset: int = 0
+    ) -> tuple[list[listing.Listed], int]:
+        """Return a page of the items that pass a search's filters, and their count."""
+        return self._access.read(lambda view: listing.matching(view, filters, limit, offset))
+
     def decisions(self, since: Moment, until: Moment) -> list[listing.Listed]:
         """Return the documents and atoms that record a decision of that time, oldest first."""
         first, last = read_moment(since), read_moment(until)
@@ -77,6 +98,10 @@ class Browse:
             return read_atoms(view, [side.id for side in sides])
 
         return self._access.read(read)
+
+    def atoms(self, ids: Sequence[str]) -> list[Atom]:
+        """Return the atoms that have these ids."""
+        return self._access.read(lambda view: read_atoms(view, ids))
 
     def unjudged(self) -> list[Pair]:
         """Return the pairs of atoms on one subject that nobody has judged, the closest first."""

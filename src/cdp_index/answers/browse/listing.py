@@ -1,9 +1,9 @@
 """Items without a query: by time, or by folder."""
 
-from collections.abc import Sequence
-
 import msgspec
 
+from cdp_index.answers.search.results import Filters
+from cdp_index.answers.search.scope import ITEM_DATE, scope_of
 from cdp_index.errors import UsageError
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import KINDS, kinds_sql
@@ -15,7 +15,6 @@ MAX_LIMIT = 1000
 _CHANGED = """coalesce((
     SELECT min(at, item.updated_at) FROM path_dates
     WHERE path = item.path AND item.kind IN (SELECT value FROM json_each(:files))
-      AND path NOT IN (SELECT value FROM json_each(:edited))
 ), item.updated_at)"""
 
 
@@ -35,7 +34,7 @@ class Listed(msgspec.Struct, frozen=True):
 
 
 class Folder(msgspec.Struct, frozen=True):
-    """The folders in one, each with its count of documents, and a page of its `total` own."""
+    """The folders in one, each with its count of files, and a page of its `total` own."""
 
     path: str
     folders: dict[str, int]
@@ -44,14 +43,9 @@ class Folder(msgspec.Struct, frozen=True):
 
 
 def recent(
-    view: View,
-    kinds: tuple[str, ...],
-    type: str | None,
-    limit: int,
-    offset: int,
-    edited: Sequence[str] = (),
+    view: View, kinds: tuple[str, ...], type: str | None, limit: int, offset: int
 ) -> list[Listed]:
-    """Return a page of items, the last changed first. `edited` paths differ from their commit."""
+    """Return a page of items, the last changed first."""
     _check_page(limit, offset)
     rows = view.db.execute(
         f"""
@@ -60,9 +54,22 @@ def recent(
           AND (:type IS NULL OR type = :type)
         ORDER BY {_CHANGED} DESC, id LIMIT :limit OFFSET :offset
         """,
-        {"kinds": as_json(kinds), "type": type, "limit": limit, "offset": offset} | _dating(edited),
+        {"kinds": as_json(kinds), "type": type, "limit": limit, "offset": offset} | _dating(),
     )
-    return read_listed(view, [num for (num,) in rows], edited)
+    return read_listed(view, [num for (num,) in rows])
+
+
+def matching(view: View, filters: Filters, limit: int, offset: int) -> tuple[list[Listed], int]:
+    """Return a page of the items that pass a search's filters, newest first, and their count."""
+    _check_page(limit, offset)
+    scope = scope_of(view, filters)
+    passing = f"FROM knowledge_items AS item WHERE {scope.where}"
+    rows = view.db.execute(
+        f"SELECT num {passing} ORDER BY {ITEM_DATE} DESC, path, id LIMIT :limit OFFSET :offset",
+        {**scope.params, "limit": limit, "offset": offset},
+    )
+    listed = read_listed(view, [num for (num,) in rows])
+    return listed, view.db.execute(f"SELECT count(*) {passing}", scope.params).get
 
 
 def decisions(view: View, since: str, until: str) -> list[Listed]:
@@ -89,7 +96,7 @@ def folder(view: View, path: str, limit: int, offset: int) -> Folder:
     params = {"prefix": prefix, "end": f"{path}0" if path else "\U0010ffff"}
     below = f"""
         SELECT num, path, substr(path, length(:prefix) + 1) AS rest FROM knowledge_items AS item
-        WHERE kind IN {kinds_sql(lambda kind: kind.is_prose)}
+        WHERE kind IN {kinds_sql(lambda kind: kind.is_file)}
           AND path >= :prefix AND path < :end AND {view.in_scope("item")}
     """
     counts: dict[str, int] = dict(
@@ -107,25 +114,26 @@ def folder(view: View, path: str, limit: int, offset: int) -> Folder:
     return Folder(path, folders, read_listed(view, [num for (num,) in rows]), total)
 
 
-def read_listed(view: View, nums: list[int], edited: Sequence[str] = ()) -> list[Listed]:
+def read_listed(view: View, nums: list[int]) -> list[Listed]:
     """Return these items, in this order."""
     rows = view.db.execute(
         f"""
         SELECT item.id, kind, item.type, project_id,
-            coalesce(iif(kind IN {kinds_sql(lambda kind: kind.is_prose)}, title, NULL),
+            coalesce(iif(kind IN {kinds_sql(lambda kind: kind.is_file or kind.is_commit)},
+                title, NULL),
                 nullif(substr(body, 1, 300), ''), title, item.id),
             item.path, status, visibility, occurred_at, {_CHANGED}
         FROM json_each(:nums) AS wanted CROSS JOIN knowledge_items AS item ON num = wanted.value
         ORDER BY wanted.key
         """,
-        {"nums": msgspec.json.encode(nums).decode()} | _dating(edited),
+        {"nums": msgspec.json.encode(nums).decode()} | _dating(),
     )
     return [Listed(*row) for row in rows]
 
 
-def _dating(edited: Sequence[str]) -> dict[str, str]:
+def _dating() -> dict[str, str]:
     files = [kind.name for kind in KINDS.values() if kind.is_file]
-    return {"files": as_json(files), "edited": as_json(edited)}
+    return {"files": as_json(files)}
 
 
 def _check_page(limit: int, offset: int) -> None:

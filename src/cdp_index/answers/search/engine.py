@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 MAX_LIMIT = 1000
 # How many items each method offers at first. A larger limit adds others after these.
 POOL = 30
+# How many hits are settled together, whatever the limit. Later ones never displace them.
+PAGE = 10
 # How many hits decide whether a result is confident.
 JUDGED = 3
 _NO_FILTERS = Filters()
@@ -53,11 +55,11 @@ def search(
                 raise
             mode = "lexical"
             notices.append(_why_lexical(vectors, error))
-    found = _fill(view, searcher, parsed, limit, filters.as_of)
+    found = _fill(view, searcher, parsed, max(limit, PAGE), filters.as_of)
     if not found and parsed.required and parsed.has_loose_words:
         notices.insert(0, "Nothing holds the quoted words in a row.")
         searcher.drop_quotes()
-        found = _fill(view, searcher, parsed, limit, filters.as_of)
+        found = _fill(view, searcher, parsed, max(limit, PAGE), filters.as_of)
     best = [each.candidate for each in found[:JUDGED] if each.candidate]
     # Atoms go first, so that the first real match also says whether any atom is one.
     judged = sorted(best, key=lambda each: not each.kind.is_statement)
@@ -66,7 +68,8 @@ def search(
     if any(each and each.kind.is_statement for each in (*best[:1], match)):
         from cdp_index.answers.search.chains import with_chains
 
-        found = with_chains(view, parsed, filters, found[:JUDGED], found[JUDGED:])
+        chained = with_chains(view, parsed, filters, found[:JUDGED], found[JUDGED:PAGE])
+        found = _continued(chained, found[PAGE:])
     return SearchResult(
         hits=[
             searcher.hit(each, explain=explain, is_first=each is found[0]) for each in found[:limit]
@@ -85,7 +88,7 @@ def _fill(
     """Rank ever larger pools, each below the last, so that `limit` never changes the order."""
     ranking, pool = searcher.rank(POOL), POOL
     while True:
-        found = places(view, query, ranking, max(limit, JUDGED), as_of)
+        found = places(view, query, ranking, limit, as_of)
         # A dispute takes many candidates for one place.
         if len(found) >= limit or not searcher.has_more or pool > MAX_LIMIT:
             return found
@@ -94,6 +97,22 @@ def _fill(
         ranking += (
             (each, min(score, floor)) for each, score in searcher.rank(pool) if each.num not in seen
         )
+
+
+def _continued(chained: list[Place], later: list[Place]) -> list[Place]:
+    """Keep the first page, and merge what chains pushed off it with the `later` places."""
+    page = chained[:PAGE]
+    shown = {each.leader or each.id for each in page}
+    steps = {each.leader or each.id: each for each in chained[PAGE:]}
+    rest = []
+    for place in later:
+        step = steps.get(key := place.leader or place.id)
+        if key in shown or (step and step.score >= place.score):
+            continue
+        if step:
+            place.via = steps.pop(key).via
+        rest.append(place)
+    return page + sorted([*steps.values(), *rest], key=lambda each: -each.score)
 
 
 def _why_lexical(vectors: "Vectors | None", error: ModelError) -> str:

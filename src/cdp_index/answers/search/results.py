@@ -19,7 +19,7 @@ class Filters(msgspec.Struct, frozen=True):
     types: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     statuses: tuple[str, ...] = ()
-    # The start of a path from the repository's root.
+    # A folder or file from the repository's root. If there is none, the start of a path.
     path: str | None = None
     # A timestamp: atoms that held then, and other items that are not dated later.
     as_of: str | None = None

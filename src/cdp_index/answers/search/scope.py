@@ -28,6 +28,7 @@ CONDITIONS = {
     )""",
     "fitting": "item.id IN (SELECT value FROM json_each(:fitting))",
     "path": "substr(item.path, 1, length(:path)) = :path",
+    "folder": "substr(item.path || '/', 1, length(:folder)) = :folder",
     "as_of": f"(coalesce(item.occurred_at, '') <= :as_of AND {held_after('item', ':as_of')})",
     "since": f"{ITEM_DATE} >= :since",
     "until": f"{ITEM_DATE} <= :until",
@@ -50,7 +51,7 @@ class Scope(msgspec.Struct, frozen=True):
         return Scope(self.db, self.where.replace(self.words.items, words.items), self.params, words)
 
 
-def scope_of(view: View, filters: Filters, query: Query) -> Scope:
+def scope_of(view: View, filters: Filters, query: Query | None = None) -> Scope:
     """Combine the reader's audience and projects, the filters, and the query's own demands."""
     lists = {
         "kinds": {kind.lower() for kind in filters.kinds},
@@ -58,17 +59,16 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
         "statuses": {status.lower() for status in filters.statuses},
         "tags": {tag.lower().removeprefix("#") for tag in filters.tags},
     }
-    path = (filters.path or "").replace("\\", "/").removeprefix("./")
     texts = {
-        "path": "" if path == "." else path,
+        **_place(view, filters.path or ""),
         "as_of": filters.as_of,
         "since": filters.since,
         "until": filters.until,
         "without": filters.without,
         "ids": None if filters.ids is None else as_json(filters.ids),
         "fitting": as_json(_fitting(view, filters.fields)) if filters.fields else None,
-        "required": " AND ".join(query.required),
-        "excluded": " OR ".join(query.excluded),
+        "required": " AND ".join(query.required) if query else None,
+        "excluded": " OR ".join(query.excluded) if query else None,
     }
     params = {name: as_json(sorted(values)) for name, values in lists.items() if values}
     params |= {name: text for name, text in texts.items() if text}
@@ -81,6 +81,23 @@ def scope_of(view: View, filters: Filters, query: Query) -> Scope:
         if not kind.is_searched and not filters.kinds:
             conditions.append(f"item.kind != '{kind.name}'")
     return Scope(view.db, " AND ".join(conditions), params)
+
+
+def _place(view: View, typed: str) -> dict[str, str]:
+    """Read a path as a whole folder or file if the reader has one, and else as a prefix."""
+    path = typed.replace("\\", "/").removeprefix("./")
+    if path in ("", "."):
+        return {}
+    # '0' follows '/'.
+    is_whole = view.db.execute(
+        f"""
+        SELECT 1 FROM knowledge_items AS item
+        WHERE path >= :path AND path < :path || '0' AND (path = :path OR path >= :path || '/')
+          AND {view.in_scope("item")} LIMIT 1
+        """,
+        {"path": path},
+    ).get
+    return {"folder": f"{path}/"} if is_whole else {"path": path}
 
 
 def _fitting(view: View, filters: tuple[str, ...]) -> list[str]:

@@ -105,25 +105,27 @@ class Peers:
         is_local = filters.path or filters.fields or filters.as_of
         wants_atoms = not filters.kinds or any(kind_of(each).is_statement for each in filters.kinds)
         linked, notices = self._linked(view) if wants_atoms and not is_local else ({}, [])
+        # Whole pages are merged, so that the limit never changes the order.
+        depth = limit + -limit % engine.PAGE if linked and 0 < limit <= engine.MAX_LIMIT else limit
         ours = engine.search(
-            view, vectors, query, limit=limit, mode=mode, filters=filters,
+            view, vectors, query, limit=depth, mode=mode, filters=filters,
             explain=explain or bool(linked),
         )  # fmt: skip
         if not linked and not notices:
             return self._with_causes(view, filters, ours)
         weights = _weights(view, query)
-        theirs: list[Hit] = []
+        theirs: list[list[Hit]] = []
         confident, stale = ours.confident, ours.stale
         for name, root in linked.items():
             try:
-                found = self._search_peer(root, vectors, query, limit, mode, filters, weights)
+                found = self._search_peer(root, vectors, query, depth, mode, filters, weights)
             except CdpIndexError as error:
                 notices.append(f"Peer {name} was left out: {error}")
                 continue
-            theirs += [replace(hit, owner=name, path=None, line=None) for hit in found.hits]
+            theirs.append([replace(hit, owner=name, path=None, line=None) for hit in found.hits])
             confident, stale = confident or found.confident, stale or found.stale
             notices += [f"Peer {name}: {found.notice}"] if found.notice else []
-        hits = _merged(ours.hits, theirs)[:limit]
+        hits = _in_pages(ours.hits, theirs, limit)
         merged = replace(
             ours,
             hits=hits if explain else [replace(hit, explanation=None) for hit in hits],
@@ -275,6 +277,19 @@ def _weighed(view: View, hit: Hit, weights: dict[str, float]) -> Hit:
     )
     covered = sum(weights[term] for (term,) in held) / (sum(weights.values()) or 1)
     return replace(hit, explanation={**(hit.explanation or {}), "coverage": round(covered, 4)})
+
+
+def _in_pages(ours: Sequence[Hit], theirs: Sequence[Sequence[Hit]], limit: int) -> list[Hit]:
+    """Merge one page at a time, each from what every owner has up to that page."""
+    taken: dict[str, Hit] = {}
+    ceiling = math.inf
+    for end in range(engine.PAGE, limit + engine.PAGE, engine.PAGE):
+        own = [hit for hit in ours[:end] if hit.id not in taken]
+        others = [hit for hits in theirs for hit in hits[:end] if hit.id not in taken]
+        for hit in _merged(own, others)[: engine.PAGE]:
+            ceiling = min(hit.score, ceiling)
+            taken[hit.id] = replace(hit, score=ceiling)
+    return list(taken.values())[:limit]
 
 
 def _merged(ours: Sequence[Hit], theirs: Sequence[Hit]) -> list[Hit]:

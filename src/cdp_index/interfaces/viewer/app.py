@@ -16,17 +16,18 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cdp_index.api import KnowledgeBase
-from cdp_index.errors import AmbiguousError, CdpIndexError, NotFoundError, RefusedError, UsageError
+from cdp_index.errors import CdpIndexError
 from cdp_index.interfaces.http.gate import Gate
 from cdp_index.interfaces.http.listening import host_names
-from cdp_index.interfaces.viewer import feedback, graph, metrics, pages
+from cdp_index.interfaces.viewer import feedback, graph, metrics, pages, search
 from cdp_index.interfaces.viewer.site import Site
 
 HOST = "127.0.0.1"
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "frame-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -36,9 +37,14 @@ HEADERS = {
     # Private text, and text since forgotten, must not stay in the browser's cache.
     "Cache-Control": "no-store",
 }
+# Mermaid needs inline styles. The frame that it draws in can load nothing but our scripts.
+DRAWING_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; "
+    "form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+)
 PAGES: dict[str, Callable[[Site, Request], Response]] = {
     "/": pages.overview,
-    "/search": pages.search,
+    "/search": search.page,
     "/documents": pages.folder,
     "/memory": pages.memory,
     "/memory/pairs": pages.pairs,
@@ -49,7 +55,6 @@ PAGES: dict[str, Callable[[Site, Request], Response]] = {
     "/images/{id}": pages.image,
 }
 _HINT = "Open the address that `cdp-index view` printed."
-_STATUSES = {NotFoundError: 404, UsageError: 400, AmbiguousError: 400, RefusedError: 403}
 
 
 def create_server(kb: KnowledgeBase) -> uvicorn.Server:
@@ -82,7 +87,10 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def add(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(HEADERS)
+                if scope["path"] == "/static/drawing.html":
+                    headers["Content-Security-Policy"] = DRAWING_POLICY
             await send(message)
 
         await app(scope, receive, add)
@@ -92,8 +100,7 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 def _failed(site: Site, request: Request, error: Exception) -> Response:
     if isinstance(error, CdpIndexError):
-        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
-        message, hint = error.message, error.hint
+        status, message, hint = site.failure(error)
     elif isinstance(error, HTTPException) and error.status_code == 405:
         status, message, hint = 405, "The viewer only reads.", "Make changes with `cdp-index`."
     else:

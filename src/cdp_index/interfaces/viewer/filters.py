@@ -14,9 +14,9 @@ from markupsafe import Markup, escape
 from cdp_index.answers.search.highlight import excerpt
 from cdp_index.answers.search.results import Hit
 from cdp_index.answers.search.show import Shown
+from cdp_index.answers.why.results import WhyItem
 from cdp_index.knowledge.collections.checks.anchors import slug
 from cdp_index.knowledge.documents.targets import MARKDOWN
-from cdp_index.knowledge.memory.remember import settle_command
 from cdp_index.store.index.kinds import kind_of
 
 # A document's own ids get this prefix, so that none can stand in for one of the page's.
@@ -36,18 +36,18 @@ def item_address(reference: str, heading: str | None = None) -> str:
     return page + anchor(slug(heading.rpartition(" > ")[2])) if heading else page
 
 
-def is_markdown(item: Hit | Shown) -> bool:
+def is_markdown(item: Hit | Shown | WhyItem) -> bool:
     """Say whether an item is a file to render. Any other is shown as the lines that it has."""
     return kind_of(item.kind).is_file and (item.path or "").lower().endswith(MARKDOWN)
 
 
-def hit_address(hit: Hit) -> str:
-    """Return a hit's page, at its section or its first line."""
+def hit_address(hit: Hit | WhyItem) -> str:
+    """Return a hit's page, with its passage marked and in view."""
     if not (kind_of(hit.kind).is_file and hit.path):
         return item_address(hit.id)
-    if is_markdown(hit):
-        return item_address(hit.path, hit.heading)
-    return f"{item_address(hit.path)}#L{hit.line or 1}"
+    first = hit.line or 1
+    page = address(item_address(hit.path), lines=f"{first}-{hit.end_line or first}")
+    return page + (anchor("~passage") if is_markdown(hit) else f"#L{first}")
 
 
 def anchor(fragment: str) -> str:
@@ -155,5 +155,4 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "code": with_code,
     "plain": plain,
     "marked": marked,
-    "settle": settle_command,
 }

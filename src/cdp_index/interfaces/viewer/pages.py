@@ -1,22 +1,19 @@
-"""The overview, search, lists and single items."""
+"""The overview, lists and single items."""
 
-from typing import cast, get_args
+from typing import get_args
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
-from cdp_index.answers.search.results import Mode
 from cdp_index.answers.search.show import Shown
-from cdp_index.errors import NotFoundError, UsageError
-from cdp_index.interfaces.viewer import markdown
+from cdp_index.errors import NotFoundError
+from cdp_index.interfaces.viewer import disputes, markdown, sources
 from cdp_index.interfaces.viewer.filters import is_markdown
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.memory.events import AtomType
 from cdp_index.store.index.kinds import MEMORY, kind_of
 
-HITS, ROWS, PAIRS = 10, 50, 20
-# Search has no offset: a page reads all those before it.
-LAST_PAGE = 20
+ROWS, PAIRS, SIDES = 50, 20, 12
 
 
 def overview(site: Site, request: Request) -> Response:
@@ -33,41 +30,18 @@ def overview(site: Site, request: Request) -> Response:
         conflicts=site.linked.memory.conflicts() if status.conflicts else [],
         drift=[each for each in drift if each.cause != "changed"],
         # A problem can name a private file.
-        problems=status.problems if kb.audience in ("private", "restricted") else [],
-    )
-
-
-def search(site: Site, request: Request) -> Response:
-    """Show the passages that answer `q`."""
-    query, page, mode = text(request, "q"), _page(request), text(request, "mode") or "auto"
-    if mode not in get_args(Mode):
-        raise UsageError(f"There is no mode {mode[:40]!r}.", "Use auto, lexical or semantic.")
-    project = text(request, "project")
-    found = query and (site.kb.scoped(project) if project else site.kb).search(
-        query,
-        page * HITS + 1,
-        cast("Mode", mode),
-        kind=text(request, "kind"),
-        type=text(request, "type"),
-        tag=text(request, "tag"),
-        path=text(request, "path"),
-        since=text(request, "since"),
-        until=text(request, "until"),
-    )
-    hits = found.hits[(page - 1) * HITS :] if found else []
-    more = len(hits) > HITS and page < LAST_PAGE
-    return site.render(
-        request, "search", query=query, found=found, hits=hits[:HITS], page=page, more=more
+        problems=status.problems if site.is_owner else [],
     )
 
 
 def folder(site: Site, request: Request) -> Response:
-    """Show one folder's documents."""
+    """Show one folder's files."""
     page = number(request, "page") or 1
     found = site.kb.unstable.browse.folder(
         request.query_params.get("folder", ""), ROWS, (page - 1) * ROWS
     )
-    return site.render(request, "folder", folder=found, page=page, more=page * ROWS < found.total)
+    tree, more = site.kb.unstable.browse.tree(found.path), page * ROWS < found.total
+    return site.render(request, "folder", folder=found, tree=tree, page=page, more=more)
 
 
 def memory(site: Site, request: Request) -> Response:
@@ -90,8 +64,12 @@ def memory(site: Site, request: Request) -> Response:
 def pairs(site: Site, request: Request) -> Response:
     """Show the pairs of atoms that nobody has judged."""
     page = number(request, "page") or 1
-    found = site.kb.unstable.browse.unjudged()
-    shown = found[(page - 1) * PAIRS : page * PAIRS]
+    browse = site.kb.unstable.browse
+    found = browse.unjudged()
+    shown = [
+        (pair, disputes.replacing(browse, pair.older.id, pair.newer.id))
+        for pair in found[(page - 1) * PAIRS : page * PAIRS]
+    ]
     more = page * PAIRS < len(found)
     return site.render(request, "pairs", pairs=shown, total=len(found), page=page, more=more)
 
@@ -108,21 +86,15 @@ def item(site: Site, request: Request) -> Response:
         whole = kb.show(shown.id) if ":" in reference else shown
         if is_markdown(whole):
             return _document(site, request, whole)
-        return site.render(request, "commit" if kind.is_commit else "lines", item=whole)
+        return (sources.commit if kind.is_commit else sources.file)(site, request, whole)
     if shown.owner is None and kind.is_response:
         return site.render(request, "response", response=kb.feedback.show(shown.id))
+    is_atom = shown.owner is None and kind.is_statement
     # An atom's author, reasoning and evidence are not for the public.
-    if shown.owner is None and kind.is_statement and not site.is_public:
-        history = kb.memory.history(shown.id)
-        return site.render(
-            request,
-            "atom",
-            atom=next(atom for atom in history.atoms if atom.id == shown.id),
-            history=history,
-            later=shown.later,
-            rivals=kb.unstable.browse.rivals(shown.id),
-        )
-    return site.render(request, "item", item=shown)
+    if is_atom and not site.is_public:
+        return _atom(site, request, shown)
+    rivals = kb.unstable.browse.rivals(shown.id) if is_atom else []
+    return site.render(request, "item", item=shown, rivals=rivals)
 
 
 def image(site: Site, request: Request) -> Response:
@@ -131,6 +103,23 @@ def image(site: Site, request: Request) -> Response:
     file = site.linked.unstable.browse.image(request.path_params["id"], target)
     # Opened by itself, an SVG file would be a page of this site.
     return FileResponse(file, filename=file.name)
+
+
+def _atom(site: Site, request: Request, shown: Shown) -> Response:
+    kb = site.kb.scoped(all_projects=True)
+    browse, history = kb.unstable.browse, kb.memory.history(shown.id)
+    atom = next(atom for atom in history.atoms if atom.id == shown.id)
+    rivals = browse.rivals(shown.id)
+    later = [note for note in shown.later if all(note.id != each.id for each in rivals)]
+    return site.render(
+        request,
+        "atom",
+        atom=atom,
+        history=history,
+        later=[(note, disputes.replacing(browse, atom.id, note.id)) for note in later],
+        rivals=rivals,
+        verdicts=disputes.verdicts(browse, [atom, *rivals][:SIDES]),
+    )
 
 
 def _document(site: Site, request: Request, shown: Shown) -> Response:
@@ -142,8 +131,5 @@ def _document(site: Site, request: Request, shown: Shown) -> Response:
         item=shown,
         rendered=markdown.render(shown.id, shown.title or "", linked.body, linked.links),
         backlinks=browse.backlinks(shown.id),
+        tree=site.kb.unstable.browse.tree(shown.path),
     )
-
-
-def _page(request: Request) -> int:
-    return min(number(request, "page") or 1, LAST_PAGE)

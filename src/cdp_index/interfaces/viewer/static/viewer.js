@@ -4,7 +4,7 @@ document.addEventListener("keydown", (event) => {
   const isTyping = event.target.closest("input, select, textarea");
   if (event.key === "/" && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) {
     event.preventDefault();
-    const box = document.getElementById("q");
+    const box = document.querySelector(".ask input") ?? document.querySelector(".top input");
     box.focus();
     box.select();
   }
@@ -26,3 +26,12 @@ for (const select of document.querySelectorAll(".filters select")) {
   select.addEventListener("keydown", () => (byPointer = false));
   select.addEventListener("change", () => byPointer && select.form.requestSubmit());
 }
+
+// Back can restore a form as it was left, above the results of what it held before.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) for (const form of document.forms) form.reset();
+});
+
+const tree = document.querySelector(".tree");
+const current = tree?.querySelector("[aria-current]");
+if (current) tree.scrollTop = current.offsetTop - tree.clientHeight / 2;
