@@ -20,6 +20,7 @@ _DECLARED = re.compile(
 )
 # Hugo can give the terms of a definition list anchors.
 _TERM = re.compile(r"^(.+)\n\n?[ \t]*: ", re.M)
+_FENCED = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)(?s:.*?)(?:^[ \t]*+\1|\Z)", re.M)
 _ACCENT = re.compile("[\u0300-\u036f]")
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
 _FOOTNOTE = re.compile(r"^ {0,3}\[\^([^\[\]\s]+)\]:", re.M)
@@ -54,8 +55,8 @@ class Anchors:
     @cached_property
     def is_partial(self) -> bool:
         """Whether its site's build adds text, whose anchors cannot be known."""
-        syntax = self._dialect.syntax
-        return any(re.search(mark, self._body) for of, mark in _INCLUDES.items() if of in syntax)
+        syntax, prose = self._dialect.syntax, _FENCED.sub("", self._body)
+        return any(re.search(mark, prose) for of, mark in _INCLUDES.items() if of in syntax)
 
     def has(self, fragment: str) -> bool:
         """Say whether a link's decoded fragment names a place here."""
