@@ -16,7 +16,9 @@ from urllib.parse import unquote, urlsplit
 
 import cdp_index
 
-FINDING = re.compile(r"The (?:link|image|reference) (.*?) (?:leads to|names no|is no|has no) |(\[\[)")
+FINDING = re.compile(
+    r"The (?:link|image|reference) (.*?) (?:leads to|names no|is no|has no) |(\[\[)"
+)
 
 
 class BuiltPage(HTMLParser):
@@ -90,7 +92,8 @@ def main() -> None:
         target = re.sub(r'\{\{.*?"(.*?)".*?\}\}', r"\1", found[1] or "[[")
         findings += 1
         reported.add(ending(target))
-        is_left = f"]{target}" in text or f"{target}[]" in text
+        label = target.replace("`", "")
+        is_left = f"]{label}" in text or f"{label}[]" in text
         if not (is_left if each.rule == "undefined-reference" else ending(target) in endings):
             false += 1
             print(f"false alarm: {each.path}:{each.line}: {each.message}")

@@ -14,7 +14,9 @@ FILES = {
     "manual/02-guide/01-intro.md": "# Intro\n## Undo {/* #rollback */}\n",
     "manual/02-guide/named.md": "---\nid: other\n---\n",
     "manual/moved.md": "---\nslug: /start/here\n---\n",
-    "hugo/config/_default/hugo.toml": "baseURL = 'https://example.org/sub/'\n",
+    "hugo/config/_default/hugo.toml": "baseURL = 'https://example.org/sub/'\n[permalinks]\nnews = '/:year/:slug/'",
+    "hugo/content/news/a.md": "---\ndate: 2020-01-02\ntitle: It's out\n---\n",
+    "hugo/content/give.html": "",
     "hugo/static/logo.png": "",
     "hugo/content/posts/First Post.md": "## Part\n",
     "hugo/content/guide/deep/index.md": "# Deep\n",
@@ -50,6 +52,7 @@ def found(kb):
         (HUGO, '[a]({{% relref "deep" %}})', "hugo/content/guide/deep/index.md"),
         (HUGO, "[a](/sub/posts/first-post/) ![a](/logo.png)", "hugo/content/posts/First Post.md"),
         (HUGO, '`{{</* ref "gone" */>}}`', None),
+        (HUGO, "[a](/2020/its-out/) [a](/give/)", "hugo/content/news/a.md"),
         ("vault/from.md", "%% [[gone]] %%", None),
         ("from.md", "$E[X](t)$, a[i][j], `[a][b]`, [1][2], [a][] and [b][a].\n\n[a]: #top", None),
     ],
@@ -89,7 +92,7 @@ def test_each_document_has_its_sites_dialect(sites, kb):
     paths = ["a.md", MK, DOCU, HUGO, "vault/a.md", "notes/a.md"]
     for path in paths:
         sites.write(path, "Text\n")
-    assert [kb.browse.document(path).dialect for path in paths] == list(DIALECTS)
+    assert [kb.unstable.browse.document(path).dialect for path in paths] == list(DIALECTS)
 
 
 def test_settings_past_the_limits_are_not_read(repo, kb):
@@ -98,14 +101,20 @@ def test_settings_past_the_limits_are_not_read(repo, kb):
     repo.write("mkdocs.yml", " " * MAX_SETTINGS_BYTES + "\ndocs_dir: pages\n")
     for path in (f"{deep}docs/a.md", "pages/a.md"):
         repo.write(path, "Text\n")
-        assert kb.browse.document(path).dialect == "github"
+        assert kb.unstable.browse.document(path).dialect == "github"
 
 
 def test_the_graph_follows_a_sites_settings(repo, kb):
     repo.write("manual/01-intro.md", "# Intro\n")
     repo.write("manual/from.md", "[a](intro)\n")
     settings = repo.path / "docusaurus.config.js"
-    for text, edges in [("{}", 0), ("{path: 'manual'}", 1), ("{path: 'x'}", 0), ("{path: 'manual'}", 1), (None, 0)]:
+    for text, edges in [
+        ("{}", 0),
+        ("{path: 'manual'}", 1),
+        ("{path: 'x'}", 0),
+        ("{path: 'manual'}", 1),
+        (None, 0),
+    ]:
         settings.write_text(text) if text else settings.unlink()
         followed = kb.sql(EDGES).rows, sorted(kb.sql("SELECT * FROM graph_wants").rows)
         kb.build(full=True, embed=False)

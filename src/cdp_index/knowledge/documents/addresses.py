@@ -13,6 +13,11 @@ _FOLDER_PAGE = re.compile(r"(?i)(?:\A|/)(?:_?index|readme)\Z")
 # Docusaurus drops 01- from a name, but not from a date or a version.
 _NUMBER_PREFIX = re.compile(r"(?<![^/])(?!\d+[-_.]\d)\d+ *[-_.]+ *(?=[^-_.\s/])")
 _POST_DATE = re.compile(r"(?<![^/])(\d{4})[-/](\d\d?)[-/](\d\d?)[-/]")
+# Pages that are not Markdown, and so are known only as files.
+_OTHER_PAGES = {
+    "hugo": (".html", ".adoc", ".org", ".rst"),
+    "docusaurus": (".js", ".jsx", ".tsx"),
+}
 _LANGUAGE = re.compile(r"\.[a-z]{2}(?:-[a-zA-Z]{2,4})?\Z")
 
 
@@ -30,6 +35,7 @@ def address_keys(site: Site, source: str, path: str, metadata: Mapping[str, Any]
         # Whether a page's address ends in a slash is up to its host.
         starts = [*map(posixpath.dirname, own), *own] if path[0] != "/" else [""]
         folder = site.content_folder(source) or ""
+        folders = dict.fromkeys([folder, *(each for each in site.content if "*" not in each)])
         if _SUFFIX.search(path) and site.tool != "mkdocs":
             yield f"file:{_within(folder, path)}"
         for start in dict.fromkeys(starts):
@@ -37,6 +43,8 @@ def address_keys(site: Site, source: str, path: str, metadata: Mapping[str, Any]
                 if not path.lower().endswith((".md", ".mdx")) or site.tool == "hugo":
                     yield _key(site, _page(address))
                 yield from (f"file:{_within(each, address)}" for each in site.static)
+                names = (_page(address) + each for each in _OTHER_PAGES.get(site.tool, ()))
+                yield from (f"file:{_within(each, name)}" for name in names for each in folders)
 
 
 def ref_keys(site: Site, source: str, path: str) -> Iterator[str]:
@@ -72,9 +80,24 @@ def _addresses(site: Site, path: str, metadata: Mapping[str, Any]) -> list[str]:
         moved = [given.get("slug"), *(aliases if isinstance(aliases, list) else [])]
         found = [page, *(posixpath.join(posixpath.dirname(page), str(m)) for m in moved if m)]
         found += [given["url"]] if "url" in given else []
+        sections = (each for name, each in site.permalinks if page.startswith(f"{name}/"))
+        found += (_permalink(each, page, metadata) for each in sections)
     else:
         found = [stem]
     return list(dict.fromkeys(_page(_within("", each)) for each in found))
+
+
+def _permalink(pattern: str, page: str, metadata: Mapping[str, Any]) -> str:
+    folder, name = posixpath.split(page)
+    title = re.sub(r"[^\w.]+", "-", re.sub(r"[^\w\s.-]", "", str(metadata.get("title", name))))
+    slug, date = metadata.get("slug"), str(metadata.get("date") or name)
+    parts = {
+        "year": date[:4], "month": date[5:7], "day": date[8:10], "section": page.partition("/")[0],
+        "sections": folder, "title": title, "slug": slug or title, "filename": name,
+        "contentbasename": name, "slugorfilename": slug or name,
+        "slugorcontentbasename": slug or name,
+    }  # fmt: skip
+    return re.sub(r":([a-z]+)", lambda found: str(parts.get(found[1], found[0])), pattern)
 
 
 def _on_docusaurus(stem: str, given: Mapping[str, str]) -> Iterator[str]:

@@ -20,6 +20,7 @@ _MARKS = re.compile(
 )
 _HUGO_FILE = re.compile(r"(?:hugo|config|module|languages(?:\.[\w-]+)?)\.(?:toml|ya?ml|json)")
 _HOOK_FOLDERS = ("layouts/_markup", "layouts/_default/_markup")
+_PERMALINK = re.compile(r"""(?<![\w-])([\w-]++)["']? *[:=] *["']?((?:[\w./-]*/)?:[a-z][\w:./-]*)""")
 _LOCALE = r"[a-z]{2}(?:-[a-zA-Z]{2,4})?"
 _MAX_VALUES = 100
 
@@ -39,6 +40,8 @@ class Site(msgspec.Struct, frozen=True):
     adds_references: bool = False
     # A template of its own decides where a relative link leads.
     rewrites_links: bool = False
+    # Each section that has a pattern for its pages' addresses, such as /:year/:slug/.
+    permalinks: tuple[tuple[str, str], ...] = ()
 
     @property
     def dialect(self) -> Dialect:
@@ -172,7 +175,15 @@ def _hugo(settings: _Settings, name: str) -> Site | None:
     static = settings.paths(["static", "assets", *settings.values(r"staticDir\d*")])
     prefixes = (settings.routes("baseURL"), _LOCALE)
     hooked = any("render-link.html" in settings.listing(each) for each in _HOOK_FOLDERS)
-    return Site("hugo", settings.folder, content, (*static, *content), prefixes, rewrites_links=hooked)
+    return Site(
+        "hugo",
+        settings.folder,
+        content,
+        (*static, *content),
+        prefixes,
+        rewrites_links=hooked,
+        permalinks=tuple(_PERMALINK.findall(settings.text)[:_MAX_VALUES]),
+    )
 
 
 def _vault(tool: str) -> Callable[[_Settings, str], Site]:
