@@ -1,14 +1,13 @@
 """A Markdown document's page."""
 
-import re
-
 from starlette.requests import Request
 from starlette.responses import Response
 
+from cdp_index.answers.search.highlight import excerpt
 from cdp_index.answers.search.show import Shown
-from cdp_index.errors import UsageError
 from cdp_index.interfaces.viewer.rendering.page import render
-from cdp_index.interfaces.viewer.site import Site, text
+from cdp_index.interfaces.viewer.rendering.writer import Passage
+from cdp_index.interfaces.viewer.site import Site, lines, text
 
 
 def page(site: Site, request: Request, shown: Shown) -> Response:
@@ -18,14 +17,15 @@ def page(site: Site, request: Request, shown: Shown) -> Response:
         request,
         "document",
         item=shown,
-        rendered=render(browse, shown, _lines(request)),
+        rendered=render(browse, shown, _passage(shown, request)),
+        tree=site.kb.unstable.browse.tree(shown.path),
         backlinks=browse.backlinks(shown.id),
     )
 
 
-def _lines(request: Request) -> range:
-    if (given := text(request, "lines")) is None:
-        return range(0)
-    if not (found := re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", given)):
-        raise UsageError(f"lines cannot be {given[:40]!r}.", "Give a line, or a range like 12-20.")
-    return range(int(found[1]), int(found[2] or found[1]) + 1)
+def _passage(shown: Shown, request: Request) -> Passage:
+    """A passage can be taller than the screen, so it opens at the line that shows most of `q`."""
+    marked, query = lines(request), text(request, "q")
+    words = "\n".join(shown.text.split("\n")[max(marked.start - 1, 0) : marked.stop - 1])
+    best = excerpt(words, query, 1) if marked and query else []
+    return Passage(marked, marked.start + (best[0][0] if best else 0))

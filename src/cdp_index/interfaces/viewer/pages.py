@@ -7,7 +7,7 @@ from starlette.responses import FileResponse, Response
 
 from cdp_index.answers.search.show import Shown
 from cdp_index.errors import NotFoundError
-from cdp_index.interfaces.viewer import disputes, markdown, sources
+from cdp_index.interfaces.viewer import disputes, document, sources
 from cdp_index.interfaces.viewer.filters import is_markdown
 from cdp_index.interfaces.viewer.site import Site, number, text
 from cdp_index.knowledge.memory.events import AtomType
@@ -85,7 +85,7 @@ def item(site: Site, request: Request) -> Response:
     if kind.is_file or kind.is_commit:
         whole = kb.show(shown.id) if ":" in reference else shown
         if is_markdown(whole):
-            return _document(site, request, whole)
+            return document.page(site, request, whole)
         return (sources.commit if kind.is_commit else sources.file)(site, request, whole)
     if shown.owner is None and kind.is_response:
         return site.render(request, "response", response=kb.feedback.show(shown.id))
@@ -119,17 +119,4 @@ def _atom(site: Site, request: Request, shown: Shown) -> Response:
         later=[(note, disputes.replacing(browse, atom.id, note.id)) for note in later],
         rivals=rivals,
         verdicts=disputes.verdicts(browse, [atom, *rivals][:SIDES]),
-    )
-
-
-def _document(site: Site, request: Request, shown: Shown) -> Response:
-    browse = site.linked.unstable.browse
-    linked = browse.document(shown.id)
-    return site.render(
-        request,
-        "document",
-        item=shown,
-        rendered=markdown.render(shown.id, shown.title or "", linked.body, linked.links),
-        backlinks=browse.backlinks(shown.id),
-        tree=site.kb.unstable.browse.tree(shown.path),
     )

@@ -14,7 +14,7 @@ from cdp_index.interfaces.viewer.rendering.parts import part
 from cdp_index.interfaces.viewer.rendering.safety import cleaned
 from cdp_index.interfaces.viewer.rendering.source import plain_markdown
 from cdp_index.interfaces.viewer.rendering.tree import Node, parse
-from cdp_index.interfaces.viewer.rendering.writer import Writer
+from cdp_index.interfaces.viewer.rendering.writer import Passage, Writer
 from cdp_index.knowledge.documents.dialects import DIALECTS, Dialect
 from cdp_index.knowledge.documents.targets import MARKDOWN
 from cdp_index.knowledge.graph.derived.links import Followed
@@ -39,12 +39,12 @@ class Rendered(NamedTuple):
     sections: list[Section]
 
 
-def render(browse: Browse, item: Shown, marked: range) -> Rendered:
-    """Render a document, less the title that its page shows. `marked` are lines of its file."""
+def render(browse: Browse, item: Shown, passage: Passage) -> Rendered:
+    """Render a document, less the title that its page shows."""
     page = _Page(browse)
     linked = page.document(item.id)
     above = item.total_lines - len(linked.body.removesuffix("\n").split("\n"))
-    html = page.write([(item.id, "")], parse(plain_markdown(linked), above + 1), marked)
+    html = page.write([(item.id, "")], parse(plain_markdown(linked), above + 1), passage)
     html, sections = _with_anchors(html, item.title or "", DIALECTS[linked.dialect])
     return Rendered(cleaned(html, page.given), sections)
 
@@ -57,11 +57,11 @@ class _Page:
         self.given: set[str] = set()
         self._embeds = self._chars = 0
 
-    def write(self, trail: list[tuple[str, str]], blocks: list[Node], marked: range) -> str:
+    def write(self, trail: list[tuple[str, str]], blocks: list[Node], passage: Passage) -> str:
         """Write the last of a trail of embeds, each of which is an id and a fragment."""
         document = trail[-1][0]
         addresses = Addresses(document, self.document(document).links, self._is_folder, self.given)
-        return Writer(addresses, lambda link: self._embed(trail, link), marked).write(blocks)
+        return Writer(addresses, lambda link: self._embed(trail, link), passage).write(blocks)
 
     def _is_folder(self, path: str) -> bool:
         found = self._folder(path, 1)
@@ -77,7 +77,7 @@ class _Page:
         self._embeds += 1
         self._chars += len(linked.body)
         blocks = part(parse(plain_markdown(linked), 1), link.fragment)
-        html = self.write([*trail, place], blocks, range(0))
+        html = self.write([*trail, place], blocks, Passage())
         # Its headings are not this page's, and must not take their anchors.
         return re.sub(r"<(h[1-6])\b", r'<\1 class="embedded"', html)
 

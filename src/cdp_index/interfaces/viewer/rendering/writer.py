@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from html import escape, unescape
-from typing import Any
+from typing import Any, NamedTuple
 
 from cdp_index.answers.browse.images import IMAGE_SUFFIXES
 from cdp_index.interfaces.viewer.rendering.addresses import Addresses
@@ -15,7 +15,7 @@ from cdp_index.interfaces.viewer.rendering.parts import BLOCK_ID
 from cdp_index.interfaces.viewer.rendering.tree import Node
 from cdp_index.knowledge.graph.derived.links import Followed
 
-# The id of where the marked lines start. No heading's slug has this sign.
+# The id of the place that a hit opens at. No heading's slug has this sign.
 PASSAGE = "~passage"
 _TAGS = {
     "Paragraph": "p",
@@ -24,8 +24,9 @@ _TAGS = {
     "Strong": "strong",
     "Strikethrough": "del",
 }
-_EMPTY = {"SoftBreak": "\n", "HardBreak": "<br>\n", "Rule": "<hr>\n"}
+_EMPTY = {"HardBreak": "<br>\n", "Rule": "<hr>\n"}
 _HEADING_ID = re.compile(r"\{(?::|/\*)? ?#([^\s{}*]+)[^{}]{0,200}\}\Z")
+_HTML_PIECE = re.compile(r"(?s)(<!--.*?(?:-->|\Z)|<[^<>]*>|[<\n])|([^<\n]+)")
 _HTML_TAG = re.compile(r"<(a|img)\s[^<>]*>", re.I)
 _HTML_FIELD = re.compile(r"""\s([a-z]{1,20})=(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""", re.I)
 # Obsidian gives an image's size as the last part of its label.
@@ -33,13 +34,20 @@ _SIZE = re.compile(r"(?:\A|\|)(\d{1,4})(?:x\d{1,4})?\Z")
 _LONGEST_LINKED = 5000
 
 
+class Passage(NamedTuple):
+    """The lines of a file to mark, and the one of them that the page opens at."""
+
+    lines: range = range(0)
+    focus: int = 0
+
+
 @dataclass
 class Writer:
-    """`embed` gives the HTML of a note that this one shows. The `marked` lines are highlighted."""
+    """`embed` gives the HTML of a note that this one shows."""
 
     addresses: Addresses
     embed: Callable[[Followed], str]
-    marked: range = range(0)
+    passage: Passage = field(default_factory=Passage)
     _is_in_link: bool = False
     _has_passage: bool = False
     _footnotes: dict[str, int] = field(default_factory=dict)
@@ -58,13 +66,13 @@ class Writer:
 
     def _start(self, line: int, more: int = 0) -> str:
         """Return the passage's anchor, if these lines are the first to reach it."""
-        if self._has_passage or not self.marked or line + more < self.marked.start:
+        if self._has_passage or not self.passage.lines or line + more < self.passage.focus:
             return ""
         self._has_passage = True
         return f'<span id="{PASSAGE}"></span>'
 
     def _mark(self, html: str, line: int) -> str:
-        is_marked = line in self.marked and html.strip()
+        is_marked = line in self.passage.lines and html
         return self._start(line) + (f'<mark class="passage">{html}</mark>' if is_marked else html)
 
     def _text(self, node: Node) -> str:
@@ -73,6 +81,9 @@ class Writer:
             text, place = text[: found.start()], f'<span id="{found[1]}"></span>'
         html = escape(text, quote=False) if self._is_in_link else _with_links(text)
         return self._mark(html, node.line) + place
+
+    def _space(self, node: Node) -> str:
+        return self._mark("\n", node.line)
 
     def _code(self, node: Node) -> str:
         return self._mark(f"<code>{escape(node.value)}</code>", node.line)
@@ -175,8 +186,11 @@ class Writer:
     def _html(self, node: Node) -> str:
         if edge := re.match(r"(?i)<(/?)a[\s>]", node.value):
             self._is_in_link = node.kind == "InlineHtml" and not edge[1] and "href" in node.value
-        start = self._start(node.line, node.value.rstrip().count("\n"))
-        return start + _HTML_TAG.sub(self._html_tag, node.value)
+        pieces, line = [], node.line
+        for markup, words in _HTML_PIECE.findall(node.value):
+            pieces.append(self._mark(words, line) if words.strip() else markup or words)
+            line += markup.count("\n")
+        return _HTML_TAG.sub(self._html_tag, "".join(pieces))
 
     def _html_tag(self, tag: re.Match[str]) -> str:
         fields = {n.lower(): unescape("".join(v)) for n, *v in _HTML_FIELD.findall(tag[0])}
@@ -191,6 +205,7 @@ class Writer:
 
 _WRITERS: dict[str, Callable[[Writer, Node], str]] = {
     "Text": Writer._text,
+    "SoftBreak": Writer._space,
     "Code": Writer._code,
     "InlineMath": Writer._formula,
     "DisplayMath": Writer._formula,
