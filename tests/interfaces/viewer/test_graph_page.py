@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from cdp_index import NewEntity, NewMember, NewRelationship
 
-SCREENS = {"desktop": {"width": 1366, "height": 800}, "phone": {"width": 390, "height": 844}}
+SCREENS = {"desktop": {"width": 1280, "height": 720}, "phone": {"width": 390, "height": 844}}
 ROLES = {"Payments team": "approver", "Billing service": "subject", "Release 4": "vehicle"}
 
 

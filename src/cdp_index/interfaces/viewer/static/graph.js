@@ -8,6 +8,12 @@ const LABEL_CHARS = 36;
 // The most that a node takes up, and half the size of a full ring of neighbours.
 const CELL = { x: 142, y: 62 };
 const RING = { x: 350, y: 235 };
+// The border of a grid of five by seven, clockwise. A full page takes less room there than on an ellipse.
+const BORDER = [-2, -1, 0, 1, 2]
+  .flatMap((x) => [-3, -2, -1, 0, 1, 2, 3].map((y) => [x, y]))
+  .filter(([x, y]) => Math.abs(x) === 2 || Math.abs(y) === 3)
+  .map(([x, y]) => ({ x: x * CELL.x * 1.1, y: y * CELL.y * 1.15 }))
+  .sort((a, b) => Math.atan2(-a.x, a.y) - Math.atan2(-b.x, b.y));
 const ORIGIN = { x: 0, y: 0 };
 // Below this scale, names are too small to read.
 const LEAST_SCALE = 0.75;
@@ -92,7 +98,7 @@ function clearPoint(start, end, room, taken) {
   }
 }
 
-/** Return `count` places around the origin: an ellipse, or two columns on an upright screen. */
+/** Return `count` places around the origin: an ellipse or a border, or two columns on an upright screen. */
 function ring(count, isUpright) {
   const size = Math.min(0.6 + count / 40, 1);
   const rows = Math.ceil(count / 2);
@@ -102,6 +108,7 @@ function ring(count, isUpright) {
       const y = rows > 4 ? (n >> 1) - (rows - 1) / 2 : [1.6, -1.6, 2.9, -2.9][n >> 1];
       return { x: (n % 2 ? 1 : -1) * (CELL.x + 2), y: y * CELL.y };
     }
+    if (count > BORDER.length / 2) return { ...BORDER[Math.floor((n * BORDER.length) / count)] };
     const angle = (2 * Math.PI * (n + 0.5)) / count;
     return { x: RING.x * size * Math.sin(angle), y: -RING.y * size * Math.cos(angle) };
   });
