@@ -149,7 +149,7 @@ function place(picture) {
     if (before) {
       const start = network.getPosition(before);
       if (!isUpright && (is_relationship || children.length < 5)) offsets = fan(children.length, { x: centre.x - start.x, y: centre.y - start.y });
-      else centre = makeRoom(parent, before, offsets, isUpright);
+      if (isUpright || !is_relationship) centre = makeRoom(parent, before, offsets, isUpright);
       // The first places face away from where the parent came from.
       if (isUpright && centre.y < start.y) for (const at of offsets) at.y = -at.y;
     }
