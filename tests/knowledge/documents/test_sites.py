@@ -1,4 +1,4 @@
-"""Each generator's links pass or fail in `check`, and lead somewhere in the graph, as on its site."""
+"""Links pass or fail in `check`, and lead somewhere in the graph, as on their own site."""
 
 import pytest
 
@@ -14,7 +14,8 @@ FILES = {
     "manual/02-guide/01-intro.md": "# Intro\n## Undo {/* #rollback */}\n",
     "manual/02-guide/named.md": "---\nid: other\n---\n",
     "manual/moved.md": "---\nslug: /start/here\n---\n",
-    "hugo/config/_default/hugo.toml": "baseURL = 'https://example.org/sub/'\n[permalinks]\nnews = '/:year/:slug/'",
+    "hugo/config/_default/hugo.toml": "baseURL = 'https://example.org/sub/'\n"
+    "[permalinks]\nnews = '/:year/:slug/'",
     "hugo/content/news/a.md": "---\ndate: 2020-01-02\ntitle: It's out\n---\n",
     "hugo/content/give.html": "",
     "hugo/static/logo.png": "",

@@ -24,7 +24,7 @@ from cdp_index.knowledge.documents.sites import NO_SITE, Site
 MARKDOWN = MARKDOWN_SUFFIXES
 # Hugo's link to a page. One with other arguments, such as a language, is not read.
 REF = re.compile(
-    r"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?["`]?([^"`{}<>=\n]{1,500}?)["`]?\s{0,9}[>%]\}\}(#[\w-]+)?"""
+    r"""\{\{[<%]\s*+(?:rel)?ref\s++(?:path=)?["`]?([^"`{}<>=\n]{1,500}?)["`]?\s{0,9}[>%]\}\}(#[\w-]+)?"""
 )
 _PAGE_SUFFIX = re.compile(r"(?i)\.(?:md|markdown|mdx|html?)\Z")
 _FOLDER_PAGES = ("index", "_index", "readme")
