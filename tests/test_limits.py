@@ -20,6 +20,10 @@ from cdp_index.store.repo.sources import TypeformSettings
 UNITS = {"MB": 10**6, "MiB": 2**20}
 # The start of each row, and the figures that it must give, in order.
 ROWS = {
+    "A site's settings": [
+        "knowledge.documents.sites:MAX_SETTINGS_BYTES",
+        "knowledge.documents.sites:MAX_DEPTH",
+    ],
     "A document": ["knowledge.collections.files:MAX_FILE_BYTES"],
     "A section of `memory review": ["interfaces.cli.summaries:SECTION_BYTES"],
     "A notebook": [
