@@ -21,7 +21,9 @@ def test_pages_are_cut_from_one_ranking_with_the_real_model(model, repo, kb, ope
     page, seen = open_page("/search?q=rust+compiler"), []
 
     for first in range(1, 45, 10):
-        expect(page.get_by_role("status")).to_have_text(f"{first}–{min(first + 9, 45)} of 45 results")
+        expect(page.get_by_role("status")).to_have_text(
+            f"{first}–{min(first + 9, 45)} of 45 results"
+        )
         seen += titles(page)
         if first < 41:
             page.get_by_role("link", name="Next").click()
@@ -57,7 +59,10 @@ def test_a_failed_search_keeps_its_form_and_names_nothing_private(repo, open_pag
     with cdp_index.open(repo.path, audience=audience) as kb, viewing(kb) as client:
         page = open_page("/")
         page.unroute("**/*")
-        for wrong, message in (("mode=semantic", "not available"), ("project=tkover", "no project")):
+        for wrong, message in (
+            ("mode=semantic", "not available"),
+            ("project=tkover", "no project"),
+        ):
             page.goto(f"{client.base_url}/search?q=zebra&{wrong}")
             expect(page.get_by_role("alert")).to_contain_text(message)
             expect(page.locator("#q")).to_have_value("zebra")
@@ -127,7 +132,12 @@ def test_folders_match_whole_and_tags_combine(repo, kb, open_page):
     assert titles(page) == ["Both"]
     assert len(kb.search("zebra", path="doc").hits) == 2
     offered = page.locator("#path-choices option, #tag-choices option")
-    assert offered.evaluate_all("all => all.map(o => o.value)") == ["red", "big", "docs", "docs-old"]
+    assert offered.evaluate_all("all => all.map(o => o.value)") == [
+        "red",
+        "big",
+        "docs",
+        "docs-old",
+    ]
     page.get_by_role("link", name="#red").click()
     expect(page.get_by_role("status")).to_contain_text("of 2 results")
     page.get_by_role("combobox", name="Tag").fill("big")

@@ -100,7 +100,9 @@ def test_links_and_backlinks_name_no_document_above_the_audience(repo, client):
 
 
 def test_the_command_beside_a_side_settles_the_dispute(repo, shop, client):
-    commands = re.findall(r"cdp-index (memory resolve \w+ \w+)<", client.get(f"/items/{shop[0]}").text)
+    commands = re.findall(
+        r"cdp-index (memory resolve \w+ \w+)<", client.get(f"/items/{shop[0]}").text
+    )
     assert commands == [f"memory resolve {keep} {end}" for keep, end in (shop, shop[::-1])]
 
     assert repo.run(*commands[0].split()).returncode == 0

@@ -41,13 +41,17 @@ def is_markdown(item: Hit | Shown | WhyItem) -> bool:
     return kind_of(item.kind).is_file and (item.path or "").lower().endswith(MARKDOWN)
 
 
-def hit_address(hit: Hit | WhyItem) -> str:
+def hit_address(hit: Hit | WhyItem, query: str = "") -> str:
     """Return a hit's page, with its passage marked and in view."""
     if not (kind_of(hit.kind).is_file and hit.path):
         return item_address(hit.id)
     first = hit.line or 1
     page = address(item_address(hit.path), lines=f"{first}-{hit.end_line or first}")
-    return page + (anchor("~passage") if is_markdown(hit) else f"#L{first}")
+    if is_markdown(hit):
+        return page + anchor("~passage")
+    # A passage of code can be taller than the screen.
+    best = excerpt(hit.text, query, 1) if query else []
+    return f"{page}#L{first + (best[0][0] if best else 0)}"
 
 
 def anchor(fragment: str) -> str:

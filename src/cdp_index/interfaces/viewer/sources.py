@@ -70,9 +70,7 @@ def coloured(text: str, path: str) -> list[Markup]:
         for n, part in enumerate(value.split("\n")):
             rows += [[]] if n else []
             is_bare = not name or not part.strip()
-            rows[-1].append(
-                part if is_bare else _TOKEN.format(name, part)
-            )
+            rows[-1].append(part if is_bare else _TOKEN.format(name, part))
     return [Markup().join(row) for row in rows[: len(plain)]]
 
 
