@@ -349,7 +349,7 @@ class KnowledgeBase:
         :param type: Keep these types, such as `decision`.
         :param tag: Keep the items that have all of these tags.
         :param status: Keep these statuses. Atoms that have ended are returned only when asked for.
-        :param path: Keep the items whose path starts with this.
+        :param path: Keep this folder or file, or if there is none, the paths that start with this.
         :param filter: Tests of documents' frontmatter and sidecar fields, as in `year>=1966`.
         :param as_of: Search memory as it was believed then. A bare date means the end of that UTC
             day.

@@ -46,12 +46,12 @@ def hit_address(hit: Hit | WhyItem, query: str = "") -> str:
     if not (kind_of(hit.kind).is_file and hit.path):
         return item_address(hit.id)
     first = hit.line or 1
-    page = address(item_address(hit.path), lines=f"{first}-{hit.end_line or first}")
+    lines = f"{first}-{hit.end_line or first}"
     if is_markdown(hit):
-        return page + anchor("~passage")
+        return address(item_address(hit.path), lines=lines, q=query) + anchor("~passage")
     # A passage of code can be taller than the screen.
     best = excerpt(hit.text, query, 1) if query else []
-    return f"{page}#L{first + (best[0][0] if best else 0)}"
+    return address(item_address(hit.path), lines=lines) + f"#L{first + (best[0][0] if best else 0)}"
 
 
 def anchor(fragment: str) -> str:
