@@ -26,6 +26,16 @@ ROWS = {
     ],
     "A document": ["knowledge.collections.files:MAX_FILE_BYTES"],
     "A section of `memory review": ["interfaces.cli.summaries:SECTION_BYTES"],
+    "Embeds on a page": [
+        "interfaces.viewer.rendering.page:_EMBED_DEPTH",
+        "interfaces.viewer.rendering.page:_EMBEDS",
+        "interfaces.viewer.rendering.page:_EMBEDDED_CHARS",
+    ],
+    "Coloured code": [
+        "interfaces.viewer.rendering.code:_LONGEST",
+        "interfaces.viewer.rendering.code:_LONGEST_LINE",
+    ],
+    "A formula": ["interfaces.viewer.rendering.formulas:_LONGEST"],
     "A notebook": [
         "knowledge.documents.loader:MAX_ILLUSTRATED_BYTES",
         "knowledge.documents.readers.notebook:MAX_CELL_BYTES",
