@@ -80,6 +80,8 @@ def main() -> None:
     given = parser.parse_args()
     built = given.built.resolve()
     pages = {path: BuiltPage(path) for path in built.rglob("*.html") if path.is_file()}
+    if not pages:
+        parser.error(f"{built} has no HTML. Build the site into it first.")
     broken, total = broken_links(built, given.base, pages)
     endings = set(map(ending, broken))
     text = "".join(part for page in pages.values() for part in page.text)

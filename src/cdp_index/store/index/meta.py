@@ -41,3 +41,8 @@ def layout_stamp(db: apsw.Connection) -> str:
         {"modulus": _STAMP_MODULUS},
     ).get
     return stamp
+
+
+def listed_folders(db: apsw.Connection) -> list[str]:
+    """Return the working tree's folders that git does not ignore, each ending in a slash."""
+    return [path for (path,) in db.execute("SELECT path FROM files WHERE role = 'folder'")]

@@ -9,7 +9,7 @@ from cdp_index.knowledge.documents.sites import Site, find_sites
 from cdp_index.knowledge.graph.derived.dropped import SEEN
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.meta import get_meta, layout_stamp, set_meta
+from cdp_index.store.index.meta import get_meta, layout_stamp, listed_folders, set_meta
 from cdp_index.store.index.stamps import stamp
 from cdp_index.store.repo.root import Repository
 
@@ -33,8 +33,7 @@ def follow_sites(repo: Repository, db: apsw.Connection) -> bool:
     known, layout, now = _known(db), layout_stamp(db), time.time_ns()
     if layout == known.layout and all(stamp(repo.root / p) == s for p, s in known.stamps.items()):
         return True
-    folders = db.execute("SELECT path FROM files WHERE role = 'folder'")
-    sites, read = find_sites(repo.root, [path for (path,) in folders])
+    sites, read = find_sites(repo.root, listed_folders(db))
     stamps = {path: stamp(repo.root / path, now) for path in read}
     try:
         with transaction(db):
