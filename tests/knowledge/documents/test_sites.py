@@ -54,6 +54,7 @@ def found(kb):
         (HUGO, "[a](/sub/posts/first-post/) ![a](/logo.png)", "hugo/content/posts/First Post.md"),
         (HUGO, '`{{</* ref "gone" */>}}`', None),
         (HUGO, "[a](/2020/its-out/) [a](/give/)", "hugo/content/news/a.md"),
+        (HUGO, "[a][b] [c][]\n\n[b]: /{{< param v >}}/b\n[c]: #top", None),
         ("vault/from.md", "%% [[gone]] %%", None),
         ("from.md", "$E[X](t)$, a[i][j], `[a][b]`, [1][2], [a][] and [b][a].\n\n[a]: #top", None),
     ],

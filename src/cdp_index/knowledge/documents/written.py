@@ -21,6 +21,7 @@ _COMMENTS = {"comments": rb"(?s)%%.*?%%", "components": rb"(?s)\{/\*.*?(?:\*/\}|
 _REFERENCE = re.compile(
     rb"(?<![\w\]\\)])\[([^\[\]^][^\[\]]{0,300})(?<!\\)\]\[([^\[\]^\n]{0,200})\](?![(\[])"
 )
+_DEFINITION = re.compile(rb"(?m)^ {0,3}\[([^\[\]\n]+)\]:")
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
 )
@@ -57,6 +58,9 @@ def undefined_references(body: str, first_line: int, dialect: Dialect) -> list[L
     if not (found := list(_REFERENCE.finditer(flat.encode()))):
         return []
     is_hidden = _inside(flat, dialect, _NOT_PROSE)
+    # A template's placeholder in one definition makes text of them all, until the site is built.
+    defined = {label.lower() for label in _DEFINITION.findall(flat.encode())}
+    found = [m for m in found if (m[2] or m[1]).lower() not in defined]
     # Two numbers are citations.
     loose = (m for m in found if not is_hidden(m.end(1), m.end(1) + 1) and not m[1].isdigit())
     return _moved_back(_found(loose, flat, first_line, lambda m: m[2] or m[1]), flat, body)
