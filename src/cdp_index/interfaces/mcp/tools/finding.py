@@ -23,7 +23,7 @@ class Search(Arguments, frozen=True):
     type: Annotated[str | None, Meta(description="e.g. decision")] = None
     tag: str | None = None
     status: str | None = None
-    path: Annotated[str | None, Meta(description="Path prefix")] = None
+    path: Annotated[str | None, Meta(description="Folder")] = None
     filter: Annotated[str | tuple[str, ...] | None, Meta(description="e.g. year>=1966")] = None
     as_of: Annotated[str | None, Meta(description="Memory as at this date")] = None
     since: Annotated[str | None, Meta(description="Date, or 30d")] = None
