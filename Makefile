@@ -38,7 +38,7 @@ lowest:
 	uv venv --quiet --clear --python $(PYTHON) $(VENV)/lowest
 	grep -E '^(hypothesis|networkx|playwright|pytest|pytest-xdist|xlsxwriter)==' constraints.txt | \
 		uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct -r - \
-		-e ".[pdf,xlsx,zstd]"
+		-e ".[faiss,pdf,xlsx,zstd]"
 	CI=true $(VENV)/lowest/bin/python -m pytest -n 2 -q $(LOWEST)
 
 demo: $(VENV)/.installed

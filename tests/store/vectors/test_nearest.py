@@ -1,12 +1,13 @@
 import random
 import struct
+import sys
 
 import pytest
 
 from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import drop_items
 from cdp_index.store.repo.models import EmbeddingSettings, HnswSettings
-from cdp_index.store.vectors import faiss_file
+from cdp_index.store.vectors import faiss_file, nearest
 from cdp_index.store.vectors.embedder import Usage
 
 FILTERS = ["TRUE", "item.id LIKE '%7'", "item.id LIKE '%77'", "item.id = 'd0005'", "FALSE"]
@@ -29,12 +30,15 @@ def brute_force(store, text, where):
     return list(best.values())[:10]
 
 
-@pytest.fixture(params=["memory", "exact", "hnsw"])
+@pytest.fixture(params=["memory", "exact", "hnsw", "no faiss"])
 def layout(request, monkeypatch, store):
     if request.param != "memory":
         monkeypatch.setattr(faiss_file, "FILE_FROM", 100)
     if request.param == "hnsw":
         store.vectors.usage = Usage(EmbeddingSettings(hnsw=HnswSettings(above=100)))
+    if request.param == "no faiss":
+        monkeypatch.setitem(sys.modules, "faiss", None)
+        monkeypatch.setattr(nearest, "HELD_BYTES", 50 * 32 * 4)
     return request.param
 
 
@@ -43,7 +47,7 @@ def test_an_edited_index_answers_like_brute_force_and_like_a_rebuilt_one(store, 
     store.put(first)
     store.drain()
     files = list(store.folder.glob("*.faiss"))
-    assert len(files) == (layout != "memory")
+    assert len(files) == (layout in ("exact", "hnsw"))
     [(gone, _, _)] = store.find("w1 w2", k=1)
     store.put(edits)
     with transaction(store.db):
@@ -133,3 +137,37 @@ def test_a_damaged_description_of_the_faiss_file_is_passed_over(store, monkeypat
     assert store.find("w1") == before
     store.drain()
     assert faiss_file.manifest(store.db).margin > 0
+
+
+def test_an_index_with_a_faiss_file_answers_the_same_without_faiss(store, monkeypatch):
+    monkeypatch.setattr(faiss_file, "FILE_FROM", 100)
+    store.put(documents(200, 1))
+    store.drain()
+    before, files = store.find("w1"), list(store.folder.glob("*.faiss"))
+    store.vectors.close()
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    store.drain()
+    assert (store.find("w1"), store.reconcile()) == (before, [])
+    assert list(store.folder.glob("*.faiss")) == files != []
+    store.put(documents(300, 2))
+    store.drain()
+    assert store.find("w1") == brute_force(store, "w1", "TRUE")
+    assert (list(store.folder.glob("*.faiss")), store.reconcile()) == ([], [])
+
+
+def test_faiss_is_suggested_only_where_it_is_missing_and_would_be_used(store, layout):
+    store.put({f"n{n}": f"note {n}" for n in range(99)})
+    store.drain()
+    assert store.vectors.health(store.db).advice is None
+    store.put({"last": "note"})
+    store.drain()
+    advice = store.vectors.health(store.db).advice
+    assert ("cdp-index[faiss]" in (advice or "")) == (layout == "no faiss")
+
+
+def test_a_pool_holds_no_more_than_its_share_of_memory(store, monkeypatch):
+    monkeypatch.setattr(nearest, "HELD_BYTES", 50 * 32 * 4)
+    store.put(documents(200, 1))
+    store.drain()
+    pool = nearest.PoolKeeper(store.folder, 64).current(store.db, 32)
+    assert pool.matrix.nbytes == nearest.HELD_BYTES

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,6 +87,18 @@ class FaissFile:
         return self._nums[rows[0][found]], scores[0][found]
 
 
+def installed() -> bool:
+    """Say whether the `faiss` extra is there, without importing it."""
+    return find_spec("faiss") is not None
+
+
+def advice(db: apsw.Connection) -> str | None:
+    """Suggest the extra if this index is large enough to gain from it."""
+    if installed() or outbox.before_newest(db, FILE_FROM - 1) == 0:
+        return None
+    return "At this size, search by meaning is quicker after `pip install 'cdp-index[faiss]'`."
+
+
 def manifest(db: apsw.Connection) -> Manifest | None:
     """Return the description of this index's file, if it should have one."""
     value = get_meta(db, "vector_file")
@@ -110,7 +123,10 @@ def intact(folder: Path, expected: Manifest) -> bool:
 def refresh(
     db: apsw.Connection, folder: Path, stop: Callable[[], bool], hnsw: HnswSettings
 ) -> None:
-    """Build the file if it is missing, damaged or out of date; remove it if it is not needed."""
+    """Build the file if it is missing, damaged or out of date; remove it if it is not needed.
+
+    Without Faiss, a good file stays for the installs that can read it, and any other is removed.
+    """
     with transaction(db, write=False):
         epoch, current = outbox.current_epoch(db), manifest(db)
         count = db.execute("SELECT count(*) FROM item_vectors").get
@@ -120,7 +136,8 @@ def refresh(
             deleted = current.count - (count - newer)
             if newer + deleted <= DRIFT * current.count and intact(folder, current):
                 return
-        built = _build(db, count, graph, stop) if count >= FILE_FROM and not stop() else None
+        wanted = count >= FILE_FROM and installed() and not stop()
+        built = _build(db, count, graph, stop) if wanted else None
     if stop() or not (built or current or any(folder.glob("vectors-*.faiss"))):
         return
     # Files come and go under the write lock, so builders never remove each other's work.

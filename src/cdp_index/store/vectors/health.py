@@ -43,6 +43,8 @@ class VectorHealth(msgspec.Struct, frozen=True, kw_only=True):
     pooling_source: str | None = None
     query_prefix: str = ""
     passage_prefix: str = ""
+    # What would make search by meaning quicker here.
+    advice: str | None = None
 
 
 def health(
@@ -77,6 +79,7 @@ def health(
         pooling_source=pooled.source if pooled else None,
         query_prefix=query_prefix,
         passage_prefix=passage_prefix,
+        advice=None if shown == "public" else faiss_file.advice(db),
     )
 
 

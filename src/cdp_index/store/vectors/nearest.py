@@ -1,8 +1,8 @@
 """Finding the nearest items.
 
-The Faiss file and the newer vectors in memory only draw up a shortlist. The index then drops
-what is deleted or filtered out, and each score is computed afresh from the stored vector, so an
-answer does not depend on where a vector happened to be.
+The Faiss file, if there is one, and a scan of the newer vectors only draw up a shortlist. The index
+then drops what is deleted or filtered out, and each score is computed afresh from the stored
+vector, so an answer does not depend on where a vector happened to be.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-5
 # If a filter passes less of a shortlist than this, ask the index for all that it allows.
 _SELECTIVE = 0.05
+# A pool starts with at most this much in memory. Each search reads the rest from the index.
+HELD_BYTES = 128 << 20
 
 
 class Neighbour(msgspec.Struct, frozen=True):
@@ -48,15 +51,36 @@ class Pool(msgspec.Struct, frozen=True):
     file: FaissFile | None
     nums: NDArray[np.int64]
     matrix: NDArray[np.float32]
+    # The nums that are in neither the file nor the matrix.
+    unheld: range
 
-    def shortlist(
-        self, query: NDArray[np.float32], count: int, among: NDArray[np.int64] | None
-    ) -> Shortlist:
-        """Return the `count` nearest vectors, best first."""
+    def scan(self, db: apsw.Connection, query: NDArray[np.float32]) -> Shortlist:
+        """Score every vector that is not in the file."""
         import numpy as np
 
         # A matrix product would start BLAS threads, which stall on a busy machine.
-        nums, scores = self.nums, np.vecdot(self.matrix, query)
+        nums, scores = [self.nums], [np.vecdot(self.matrix, query)]
+        rows = db.execute(
+            "SELECT num, vector FROM item_vectors WHERE num >= :start AND num < :stop",
+            {"start": self.unheld.start, "stop": self.unheld.stop},
+        )
+        while page := list(islice(rows, 1000)):
+            page_nums, blobs = zip(*page, strict=True)
+            nums.append(np.array(page_nums, np.int64))
+            scores.append(np.vecdot(unpack(blobs, len(query)).astype(np.float32), query))
+        return np.concatenate(nums), np.concatenate(scores)
+
+    def shortlist(
+        self,
+        query: NDArray[np.float32],
+        scanned: Shortlist,
+        count: int,
+        among: NDArray[np.int64] | None,
+    ) -> Shortlist:
+        """Return the `count` nearest of the file's vectors and the `scanned`, best first."""
+        import numpy as np
+
+        nums, scores = scanned
         if among is not None:
             allowed = np.isin(nums, among)
             nums, scores = nums[allowed], scores[allowed]
@@ -108,7 +132,7 @@ class PoolKeeper:
                 room.nums[rows], room.matrix[rows] = nums, unpack(blobs, dimensions)
                 self._used = rows.stop
             self._room, self._key, self._through = room, key, last
-            return Pool(room.file, room.nums[: self._used], room.matrix[: self._used])
+            return Pool(room.file, room.nums[: self._used], room.matrix[: self._used], room.unheld)
 
     def _start(
         self, db: apsw.Connection, manifest: faiss_file.Manifest | None, dimensions: int
@@ -117,12 +141,17 @@ class PoolKeeper:
 
         file, self._used, self._through = None, 0, 0
         unpack([v for (v,) in db.execute("SELECT vector FROM item_vectors LIMIT 1")], dimensions)
-        if manifest is not None and faiss_file.intact(self._folder, manifest):
+        if manifest and faiss_file.installed() and faiss_file.intact(self._folder, manifest):
             with suppress(RuntimeError):
                 file = FaissFile(self._folder / manifest.name, manifest.margin, self._ef_search)
                 self._through = manifest.through
-        size = outbox.count_after(db, self._through) * 3 // 2 + 1024
-        return Pool(file, np.empty(size, np.int64), np.empty((size, dimensions), np.float32))
+        filed, held = self._through, HELD_BYTES // (4 * dimensions)
+        count = outbox.count_after(db, filed)
+        if count > held:
+            count, self._through = held, outbox.before_newest(db, held)
+        size = count * 3 // 2 + 1024
+        matrix = np.empty((size, dimensions), np.float32)
+        return Pool(file, np.empty(size, np.int64), matrix, range(filed + 1, self._through + 1))
 
 
 def nearest(
@@ -138,10 +167,11 @@ def nearest(
     best: dict[str, Neighbour] = {}
     seen: set[int] = set()
     count, passed, among = 2 * k + 16, 0, None
-    size = len(pool.nums) + (pool.file.count if pool.file else 0)
+    scanned = pool.scan(db, query)
+    size = len(scanned[0]) + (pool.file.count if pool.file else 0)
     margin = _ROUNDING + (pool.file.margin if pool.file else 0)
     while True:
-        nums, scores = pool.shortlist(query, count, among)
+        nums, scores = pool.shortlist(query, scanned, count, among)
         fresh = [num for num in nums.tolist() if num not in seen]
         seen.update(fresh)
         for item_id, found in _rescore(db, query, fresh, where, params):

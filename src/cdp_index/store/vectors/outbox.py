@@ -287,6 +287,12 @@ def count_after(db: apsw.Connection, num: int) -> int:
     return int(db.execute("SELECT count(*) FROM item_vectors WHERE num > :num", {"num": num}).get)
 
 
+def before_newest(db: apsw.Connection, count: int) -> int:
+    """Return the num of the vector just before the newest `count`, or 0 if there is none."""
+    sql = "SELECT num FROM item_vectors ORDER BY num DESC LIMIT 1 OFFSET :count"
+    return int(db.execute(sql, {"count": count}).get or 0)
+
+
 def stored_size(db: apsw.Connection) -> int | None:
     """Return the bytes in each of the index's vectors, or None if it has none."""
     size: int | None = db.execute("SELECT length(vector) FROM item_vectors LIMIT 1").get

@@ -122,6 +122,8 @@ def _monitoring(found: "Status") -> dict[str, str]:
     if health.oldest_pending_at and not health.unavailable:
         age = _age(health.oldest_pending_at)
         facts["Outbox"] = f"{count(health.pending, 'item')}, the oldest for {age}"
+    if health.advice:
+        facts["Speed"] = health.advice
     if health.last_error:
         facts["Last failure"] = health.last_error
     if found.transactions:
