@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import apsw
 import msgspec
@@ -125,7 +125,8 @@ def _merge(writer: Writer, loader: "SnapshotLoader[Any]", source: Path, target: 
                 both.write(lines.readline().removeprefix(b"\xef\xbb\xbf"))
                 shutil.copyfileobj(lines, both)
             both.write(b"\n")
-        merged = Merged(both, {}, forgotten_ids(writer.view.db, loader.tombstones), loader.record)
+        forgotten = forgotten_ids(writer.view.db, loader.tombstones)
+        merged = Merged(cast("BinaryIO", both), {}, forgotten, loader.record)
         if merged.size > loader.max_bytes:
             raise LimitError(
                 f"{writer.repo.key_of(target)} would be over {loader.max_bytes / 1e6:,.0f} MB.",
