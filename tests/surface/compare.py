@@ -1,6 +1,7 @@
 """The snapshot's format, and what counts as a break.
 
-A fact is one line, `key: value`. A key is its owner's key and one more word.
+A fact is one line, `key: value`. A key is its owner's key and one more word. A fact that has
+been widened keeps its earlier lines, and the last one holds.
 """
 
 from pathlib import Path
@@ -16,14 +17,20 @@ _STILL_ALLOWS = {
 }
 
 
-def read(part, folder=PROMISED):
+def _lines(part, folder):
     file = folder / f"{part}.txt"
     lines = file.read_text("utf-8").splitlines() if file.exists() else []
-    return dict(line.split(": ", 1) for line in lines if line)
+    return [tuple(line.split(": ", 1)) for line in lines if line]
+
+
+def read(part, folder=PROMISED):
+    return dict(_lines(part, folder))
 
 
 def write(part, facts, folder=PROMISED):
-    lines = (f"{key}: {facts[key]}\n" for key in sorted(facts, key=str.split))
+    earlier = [(key, old) for key, old in _lines(part, folder) if facts.get(key, old) != old]
+    every = sorted([*earlier, *facts.items()], key=lambda fact: fact[0].split())
+    lines = (f"{key}: {value}\n" for key, value in every)
     (folder / f"{part}.txt").write_text("".join(lines), "utf-8", newline="\n")
 
 
