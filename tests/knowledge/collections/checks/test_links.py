@@ -1,5 +1,7 @@
 import pytest
 
+from cdp_index.knowledge.collections import checking
+from cdp_index.knowledge.collections.checks import links
 from cdp_index.knowledge.documents.targets import candidates, document_keys
 
 GUIDE = """---
@@ -96,3 +98,25 @@ def test_a_link_and_its_document_meet_in_a_key():
     for kind, target in [("link", "../docs/api/"), ("wikilink", "the api")]:
         assert any(each.key in keys for each in candidates("notes/a.md", kind, target))
     assert candidates("a.md", "link", "https://example.com") == []
+
+
+def test_a_link_by_title_does_not_have_every_page_read_twice(repo, kb, monkeypatch):
+    repo.write(
+        "a.md", '# A\n\n[[Last page]] [[Nowhere]] [[b#Deep]] <a href="https://x.test">x</a>\n'
+    )
+    repo.write("b.md", "# B\n\n![[Last page]] [[Nor here]]\n")
+    for n in range(9):
+        repo.write(f"m{n}.md", f"# Middle {n}\n")
+    repo.write("z.md", "# Last page\n\n## Deep\n")
+    read, read_text = [], checking.read_text
+    monkeypatch.setattr(checking, "_MAX_CACHED_PAGES", 2)
+    monkeypatch.setattr(checking, "read_text", lambda r, p: read.append(p) or read_text(r, p))
+    found = kb.collections.check()
+    assert [(each.path, each.rule) for each in found.diagnostics] == [
+        ("a.md", "broken-wikilink"),
+        ("b.md", "broken-wikilink"),
+    ]
+    assert read.count("m4.md") == 1
+    for most in (0, 1):
+        monkeypatch.setattr(links, "_MAX_WAITING", most)
+        assert kb.collections.check() == found

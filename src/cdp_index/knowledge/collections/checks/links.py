@@ -5,12 +5,12 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from html import unescape
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cdp_index.knowledge.collections.checks.anchors import Anchors
 from cdp_index.knowledge.collections.files import list_files
@@ -47,7 +47,10 @@ _MAY_HAVE_ATTRIBUTE = re.compile(r"""=["'](?:(?<=(?i:href)=.)|(?<=(?i:src)=.))(?
 _INLINE = re.compile(r"\]\(([\w./-]+)\)")
 _PLAIN_PATH = re.compile(r"[\w.][\w./-]*")
 _URL = re.compile(r"""(?:href|src)=["']https?:""")
+_HEADING = re.compile(r"^# +(.+)", re.M)
 _MAX_EMBEDDED = 100
+# A page that waits is parsed twice, so past this many the documents are read ahead instead.
+_MAX_WAITING = 200
 _ERRORS = ("broken-link", "broken-image", "broken-anchor", "broken-wikilink")
 # The kinds of key that only reading a document reveals.
 _READ_KEYS = ("page:", "title:", "site:")
@@ -61,6 +64,10 @@ class _Fault(NamedTuple):
 
 
 _UNCHECKED = _Fault("")
+
+
+class _TooEarlyError(Exception):
+    """A link needs the keys of documents that are yet to be checked."""
 
 
 class Broken(NamedTuple):
@@ -88,10 +95,25 @@ class Links:
         self._plain: dict[tuple[str, str], bool] = {}
         self._answers: dict[str | tuple[str, ...], dict[str, list[str]]] = {}
         self._vaults: Counter[str] = Counter()
+        # The frontmatter and first heading of each page so far, which give its keys.
+        self._heads: dict[str, tuple[Mapping[str, Any], str | None]] = {}
+        self._may_wait = False
 
     def check(self, pages: Iterable[tuple[Item, Sequence[str]]]) -> list[Broken]:
         """Return what is broken in each page, given with the patterns of targets to let be."""
-        found = [each for page, ignored in pages for each in self._check(page, ignored)]
+        found: list[tuple[Broken, str]] = []
+        waiting = []
+        # A link that only titles and addresses can settle waits, so that no page is read twice.
+        for page, ignored in pages:
+            self._heads[page.path] = page.metadata, _heading(page)
+            self._may_wait, unchecked = len(waiting) < _MAX_WAITING, self.unchecked
+            try:
+                found += list(self._check(page, ignored))
+            except _TooEarlyError:
+                self.unchecked = unchecked
+                waiting.append((page, ignored))
+        self._may_wait = False
+        found += [each for page, ignored in waiting for each in self._check(page, ignored)]
         # A vault that answers none of the links to it is kept somewhere else.
         broken = [each for each, vault in found if not vault or self._vaults[vault]]
         self.unchecked += len(found) - len(broken)
@@ -240,6 +262,8 @@ class Links:
         # Reading every document is dear, so one reading serves both kinds that need it.
         kinds = key[: key.index(":") + 1] if keys_at is path_keys else _READ_KEYS
         if kinds not in self._answers:
+            if self._may_wait and kinds == _READ_KEYS:
+                raise _TooEarlyError
             paths = self._answers[kinds] = {}
             for path in self._files:
                 for each in keys_at(path):
@@ -248,6 +272,8 @@ class Links:
         return self._answers[kinds].get(key, [])[:20]
 
     def _keys(self, path: str) -> list[str]:
+        if path in self._heads:
+            return document_keys(path, *self._heads[path], site_at(self._sites, path))
         page = self._document(path)
         return keys_of(page, site_at(self._sites, path)) if page else []
 
@@ -263,7 +289,7 @@ class Links:
                 if each == path:
                     return True
                 continue
-            if each not in self._anchors:
+            if each not in self._embeds:
                 self._parse(page)
             anchors = self._anchors[each]
             if anchors.has_wiki(fragment) if is_wiki else anchors.has(fragment):
@@ -296,8 +322,12 @@ class Links:
 
 def keys_of(page: Item, site: Site = NO_SITE) -> list[str]:
     """Return the keys that a document answers to."""
-    heading = re.search(r"^# +(.+)", page.body[:2000], re.M)
-    return document_keys(page.path, page.metadata, heading[1] if heading else None, site)
+    return document_keys(page.path, page.metadata, _heading(page), site)
+
+
+def _heading(page: Item) -> str | None:
+    found = _HEADING.search(page.body, 0, 2000)
+    return found[1] if found else None
 
 
 def _on_site(fault: _Fault, link: Link, site: Site, is_plain: bool) -> _Fault:
