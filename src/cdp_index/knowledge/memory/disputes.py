@@ -1,6 +1,6 @@
 """Disputes, derived for one audience from the topics that atoms share. None is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -82,6 +82,7 @@ def _held_beside(view: View, wording: int, as_of: str | None) -> frozenset[int]:
         CROSS JOIN atom_truces AS both_hold ON both_hold.item_id = own.item_id
         CROSS JOIN atoms AS other ON other.item_id = both_hold.other_id
         WHERE own.wording = :wording AND both_hold.at <= :as_of
+          AND EXISTS (SELECT 1 FROM atom_truces)
         """,
         {"wording": wording, "as_of": as_of or NEVER},
     )
@@ -108,21 +109,33 @@ def _other_values(
     return [Side(*row) for row in rows]
 
 
-def same_wording(view: View, wording: int, as_of: str | None = None) -> list[Side]:
+def same_wording(view: View, wording: int, as_of: str | None = None, limit: int = -1) -> list[Side]:
     """Return the atoms that hold with this wording, the leading one first.
 
     There are several after a merge, or when a value went back to what it had been.
     """
     rows = view.db.execute(
         f"""
-        SELECT atoms.standing, item.id, atoms.wording, item.body
-        FROM atoms CROSS JOIN knowledge_items AS item ON item.id = atoms.item_id
-        WHERE atoms.wording = :wording AND {_held("atoms", as_of)} AND {view.visible("item")}
-        ORDER BY atoms.standing DESC, item.id DESC
+        SELECT own.standing, item.id, :wording, item.body FROM (
+            SELECT standing, item_id FROM atoms
+            WHERE wording = :wording AND {_held("atoms", as_of)}
+            -- The limit keeps this sort apart, so that only the leading items are looked up.
+            ORDER BY standing DESC, item_id DESC LIMIT -1
+        ) AS own CROSS JOIN knowledge_items AS item ON item.id = own.item_id
+        WHERE {view.visible("item")}
+        ORDER BY own.standing DESC, own.item_id DESC LIMIT :limit
         """,
-        {"wording": wording, "as_of": as_of},
+        {"wording": wording, "as_of": as_of, "limit": limit},
     )
     return [Side(*row) for row in rows]
+
+
+def each_with_wording(view: View, wording: int) -> Iterator[Side]:
+    """Yield what `same_wording` returns. Those behind the leading few are read only if asked."""
+    leading = view.once(same_wording, wording, None, _DUPLICATES_READ)
+    yield from leading
+    if len(leading) == _DUPLICATES_READ:
+        yield from same_wording(view, wording)[_DUPLICATES_READ:]
 
 
 def sides(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
@@ -136,7 +149,7 @@ def sides(view: View, atom_id: str, as_of: str | None = None) -> list[Side]:
     ).get
     if wording is None:
         return []
-    own = view.once(same_wording, wording, as_of)[:_DUPLICATES_READ]
+    own = view.once(same_wording, wording, as_of, _DUPLICATES_READ)
     # Duplicates share their claims, but each may have its own key, title or origins.
     others = {
         side

@@ -28,6 +28,8 @@ from cdp_index.store.records.events import Forget
 
 T = TypeVar("T")
 
+# Past this many new atoms, a scan of the stored ones costs less than reading the new ones' topics.
+_FEW = 200
 # The fields of an atom that have no column.
 _PAYLOAD = (
     "reasoning", "alternatives", "evidence", "confirmed_at", "supersedes", "superseded_by",
@@ -67,7 +69,8 @@ def verdicts_in_force(events: Sequence[MemoryEvent]) -> list[Replace]:
 def rivals_ahead(db: apsw.Connection, project: str, events: Sequence[MemoryEvent]) -> set[str]:
     """Return the atoms on the topics of new ones that would lead them by a fast clock alone."""
     new = [event for event in events if isinstance(event, Remember)]
-    if not new:
+    at = min((event.at for event in new), default=None)
+    if at is None or (len(new) > _FEW and not _is_any_written_since(db, at)):
         return set()
     about = {topic for e in new for topic in topics(project, e.text, e.title, e.key, e.origins)}
     rows = db.execute(
@@ -76,9 +79,16 @@ def rivals_ahead(db: apsw.Connection, project: str, events: Sequence[MemoryEvent
         WHERE topic IN (SELECT value FROM json_each(:topics)) AND ended_at = :never
           AND {written_order("atom_claims")} >= :at
         """,
-        {"topics": as_json(list(about)), "never": NEVER, "at": min(event.at for event in new)},
+        {"topics": as_json(list(about)), "never": NEVER, "at": at},
     )
     return {atom_id for (atom_id,) in rows}
+
+
+def _is_any_written_since(db: apsw.Connection, at: str) -> bool:
+    found = db.execute(
+        f"SELECT 1 FROM atoms WHERE {written_order('atoms')} >= :at LIMIT 1", {"at": at}
+    )
+    return bool(found.get)
 
 
 def _annotated(atom: Atom, events: Sequence[MemoryEvent]) -> Atom:

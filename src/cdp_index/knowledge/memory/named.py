@@ -24,6 +24,7 @@ from cdp_index.knowledge.memory.naming import (
     identifiers_in,
     lines_with,
     paths_in,
+    places_of,
     versions_in,
     words_in,
 )
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 _CANDIDATES = 8
 _UNREAD_FILES = 1000
 _DEFINERS = ("class", "struct", "enum", "interface", "trait", "type", "func", "function", "module")
+_ASSIGNS = re.compile(r"""["']?[ \t]*[:=]""")
 # Read once for all the statements of one write.
 _UNREAD: "WeakKeyDictionary[Writer, dict[str, str]]" = WeakKeyDictionary()
 
@@ -177,8 +179,11 @@ def _in_code(
 @lru_cache(maxsize=64)
 def _given(code: str, name: str) -> list[Literal]:
     """Return the values that `code` gives to `name`."""
-    assigns = re.compile(rf"""{re.escape(name)}["']?[ \t]*[:=]""")
-    lines = filter(assigns.search, lines_with(code, name)) if assigns.search(code) else ()
+
+    def assigns(text: str) -> bool:
+        return next(places_of(text, name, _ASSIGNS), None) is not None
+
+    lines = filter(assigns, lines_with(code, name)) if assigns(code) else ()
     return [each for each in literals("\n".join(lines)) if each.name == name]
 
 

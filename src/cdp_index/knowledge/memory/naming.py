@@ -1,6 +1,7 @@
 """The identifiers, versions and paths that a statement names, and whether a text holds them."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from cdp_index.knowledge.code.names import PROGRAMS, may_be_code, suffix_of
@@ -14,6 +15,8 @@ _VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}(?:\.\d{1,4}){1,3})(?!\.?\d)")
 _SPELLED_AS_CODE = re.compile(r"^--|_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 _DENIAL = re.compile(r"\b(?:no|without) `?([^\W\d][\w-]{2,79})`?(?=[.,;)]|$)", re.I)
 _SENTENCE = re.compile(r"(?:\b[A-Za-z]+,? ){4}[A-Za-z]")
+_WORD_EDGES = re.compile(r"(?<!\w)"), re.compile(r"(?!\w)")
+_NUMBER_EDGES = re.compile(r"(?<![\d.])"), re.compile(r"(?!\d)")
 # Words of any sentence that are also the syntax of scripts and settings.
 _SYNTAX = frozenset(
     ("and", "not", "for", "the", "all", "then", "else", "with", "from", "when", "while", "case",
@@ -67,11 +70,16 @@ def code_in(path: str, text: str) -> str:
 
 def holds(text: str, name: str) -> bool:
     """Say whether `text` has `name` as a whole word. A version may go on, as 2.1 does in 2.1.4."""
-    # With the name first, the search skips ahead to it.
-    spelled = re.escape(name)
-    if name[:1].isdigit():
-        return bool(re.search(rf"{spelled}(?<![\d.]{spelled})(?!\d)", text))
-    return bool(re.search(rf"{spelled}(?<!\w{spelled})(?!\w)", text))
+    opens, closes = _NUMBER_EDGES if name[:1].isdigit() else _WORD_EDGES
+    return any(opens.match(text, at) for at in places_of(text, name, closes))
+
+
+def places_of(text: str, name: str, then: re.Pattern[str]) -> Iterator[int]:
+    """Yield where `name` starts with `then` after it. A pattern for each name is slow to make."""
+    at = -1
+    while (at := text.find(name, at + 1)) >= 0:
+        if then.match(text, at + len(name)):
+            yield at
 
 
 def lines_with(text: str, name: str) -> list[str]:

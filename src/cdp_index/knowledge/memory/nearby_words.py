@@ -30,6 +30,9 @@ _FILLER = re.compile(
     |which|while|who|whom|whose|why|will|with|would|you|your""",
     re.VERBOSE,
 )
+# The words of recent texts, since successive calls tend to meet the same neighbours.
+_WORDS: dict[str, dict[str, str]] = {}
+_TEXTS_KEPT = 4000
 
 
 class Compared(msgspec.Struct, frozen=True):
@@ -51,7 +54,6 @@ class Neighbours:
     def __init__(self, view: View, as_of: str | None = None) -> None:
         self._db, self._as_of = view.db, as_of
         self._stemmer = view.db.fts5_tokenizer("porter", ["unicode61", "categories", "L* N* Co M*"])
-        self._words: dict[int, dict[str, str]] = {}
         self._holders: dict[tuple[str, str], list[int]] = {}
         # The terms also come from fields that only the team may read.
         self._columns = "{title body terms}" if view.is_team else "{title body}"
@@ -114,17 +116,19 @@ class Neighbours:
 
     def _words_of(self, atom: Compared) -> dict[str, str]:
         """Return one spelling for each stem. The index stems what it is asked, so it needs that."""
-        if atom.num not in self._words:
-            text = f"{atom.title or ''} {atom.text}"[:_CHARACTERS_READ]
+        text = f"{atom.title or ''} {atom.text}"[:_CHARACTERS_READ]
+        if (words := _WORDS.get(text)) is None:
             data = f"{text} {helper_terms(text)}".encode()
-            words: dict[str, str] = {}
+            words = {}
             tokens = self._stemmer(data, apsw.FTS5_TOKENIZE_DOCUMENT, None)
             for start, end, stem in cast("list[tuple[int, int, str]]", tokens):
                 word = data[start:end].decode()
                 if len(words) < _WORDS_READ and not _FILLER.fullmatch(word.lower()):
                     words.setdefault(stem, word)
-            self._words[atom.num] = words
-        return self._words[atom.num]
+            if len(_WORDS) >= _TEXTS_KEPT:
+                _WORDS.clear()
+            _WORDS[text] = words
+        return words
 
     def _holding(self, project: str, word: str) -> list[int]:
         """Return the atoms that have a word, or none if it is common."""

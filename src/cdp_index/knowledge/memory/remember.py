@@ -8,7 +8,7 @@ import msgspec
 
 from cdp_index.errors import RefusedError
 from cdp_index.knowledge.memory.atoms import NEVER, Atom, find_atom, read_atoms
-from cdp_index.knowledge.memory.disputes import same_wording, sides
+from cdp_index.knowledge.memory.disputes import each_with_wording, same_wording, sides
 from cdp_index.knowledge.memory.drafts import Draft
 from cdp_index.knowledge.memory.events import (
     STREAM,
@@ -277,7 +277,9 @@ def _duplicate(
     """Return the active atom that the draft merely repeats, if there is one."""
     view = msgspec.structs.replace(writer.view, audience=level, is_editing=True)
     own = wording(project.slug, draft.text)
-    duplicates = read_atoms(view, [side.id for side in same_wording(view, own)])
+    duplicates = (
+        atom for side in each_with_wording(view, own) for atom in read_atoms(view, [side.id])
+    )
     same = next((duplicate for duplicate in duplicates if duplicate.visibility == level), None)
     # Naming an atom and repeating its text is a revision of its other fields.
     if same is None or (draft.supersedes and any(old.id == same.id for old in replaced)):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
 
 # Raise this with any change to what a text hashes to, here or in the detector's rules. An
@@ -41,7 +41,8 @@ def as_meant(text: str, *, strict: bool = False) -> str:
         is_free = not found.start() or not (strict or len(found[0]) == 1)
         return found[0].lower() if is_plain and is_free else found[0]
 
-    return _WORD.sub(lowered, text)
+    # Most statements have one capital, and then only the first word can change.
+    return _WORD.sub(lowered, text, count=1 if text[1:] == text[1:].lower() else 0)
 
 
 # A write asks for one text's number several times in a row.
@@ -56,9 +57,11 @@ def key_topic(project: str, key: str) -> int:
     return _number(f"{project}\0key\0{normalize(key)}")
 
 
+# A write asks before it is stored, and again when it is indexed.
+@lru_cache(maxsize=8)
 def topics(
-    project: str, text: str, title: str | None, key: str | None, origins: Iterable[str]
-) -> dict[int, int]:
+    project: str, text: str, title: str | None, key: str | None, origins: tuple[str, ...]
+) -> Mapping[int, int]:
     """Return what an atom is about, each with the value that it gives."""
     # The grammar's word lists are needed only by writes.
     from cdp_index.knowledge.memory.claims import claims
