@@ -93,6 +93,24 @@ def test_obsidian_shows_images_by_name_and_hides_comments(repo, read):
     assert page.inner_text(".prose").split() == ["Seen", "%%code%%"]
 
 
+@pytest.mark.parametrize(("dialect", "lit"), [("obsidian", ["very hot"]), ("github", [])])
+def test_only_obsidian_highlights(read, dialect, lit):
+    text = "Title\n=====\n\n==very *hot*== if a == b == c, x==y==z or `==code==`\n"
+    page = read(text + "\n```\n==code==\n```\n", dialect)
+
+    assert page.locator(".prose mark").all_inner_texts() == lit
+    assert page.locator(".prose code").all_text_contents() == ["==code==", "==code=="]
+
+
+def test_a_hit_shows_a_callouts_words_without_its_signs(repo, open_page):
+    for n, form in enumerate(["> [!NOTE]\n> {}", ":::tip\n\n{}\n\n:::", "!!! note\n    {}"]):
+        repo.write(f"{n}.md", f"# Page {n}\n\n{form.format(f'Quokka {n}.')}\n")
+    page = open_page("/search?q=quokka&mode=lexical")
+
+    shown = page.locator(".hits li > p:not(.meta)").all_inner_texts()
+    assert sorted(shown) == ["Quokka 0.", "Quokka 1.", "Quokka 2."]
+
+
 def test_bare_addresses_and_folders_are_links(repo, read):
     repo.write("guides/one.md", "# One\n")
     page = read("See https://example.com/a_(b)_c. Not setup.py, but [guides](../guides/).\n")

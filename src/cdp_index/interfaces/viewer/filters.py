@@ -22,6 +22,8 @@ from cdp_index.store.index.kinds import kind_of
 # A document's own ids get this prefix, so that none can stand in for one of the page's.
 ID_PREFIX = "doc-"
 _EXCERPT_LINES, _LINE_CHARS, _LEAD_CHARS = 3, 260, 60
+# What opens or closes a callout: [!NOTE], :::tip or !!! warning.
+_CALLOUT_SIGN = re.compile(r"(?m)^(?:\[![\w-]+\][+-]?|:{3,}[a-z]*(?!\S)|(?:!!!|\?\?\?\+?) \w+) *")
 
 
 def address(path: str, /, **params: object) -> str:
@@ -127,7 +129,7 @@ def plain(markdown: str) -> str:
         tags=set(),
         clean_content_tags={"script", "style", "h1", "h2", "h3", "h4", "h5", "h6"},
     )
-    return unescape(words).strip() or markdown
+    return _CALLOUT_SIGN.sub("", unescape(words)).strip() or markdown
 
 
 def marked(text: str, query: str) -> list[Markup]:

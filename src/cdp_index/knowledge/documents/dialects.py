@@ -15,6 +15,7 @@ Syntax = Literal[
     "components",  # MDX: tags and imports, and no indented code
     "directives",  # :::note
     "embeds",  # ![[note]]
+    "highlights",  # ==marked==
     "label_first",  # [[label|target]]
     "shortcodes",  # {{< name >}}
 ]
@@ -71,6 +72,8 @@ GITHUB = Dialect("github", frozenset({"alerts"}))
 MKDOCS = Dialect("mkdocs", frozenset({"alerts", "admonitions"}), _mkdocs_slug, "_")
 DOCUSAURUS = Dialect("docusaurus", frozenset({"alerts", "components", "directives"}))
 HUGO = Dialect("hugo", frozenset({"alerts", "callouts", "shortcodes"}))
-OBSIDIAN = Dialect("obsidian", frozenset({"alerts", "block_ids", "callouts", "comments", "embeds"}))
+OBSIDIAN = Dialect(
+    "obsidian", frozenset({"alerts", "block_ids", "callouts", "comments", "embeds", "highlights"})
+)
 DENDRON = Dialect("dendron", frozenset({"alerts", "block_ids", "embeds", "label_first"}))
 DIALECTS = {each.name: each for each in (GITHUB, MKDOCS, DOCUSAURUS, HUGO, OBSIDIAN, DENDRON)}

@@ -8,10 +8,12 @@ from cdp_index.knowledge.documents.dialects import DIALECTS
 from cdp_index.knowledge.graph.derived.links import Linked
 
 # Code comes first, so that what it holds is passed over.
-_COMMENT = re.compile(
+_CODE = (
     r"(?ms)^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*?(?:^[ \t>]*+\1|\Z)"
-    r"|(?<!`)(`{1,2}+)[^\n]{1,500}?\2|(?P<hidden>%%.*?(?:%%|\Z))"
+    r"|(?<!`)(`{1,2}+)[^\n]{1,500}?\2"
 )
+_COMMENT = re.compile(_CODE + r"|(?P<hidden>%%.*?(?:%%|\Z))")
+_HIGHLIGHT = re.compile(_CODE + r"|(?<![\w=\\])==(?![\s=])(?P<lit>[^\n]{1,500}?)(?<!\s)==(?!=)")
 _SHORTCODE = re.compile(r"\{\{[<%][^{}\n]*\}\}")
 
 
@@ -20,6 +22,8 @@ def plain_markdown(linked: Linked) -> str:
     body, syntax = linked.body, DIALECTS[linked.dialect].syntax
     if "comments" in syntax:
         body = _COMMENT.sub(lambda f: "\n" * f[0].count("\n") if f["hidden"] else f[0], body)
+    if "highlights" in syntax and "==" in body:
+        body = _HIGHLIGHT.sub(lambda f: f"<mark>{f['lit']}</mark>" if f["lit"] else f[0], body)
     if "shortcodes" in syntax:
         # A link's address cannot hold spaces.
         targets = {each.link.target for each in linked.links}
