@@ -123,7 +123,27 @@ def join_branches(team):
     """Bring all that was written into one tree. Conflict markers stay, for readers to bear."""
     assert team.commit() and team.git("checkout", "main")
     team.git("merge", "--no-edit", "side")
+    assert team.commit()
+    rebase(team)
+    move_project(team)
     assert team.commit() and team.git("branch", "--force", "side")
+
+
+def rebase(team):
+    """Give the newest commits other ids. The users pause, as an abort would undo their writes."""
+    assert team.commit()
+    for base in ("HEAD~3", "HEAD~1"):
+        if team.git("rebase", "--force-rebase", "--rebase-merges", base):
+            team.counts["rebases"] += 1
+            return
+        team.git("rebase", "--abort")
+
+
+def move_project(team):
+    team.counts["project moves"] += 1
+    moved = f"apps/app-{team.counts['project moves']}"
+    assert team.git("mv", team.project, moved)
+    team.project = moved
 
 
 @contextmanager
@@ -149,6 +169,8 @@ def set_up(scratch, disk, typeform):
     for _ in range(200):
         users.edit(team)
     (team.root / "knowledge.json").write_text(typeform.settings())
+    (team.root / team.project).mkdir(parents=True)
+    (team.root / team.project / "knowledge.json").write_text('{"version": 1}')
     assert team.git("init", "--initial-branch=main") and team.commit()
     assert team.git("branch", "side")
     # Git would add the index, were it to look just as a deletion takes the folder's .gitignore.

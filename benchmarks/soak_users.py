@@ -36,6 +36,8 @@ class Team:
         self.atoms, self.entities, self.tasks, self.responses = {}, {}, {}, set()
         self.forgotten = set()
         self.submitted = []
+        # The folder of a second project, which moves between rounds.
+        self.project = "apps/app-0"
         # Git survives neither a full disk nor a kill, and is not what is on trial.
         self.git_turn = threading.Lock()
 
@@ -104,7 +106,9 @@ class Team:
         return done.returncode == 0
 
     def commit(self):
-        return self.git("add", "--all") and self.git("commit", "--allow-empty", "-m", "Work")
+        return self.git("add", "--all") and self.git(
+            "commit", "--allow-empty", "-m", self.sentence()
+        )
 
 
 class Server:
@@ -172,7 +176,8 @@ def person(team):
     text = team.sentence()
     match random.choice(["internal", "private", "entity", "task", "forget", "read", "read"]):
         case "internal" | "private" as level:
-            if reply := team.cli("remember", text, "--visibility", level):
+            folder = random.choice([".", team.project])
+            if reply := team.cli("-C", folder, "remember", text, "--visibility", level):
                 team.atoms[reply["id"]] = text
         case "entity":
             if reply := team.cli("graph", "create", text):
@@ -227,6 +232,10 @@ def developer(team):
             edit(team)
         if random.random() < 0.2:
             _document(team).unlink(missing_ok=True)
+        code = f'def {random.choice(WORDS)}():\n    """{team.sentence()}"""\n'
+        (team.root / team.project / f"{random.choice(WORDS)}.py").write_text(code)
+        if random.random() < 0.3 and team.commit():
+            team.counts["amends"] += team.git("commit", "--amend", "--allow-empty", "-m", "Reword")
         # Git refuses when a write of ours has just changed a tracked file.
         if team.commit() and team.git("checkout", random.choice(["main", "side"])):
             team.counts["checkouts"] += 1
