@@ -164,7 +164,7 @@ def _note(source: str, text: str) -> Iterator[Candidate]:
     name = name.strip()
     keys = []
     # The dotted name topic.markdown only looks like a file's.
-    for stem in (name, _PAGE_SUFFIX.sub("", name) if name.lower().endswith(MARKDOWN) else name):
+    for stem in (name, _PAGE_SUFFIX.sub("", name)) if name.lower().endswith(MARKDOWN) else (name,):
         if (beside := _join(posixpath.dirname(source), stem)) is not None:
             keys.append(f"page:{_composed(beside)}")
         folded = _folded(stem.lstrip("/") if stem[:1] != "." else beside or stem)

@@ -67,7 +67,8 @@ _DASHED = [key for key in _STARTS if "-" in key[0]]
 _BARE = [key for key in _STARTS if key not in _UNDERSCORED and key not in _DASHED]
 # Each key but a web token has a run of 15 such characters, which most short texts lack.
 _RUNS = bytes(chr(byte).isalnum() or chr(byte) in "_-+/=" for byte in range(128)) + bytes(128)
-_SHORTEST_RUN = b"\1" * 15
+_SHORTEST = 15
+_SHORTEST_RUN = b"\1" * _SHORTEST
 
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -91,7 +92,8 @@ _VALUE = (
 )
 _PASSWORD_NAME = r"(?:password|passwd|passphrase|pwd|_pass)$"
 # Where a secret is given without a sign: words, one of which must be there, and a pattern whose
-# `value` is the secret. If the pattern has a `name`, that must be a secret's.
+# `value` is the secret. If the pattern has a `name`, that must be a secret's. Where the words are
+# common, the pattern starts with a literal: a leading `\b` would be tried at every character.
 _QUOTED = r"""(?P<q>["'])(?P<value>[^"'\n]{1,500})(?P=q)"""
 _WORD = r"""["']?(?P<value>[^\s"'`]{1,500})"""
 _NAME = r"(?P<name>[\w.:-]{1,100}+)"
@@ -117,19 +119,20 @@ _POSITIONS = (
     ),
     (
         "value",
-        rf"""\b(?:name|key)["']?[=:] ?["']?{_NAME}["']?,?\s{{1,99}}"""
+        rf"""(?:name(?<!\wname)|key(?<!\wkey))["']?[=:] ?["']?{_NAME}["']?,?\s{{1,99}}"""
         rf"""["']?value["']?[=:] ?{_WORD}""",
     ),
-    ("env", rf"\bENV {_NAME} {_WORD}"),
+    ("env", rf"ENV(?<!\wENV) {_NAME} {_WORD}"),
     (
         "env",
         rf"""(?:env|Env|ENV)[\w.]{{0,20}}\(["']{_NAME}["']"""
         rf"""(?:, ?(?:default=)?|\) (?:or|\|\|) ){_QUOTED}""",
     ),
-    ("env", rf"\benv\.{_NAME} (?:\|\||\?\?) {_QUOTED}"),
+    ("env", rf"env(?<!\wenv)\.{_NAME} (?:\|\||\?\?) {_QUOTED}"),
     ("password", rf"\b(?:(?:WITH|ENCRYPTED|LOGIN) PASSWORD|(?:with|encrypted) password) {_QUOTED}"),
     ("identified", rf"(?i:\bidentified (?:with \w+ )?by) {_QUOTED}"),
 )
+_POSITION_WORDS = {word for words, _ in _POSITIONS for word in words.split()}
 _TOKEN_NAME = (
     r"(?:secret|token|secret_key_base"
     r"|(?:api|secret|private|access|account|auth|signing|encryption|master|license|role)_?key)$"
@@ -221,10 +224,12 @@ def _merged(found: list[Found]) -> Iterator[Found]:
 def _keys(text: str) -> list[Found]:
     if _SHORTEST_RUN not in text.encode(errors="replace").translate(_RUNS) and "eyJ" not in text:
         return []
-    keys = _BARE + _DASHED if "-" in text else _BARE
+    # No key has a space in it, and most of a text is in shorter words.
+    long = " ".join([word for word in text.split() if len(word) >= _SHORTEST])
+    keys = _BARE + _DASHED if "-" in long else _BARE
     found = []
-    for start, kind, rest in keys + _UNDERSCORED if "_" in text else keys:
-        if start in text:
+    for start, kind, rest in keys + _UNDERSCORED if "_" in long else keys:
+        if start in long:
             literal = re.escape(start)
             for match in _compiled(rf"(?a){literal}(?<![\w-]{literal})({rest})").finditer(text):
                 # Documentation fills a key with one character, or with words.
@@ -257,10 +262,12 @@ def _url_passwords(text: str) -> Iterator[Found]:
 
 def _positioned(text: str, lower: str) -> Iterator[Found]:
     """Find secrets that are an argument, an element's content or the value beside a name."""
+    if not (present := {word for word in _POSITION_WORDS if word in lower}):
+        return
     has_name = any(word in lower for word in _NAME_WORDS)
     for words, pattern in _POSITIONS:
         is_possible = has_name or "<name>" not in pattern
-        if not (is_possible and any(word in lower for word in words.split())):
+        if not is_possible or present.isdisjoint(words.split()):
             continue
         for match in _compiled(pattern).finditer(text):
             name, value = match.groupdict().get("name"), match["value"].rstrip(".,;)")

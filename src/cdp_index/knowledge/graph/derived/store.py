@@ -68,7 +68,7 @@ def put_facts(db: apsw.Connection, sources: Collection[str], facts: Sequence[Fac
     db.execute(f"DELETE FROM graph_wants WHERE source {LISTED}", bound(sources))
     db.executemany(
         "INSERT INTO graph_wants (source, key) VALUES (?, ?)",
-        [(each.source, key) for each in facts for key in each.wants],
+        sorted((each.source, key) for each in facts for key in each.wants),
     )
     _put_claims(db, sources, facts)
     ends = {uuid for each in facts for _, uuid in each.edges} | {each.node.uuid for each in facts}
