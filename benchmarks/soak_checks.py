@@ -37,6 +37,9 @@ def check(team, servers, copy):
             for server in servers:
                 _compare_searches(team, server, as_agent)
         with cdp_index.open(team.root) as live:
+            # `sql` takes the code index as it stands, and the graph has its files.
+            live.code.index()
+            rebuilt.code.index()
             for query in TABLES:
                 ours, theirs = (sorted(map(repr, kb.sql(query).rows)) for kb in (live, rebuilt))
                 if ours != theirs:

@@ -102,7 +102,7 @@ class Links:
     def check(self, pages: Iterable[tuple[Item, Sequence[str]]]) -> list[Broken]:
         """Return what is broken in each page, given with the patterns of targets to let be."""
         found: list[tuple[Broken, str]] = []
-        waiting = []
+        waiting: list[tuple[Item, Sequence[str]]] = []
         # A link that only titles and addresses can settle waits, so that no page is read twice.
         for page, ignored in pages:
             self._heads[page.path] = page.metadata, _heading(page)
