@@ -117,3 +117,17 @@ def test_labels_are_readable_and_the_graph_fits(kb, open_page, screen, count, wi
     for a, b in combinations(boxes, 2):
         assert any(a[1][axis] <= b[0][axis] or b[1][axis] <= a[0][axis] for axis in "xy")
     assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["width"]
+
+
+def test_a_line_between_two_neighbours_passes_the_open_entity_by(kb, open_page):
+    record(kb, ("Release 4", "ships", "Billing service"), sign_off=ROLES)
+
+    boxes = drawn(open_page("/graph?open=Release 4"))["nodes"]
+
+    (ax, ay), (bx, by) = (
+        [(boxes[name][0][axis] + boxes[name][1][axis]) / 2 for axis in "xy"]
+        for name in ("sign_off", "Billing service")
+    )
+    start, end = boxes["Release 4"]
+    for x, y in ((ax + (bx - ax) * n / 50, ay + (by - ay) * n / 50) for n in range(50)):
+        assert not (start["x"] < x < end["x"] and start["y"] < y < end["y"])

@@ -109,7 +109,8 @@ function ring(count, isUpright) {
       return { x: (n % 2 ? 1 : -1) * (CELL.x + 2), y: y * CELL.y };
     }
     if (count > BORDER.length / 2) return { ...BORDER[Math.floor((n * BORDER.length) / count)] };
-    const angle = (2 * Math.PI * (n + 0.5)) / count;
+    // Of an odd number of places no two are opposite, so no line between them crosses the centre.
+    const angle = (2 * Math.PI * (n + 0.5)) / (count | 1);
     return { x: RING.x * size * Math.sin(angle), y: -RING.y * size * Math.cos(angle) };
   });
 }
