@@ -51,6 +51,7 @@ def found(kb):
         (DOCU, "![a](/img/logo.png) ![a](@site/static/img/logo.png) {/* [a](gone.md) */}", None),
         (HUGO, '[a]({{< ref "First Post.md#part" >}})', "hugo/content/posts/First Post.md"),
         (HUGO, '[a]({{% relref "deep" %}})', "hugo/content/guide/deep/index.md"),
+        (HUGO, '[a]({{% relref "/deep" %}})', "hugo/content/guide/deep/index.md"),
         (HUGO, "[a](/sub/posts/first-post/) ![a](/logo.png)", "hugo/content/posts/First Post.md"),
         (HUGO, '`{{</* ref "gone" */>}}`', None),
         (HUGO, "[a](/2020/its-out/) [a](/give/)", "hugo/content/news/a.md"),

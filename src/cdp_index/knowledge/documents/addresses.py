@@ -53,7 +53,7 @@ def ref_keys(site: Site, source: str, path: str) -> Iterator[str]:
     beside = posixpath.dirname(source).removeprefix(folder)
     for start in (beside, posixpath.dirname(beside), ""):
         yield _key(site, _page(_within("", posixpath.join(start, path))))
-    if "/" not in (name := _page(path.rstrip("/"))):
+    if "/" not in (name := _page(path.removeprefix("/").rstrip("/"))):
         yield _key(site, f"*/{name}")
 
 

@@ -18,6 +18,7 @@ from cdp_index.store.index.loader import (
     Loader,
     Problem,
     SourceFile,
+    is_late,
     replace_problems,
 )
 from cdp_index.store.index.loader import Progress as Progress
@@ -77,7 +78,7 @@ class CatchUp:
     ) -> None:
         self._db, self._repo, self._loaders, self._changes = db, repo, loaders, changes
         self._outcome = Outcome()
-        self._late: list[Loader] = [loader for loader in loaders if isinstance(loader, Late)]
+        self._late: list[Loader] = [loader for loader in loaders if is_late(loader)]
         self._salts: dict[str, bytes] = {}
         # Of companions. Taken before they are read, and stored when their dependents are done.
         self._stamps = {p: self._stamp(p) for p, role in changes.found.items() if role == COMPANION}

@@ -21,7 +21,7 @@ from cdp_index.store.index.database import (
     migrate,
     translating_errors,
 )
-from cdp_index.store.index.loader import Eager, Late, Loader, Problem, Source
+from cdp_index.store.index.loader import Eager, Loader, Problem, Source, is_late
 from cdp_index.store.index.meta import get_meta, set_meta, settings_stamp
 from cdp_index.store.index.scan import Changes, Scanner, stored_projects
 from cdp_index.store.index.stamps import TICK_NS, moved
@@ -287,7 +287,7 @@ class Index:
         if changes is None:
             return Outcome(finished=True)
         changes.leaves_late = brief
-        late = {loader.name for loader in self.loaders if brief and isinstance(loader, Late)}
+        late = {loader.name for loader in self.loaders if brief and is_late(loader)}
         is_left = not late.isdisjoint(changes.found.values())
         outcome = self._apply(db, changes, progress, stop)
         if outcome.finished and outcome.unsettled:

@@ -176,6 +176,11 @@ class Late(Protocol):
     batch_characters: int
 
 
+def is_late(loader: object) -> bool:
+    """Say whether `loader` is `Late`. Every write asks, and `isinstance` is slow on a protocol."""
+    return hasattr(loader, "batch_characters")
+
+
 ExtrasReader = Callable[[str], Extras | None]
 
 
