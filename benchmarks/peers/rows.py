@@ -241,7 +241,7 @@ def start_up(bench):
 def size(bench):
     kinds = (CdpIndex, Qmd, BasicMemory, ServerMemory)
     cells = {kind.name: Cell(megabytes(bench.scratch / "programs" / kind.name)) for kind in kinds}
-    yield Row("Plain install", "MB", None, cells, 400)
+    yield Row("Plain install", "MB", None, cells, 350)
 
 
 def _score(program, questions, **mode):
