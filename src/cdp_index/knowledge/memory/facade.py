@@ -78,9 +78,7 @@ class Memory:
 
         Example::
 
-            wrote = kb.memory.remember(
-                "Deploys run on Tuesdays", type="decision", key="deploy-day"
-            )
+            wrote = kb.memory.remember("Deploys run on Tuesdays", type="decision", key="deploy-day")
             print(wrote.outcome)
         """
         draft = read_draft({
