@@ -1,11 +1,13 @@
 """Everyday jobs at the usual size and at ten times that, as CPU time and peak memory.
 
-Usage: python benchmarks/scale.py DATA_FOLDER [SCRATCH_FOLDER]
+Usage: python benchmarks/scale.py DATA_FOLDER [SCRATCH_FOLDER] [--only records|code]
 
-One repository holds copies of md-tldr, made-up atoms and made-up responses. Each job is a whole
-process, run once. The large repository needs 8 GB of disk, and is kept if a folder is named.
+One repository holds records: copies of md-tldr, made-up atoms and made-up responses. Another holds
+made-up code and its history. Each job is a whole process, run once. The large repositories need
+8 GB of disk, and are kept if a folder is named.
 """
 
+import argparse
 import itertools
 import json
 import math
@@ -19,10 +21,15 @@ from pathlib import Path
 import apsw
 from feedback import TOKEN, Typeform, responses
 from harness import CLI, new_repository, unpack
+from made_up_code import write_repository
 from memory_speed import statements
 
 ATOMS, RESPONSES, TIMES = 20_000, 50_000, 10
+FILES, COMMITS = 300, 3_000
 QUESTION = "compress an archive before the export"
+# What a person would give to git in place of the question.
+WORDS = ["compress", "archive", "export"]
+TASK = "Retry the request after a socket timeout, and check the session token first"
 
 
 class LargeTypeform(Typeform):
@@ -55,11 +62,11 @@ class LargeTypeform(Typeform):
         return 200, {}, f'{{{counts},"items":[{",".join(text for (text,) in rows)}]}}'.encode()
 
 
-def cost(folder, *arguments, stdin=b"", status=0):
+def cost(folder, *arguments, stdin=b"", status=0, program=CLI):
     """Run a command, and return its CPU seconds and its peak memory in MB."""
     with tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
-            [*CLI, *arguments],
+            [*program, *arguments],
             cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors,
         )  # fmt: skip
         child.stdin.write(stdin)
@@ -123,20 +130,58 @@ def using(folder):
     yield "status", cost(folder, "status")
 
 
-def measure(scratch, documents, times):
-    folder, costs = new_repository(scratch / f"times-{times}"), {}
-    for job, (seconds, memory) in itertools.chain(filling(folder, documents, times), using(folder)):
-        print(f"{times}x {job}: {seconds:.2f} s, {memory:.0f} MB", file=sys.stderr, flush=True)
-        costs[job] = seconds, memory
+def records(folder, data, times):
+    """Yield the jobs of a repository of documents, atoms and responses."""
+    yield from filling(folder, unpack(data, "md-tldr", folder.parent), times)
+    yield from using(folder)
+
+
+def code(folder, _data, times):
+    """Yield the jobs of a repository of source files and their history."""
+
+    def git(*arguments):
+        return cost(folder, *arguments, program=["git"])
+
+    busiest = write_repository(folder, FILES * times, COMMITS * times)[0]
+    yield "code: first index", cost(folder, "build", "--no-embed")
+    yield "code: search --mode lexical", cost(folder, "search", "--mode", "lexical", QUESTION)
+    in_files = git("grep", "-i", "-n", *(f"-e{word}" for word in WORDS))
+    in_history = git("log", "-i", "--oneline", *(f"--grep={word}" for word in WORDS))
+    both = in_files[0] + in_history[0], max(in_files[1], in_history[1])
+    yield "code: git grep and git log --grep, as a peer", both
+    yield "code: search", cost(folder, "search", QUESTION)
+    yield "code: context", cost(folder, "context", TASK)
+    yield "code: why", cost(folder, "why", busiest)
+    with (folder / busiest).open("a") as source:
+        source.write("\n\ndef one_more():\n    return 1\n")
+    git("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-am", "Add one more")
+    yield "code: catch-up, one commit", cost(folder, "sql", "SELECT 1")
+
+
+GROUPS = {"records": records, "code": code}
+
+
+def measure(scratch, data, groups, times):
+    costs = {}
+    for group in groups:
+        folder = new_repository(scratch / f"{group}-{times}")
+        for job, (seconds, memory) in GROUPS[group](folder, data, times):
+            print(f"{times}x {job}: {seconds:.2f} s, {memory:.0f} MB", file=sys.stderr, flush=True)
+            costs[job] = seconds, memory
     return costs
 
 
-def main(data, kept=None):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("scratch", type=Path, nargs="?")
+    parser.add_argument("--only", choices=GROUPS)
+    given = parser.parse_args()
+    groups = [given.only] if given.only else GROUPS
     with tempfile.TemporaryDirectory() as name:
-        scratch = kept or Path(name)
+        scratch = (given.scratch or Path(name)).resolve()
         os.environ.update(TYPEFORM_ACCESS_TOKEN=TOKEN, XDG_CONFIG_HOME=str(scratch))
-        documents = unpack(data, "md-tldr", scratch)
-        usual, large = (measure(scratch, documents, times) for times in (1, TIMES))
+        usual, large = (measure(scratch, given.data, groups, times) for times in (1, TIMES))
     print("| Job | Usual | Ten times | Growth | Memory, usual | Ten times | Growth |")
     print("|---" * 7 + "|")
     for job, (seconds, memory) in usual.items():
@@ -148,4 +193,4 @@ def main(data, kept=None):
 
 
 if __name__ == "__main__":
-    main(*(Path(each).resolve() for each in sys.argv[1:]))
+    main()
