@@ -279,6 +279,30 @@ def test_the_public_cannot_search_or_spell_out_the_teams_words(repo, kb):
         assert "kingfisher" not in repr([public.search("kingfsher"), public.context("kingfsher")])
 
 
+@pytest.mark.parametrize(
+    ("audience", "slugs"),
+    [
+        ("public", "root, site"),
+        ("internal", "root, empty, site"),
+        ("private", "root, empty, site, takeover"),
+    ],
+)
+def test_a_project_is_named_only_to_those_who_may_read_it(repo, audience, slugs):
+    repo.write("empty/knowledge.json", "{}")
+    repo.write("site/knowledge.json", '{"visibility": "private"}')
+    repo.write("site/news.md", "---\nvisibility: public\n---\nWe opened.\n")
+    repo.write("takeover/knowledge.json", '{"visibility": "private"}')
+    repo.write("takeover/plan.md", "We buy them.\n")
+
+    with cdp_index.open(repo.path, audience=audience) as reader:
+        assert ", ".join(each.slug for each in reader.status().projects) == slugs
+        lost = reader.scoped("nowhere")
+        for call in (lost.search, lost.context, lost.why, lost.show, lost.memory.remember):
+            with pytest.raises(cdp_index.UsageError) as refused:
+                call("news")
+            assert refused.value.hint == f"The projects are: {slugs}."
+
+
 @pytest.mark.parametrize("audience", ["public", "internal"])
 def test_similar_and_later_notes_are_those_of_the_audience(repo, kb, audience):
     said = "the parcel scanner firmware from the depot laptop"

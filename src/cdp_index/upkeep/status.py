@@ -83,14 +83,16 @@ def status(access: Access, vectors: Vectors, trust: Trust) -> Status:
                 ended += inactive
         index.new_problems()
         sees_files = view.is_team and not view.is_outward
+        current, known = access.current(projects), view.known_projects(projects)
         return Status(
             root=str(index.repo.root),
             index_path=str(index.store.path),
             local_dir=str(index.repo.local_dir),
-            project=access.current(projects).slug,
+            project=current.slug,
             projects=[
                 ProjectStatus(p.slug, p.title, p.settings.status, p.path, by_project[p.slug])
                 for p in projects.all
+                if p is current or p in known
             ],
             items=dict(by_kind),
             ended=ended,

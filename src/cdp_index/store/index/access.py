@@ -102,7 +102,12 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
         return View(db, self.audience, self._scope(db), stale, self.is_outward, self.missing())
 
     def _scope(self, db: apsw.Connection) -> tuple[str, ...] | None:
-        current = self.current(self.index.projects(db))
+        projects = self.index.projects(db)
+        if self.project:
+            reader = View(db, self.audience, is_outward=self.is_outward)
+            current = projects.named(self.project, lambda: reader.known_projects(projects))
+        else:
+            current = projects.at(self.folder)
         if self.all_projects or (current.slug == ROOT_SLUG and not self.project):
             return None
         return current.slug, ROOT_SLUG

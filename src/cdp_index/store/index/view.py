@@ -8,6 +8,7 @@ import msgspec
 
 from cdp_index.store.index.kinds import kind_of
 from cdp_index.store.records.audiences import readable_by
+from cdp_index.store.repo.projects import Project, Projects
 from cdp_index.store.repo.sections import Visibility
 
 T = TypeVar("T")
@@ -74,6 +75,23 @@ class View(msgspec.Struct, frozen=True):
     def row_in_scope(self, table: str) -> str:
         """The row is visible, and in one of the reader's projects."""
         return self.row_visible(table) + self._in_projects(table)
+
+    def known_projects(self, projects: Projects) -> list[Project]:
+        """Return the projects that this reader may be told of: those meant for them, or in use."""
+        levels = readable_by(self.audience)
+        if "private" in levels:
+            return projects.all
+        has_item = f"""
+            SELECT 1 FROM knowledge_items AS item
+            WHERE project_id = :slug AND {self.visible("item")} LIMIT 1
+        """
+        return [
+            each
+            for each in projects.all
+            if each is projects.root
+            or each.settings.visibility in levels
+            or self.db.execute(has_item, {"slug": each.slug}).get
+        ]
 
     def _in_projects(self, table: str) -> str:
         if self.projects is None:

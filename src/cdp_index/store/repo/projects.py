@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,14 +70,14 @@ class Projects:
             raise self.broken[nearest]
         return self._by_path[nearest]
 
-    def named(self, slug: str) -> Project:
-        """Return the project with this slug or folder."""
+    def named(self, slug: str, offered: Callable[[], list[Project]] | None = None) -> Project:
+        """Return the project with this slug or folder. An error names all, or those `offered`."""
         if slug.lower() == ROOT_SLUG:
             return self.root
         for path, known in self._slugs.items():
             if slug.lower() == known or slug.strip("/") == path:
                 return self.at(path)
-        slugs = ", ".join(project.slug for project in self.all)
+        slugs = ", ".join(project.slug for project in (offered() if offered else self.all))
         raise UsageError(f"There is no project {slug!r}.", f"The projects are: {slugs}.")
 
     def _nearest(self, path: str) -> str:
