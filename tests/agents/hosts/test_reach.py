@@ -90,6 +90,16 @@ def test_entries_of_the_first_release_are_updated_and_removed(repo, kb, host, up
     assert not file.exists()
 
 
+@pytest.mark.parametrize("host", FIRST_RELEASE)
+def test_an_entry_of_the_first_release_is_no_fault(repo, kb, monkeypatch, host):
+    monkeypatch.setenv("CDP_INDEX_AUTHOR", "Ann")
+    repo.write(*FIRST_RELEASE[host])
+    found = [each for each in kb.doctor().findings if each.check == host]
+
+    assert all(each.ok for each in found)
+    assert any("would not get" in each.message for each in found)
+
+
 def test_an_unset_variable_does_not_arrive_empty(monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "")
     monkeypatch.setenv("HF_HOME", "there")

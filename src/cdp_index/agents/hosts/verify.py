@@ -88,7 +88,7 @@ class _Check(NamedTuple):
                 message = f"{path} lacks what `connect` writes there, so nothing of it was run."
                 yield Trial(name, True, message, f"{self._command} adds it.")
             elif connected and isinstance(entry, JsonServer | TomlServer):
-                yield from self._server(entry, path, found)
+                yield from self._server(entry, path, found, keys)
             elif connected and not isinstance(entry, Instructions):
                 yield self._run("hook", path, [APP], None)
 
@@ -109,12 +109,16 @@ class _Check(NamedTuple):
         edit(self.repo, [entry], user=self.user)
         return Trial(self.name, True, f"Brought {path} up to date.", fixed=True)
 
-    def _server(self, entry: JsonServer | TomlServer, path: str, found: Any) -> Iterator[Trial]:
+    def _server(
+        self, entry: JsonServer | TomlServer, path: str, found: Any, keys: Sequence[str]
+    ) -> Iterator[Trial]:
         passed, is_ours = entry.passed(found), entry.is_ours(found)
         if lost := [each for each in entry.passes if os.environ.get(each) and each not in passed]:
             message = f"The server in {path} would not get {', '.join(lost)} from the host."
             hint = f"Run `{APP} doctor --fix`." if is_ours else "Pass each on in that entry."
-            yield Trial(self.name, False, message, hint)
+            # Without a key, a model fails. The rest are passed in case they matter, and an entry of
+            # an earlier release works as it always did.
+            yield Trial(self.name, not any(each in keys for each in lost), message, hint)
         if not is_ours:
             message = f"The server in {path} is not what `connect` writes, so it was not run."
             yield Trial(
