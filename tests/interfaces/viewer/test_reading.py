@@ -180,6 +180,15 @@ def test_the_public_gets_a_whole_page_and_no_more(repo, browser):
             assert client.get("/images/open.md", params={"target": target}).status_code == 404
 
 
+def test_a_pasted_address_opens_at_its_heading(repo, open_page):
+    repo.write("page.md", f"# Top\n\n{FILLER}## Set up\n\n{FILLER}## Größe\n\n{FILLER}")
+    page = open_page("/items/page.md#set-up")
+    expect(page.get_by_role("heading", name="Set up")).to_be_in_viewport()
+
+    page.evaluate("location.hash = 'Größe'")
+    expect(page.get_by_role("heading", name="Größe")).to_be_in_viewport()
+
+
 def test_formulas_are_drawn_and_prices_are_not(read):
     page = read("$a_1 * b_2 < c$ costs $5-$10.\n\n$$\n\\frac{1}{2}\n$$\n\n$\\left($\n")
 

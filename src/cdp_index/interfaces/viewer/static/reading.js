@@ -25,6 +25,19 @@ function followScroll(links) {
   update();
 }
 
+// A document's ids have a prefix, which an address from GitHub or from a person lacks.
+function goToFragment() {
+  if (!location.hash || document.querySelector(":target")) return;
+  let name = location.hash.slice(1);
+  try {
+    name = decodeURIComponent(name);
+  } catch {
+    // A lone % stands for itself.
+  }
+  const place = document.getElementById(`doc-${name}`) ?? document.getElementById(`doc-${name.toLowerCase()}`);
+  if (place) location.replace(`#${encodeURIComponent(place.id)}`);
+}
+
 // Mermaid runs in a frame of its own, and its drawing comes back as an image, which cannot act.
 async function drawDiagrams(blocks) {
   const frame = Object.assign(document.createElement("iframe"), { className: "drawing", src: "/static/drawing.html" });
@@ -49,6 +62,8 @@ async function drawDiagrams(blocks) {
 }
 
 document.querySelectorAll(".prose .code:has(pre)").forEach(addCopyButton);
+addEventListener("hashchange", goToFragment);
+goToFragment();
 followScroll([...document.querySelectorAll(".contents a")]);
 const diagrams = document.querySelectorAll(".prose .diagram:has(pre)");
 if (diagrams.length) drawDiagrams(diagrams);
