@@ -95,6 +95,16 @@ def test_ask_sends_both_sides_of_a_dispute_and_marks_it(kb, server):
     assert "8080" in server.sent()
 
 
+def test_ask_sends_and_shows_the_later_notes_of_a_source(repo, kb, server):
+    kb.memory.remember("The gateway listens on port 8080, behind the depot proxy firewall.")
+    newer = kb.memory.remember("We took down the depot proxy firewall; nothing is behind it.")
+    server.replies = lambda body: statement("on port 8080", "Port 8080.")
+
+    assert [note.id for note in kb.ai.ask(QUESTION).citations[0].later] == [newer.id]
+    assert server.sent().count("We took down") == 1
+    assert f"later {newer.id}" in repo.run("ask", QUESTION).stdout
+
+
 def test_ask_marks_an_inferred_atom_until_it_is_confirmed(repo, kb, server):
     guess = kb.memory.remember("The gateway listens on port 9090.", provenance="inferred")
     server.replies = lambda body: statement("on port 9090", "Port 9090.")

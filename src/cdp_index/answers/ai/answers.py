@@ -6,11 +6,12 @@ import msgspec
 
 from cdp_index.answers.ai.chat import TEXT, ChatModel, consult, one_of, record, several
 from cdp_index.answers.ai.quotes import Span, excerpts
-from cdp_index.answers.search.results import Hit, SearchResult
+from cdp_index.answers.search.results import Conflict, Hit, SearchResult, companions
 from cdp_index.answers.workspace.peers import Peers
 from cdp_index.errors import ModelError
 from cdp_index.knowledge.graph.inferred import is_inferred_record
 from cdp_index.knowledge.memory.atoms import present_provenance, read_atoms
+from cdp_index.knowledge.memory.nearby import Note
 from cdp_index.knowledge.memory.remember import Remembered, remember
 from cdp_index.knowledge.memory.tidying import summary_basis, summary_draft
 from cdp_index.store.index.access import Access
@@ -48,6 +49,8 @@ class AnswerCitation(msgspec.Struct, frozen=True, kw_only=True):
     # The source is itself a model's guess, which nobody has confirmed.
     inferred: bool
     owner: str | None = None
+    # Newer atoms on the source's subject, which may correct it.
+    later: tuple[Note, ...] = ()
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
@@ -131,18 +134,30 @@ def is_inferred(view: View, peers: Peers, hit: Hit) -> bool:
 
 
 def _sources(hits: Sequence[Hit], room: int) -> list[Hit]:
-    """Return the first hit and as many more as fit, each with every side of its dispute."""
+    """Return the first hit and as many more as fit, each with its rivals and later notes."""
     sources: list[Hit] = []
+    ranked = {hit.id: hit for hit in hits}
     for hit in hits:
-        sides = [hit] + [
-            msgspec.structs.replace(hit, id=side.id, text=side.text, path=None, line=None)
-            for side in hit.conflicts
+        others = [
+            ranked.get(other.id) or _beside(hit, other, disputes)
+            for other, disputes, _ in companions(hit)
         ]
-        room -= sum(len(side.text) for side in sides)
+        fresh = [each for each in (hit, *others) if all(each.id != old.id for old in sources)]
+        room -= sum(len(each.text) for each in fresh)
         if sources and room < 0:
             break
-        sources += sides
+        sources += fresh
     return sources
+
+
+def _beside(hit: Hit, other: Conflict | Note, disputes: bool) -> Hit:
+    """Return an atom that came with `hit` as a source of its own."""
+    source = msgspec.structs.replace(
+        hit, id=other.id, text=other.text, path=None, line=None, later=()
+    )
+    if disputes:
+        return source
+    return msgspec.structs.replace(source, status="active", freshness="fresh", conflicts=())
 
 
 def _citation(number: int, hit: Hit, quote: Span, inferred: bool) -> AnswerCitation:
@@ -158,6 +173,7 @@ def _citation(number: int, hit: Hit, quote: Span, inferred: bool) -> AnswerCitat
         disputed=bool(hit.conflicts),
         inferred=inferred,
         owner=hit.owner,
+        later=hit.later,
     )
 
 

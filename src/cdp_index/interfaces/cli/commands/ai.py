@@ -8,7 +8,7 @@ import click
 
 from cdp_index.interfaces.cli.commands.remember import read_text
 from cdp_index.interfaces.cli.frame import Invocation, WordsCommand, command
-from cdp_index.interfaces.cli.hits import badges
+from cdp_index.interfaces.cli.hits import badges, say_later
 from cdp_index.interfaces.cli.progress import progress_bars
 from cdp_index.interfaces.cli.terminal import count, note, one_line, say, styled, tell, warn
 from cdp_index.store.index.kinds import kind_of
@@ -90,6 +90,7 @@ def _say_answer(run: Invocation, answer: "Answer") -> None:
         marks = badges(each.status, each.freshness, *doubts)
         owner = f" in {each.owner}" if each.owner else ""
         say(f"[{each.number}] ", styled(place, "place"), owner, *marks, f'  "{each.quote}"')
+        say_later(each.later, "    ")
     if answer.rejected:
         warn(f"Left out {count(answer.rejected, 'statement')} that the sources do not back.")
     note(f"Inferred by {answer.model}. The quotes were checked; the wording is the model's.")
