@@ -3,7 +3,7 @@ import random
 import pytest
 
 from cdp_index.knowledge.code.names import may_be_code, type_of, unwanted
-from cdp_index.knowledge.code.outline import python_spans
+from cdp_index.knowledge.code.outline import name_at, python_spans
 from cdp_index.knowledge.code.passages import passages_of
 from cdp_index.knowledge.code.symbols import parse
 from cdp_index.store.records.secrets import masked
@@ -34,6 +34,19 @@ PARTS = {
         f"class Client\n  def open\n{filler('    ' + STEP)}\n  end\n"
         f"  # Why so\n  def self.send a, b\n{filler('    ' + STEP)}\n  end\nend\n",
         "Client.send",
+    ),
+    "a.ex": (
+        f"defmodule Client do\n  def open do\n{filler('    ' + STEP)}\n  end\n\n"
+        '  @doc ~S(Why so) <> """\n  Sends.\n\n      def example(a), do: a\n  """\n'
+        "  @spec send(\n          t\n        ) :: t\n"
+        f"  def send(a) do\n    a && tell(a)\n{filler('    ' + STEP)}\n  end\nend\n",
+        "Client.send",
+    ),
+    "a.cs": (
+        f"class Client\n{{\n  void Open()\n  {{\n{filler('    ' + STEP)}\n  }}\n"
+        '  /// Why so\n  [Format("a")]\n  public Task<Pair<A, B>> Send<A, B>(bool now = false)\n'
+        f"  {{\n    return Tell(\n{filler('    ' + STEP)}\n  }}\n}}\n",
+        "Client.Send",
     ),
     "a.test.ts": (
         f"describe('client', () => {{\n  it('opens', () => {{\n{filler('    ' + STEP)}\n  }});\n"
@@ -99,6 +112,32 @@ def test_tiny_definitions_are_joined_and_a_long_one_is_cut():
     assert (first.line, first.end_line) == (1, 20)
     assert {each.heading for each in rest} == {"long"}
     assert all(250 < len(each.text) <= 1500 for each in rest)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "names"),
+    [
+        (
+            "a.py",
+            "    def one(self):\n        pass\n    def longer(self):\n        a and b(\n",
+            ["Net.one", "Net.one", "Net.longer", "Net.longer"],
+        ),
+        (
+            "a.cs",
+            "  public int Size => 1;\n  /// Why\n  void longer() { }",
+            ["Net.Size", "Net.longer", "Net.longer"],
+        ),
+        ("a.js", "  one(a) {}\n  longer(a) {}", ["Net.longer", "Net.longer"]),
+    ],
+)
+def test_a_line_of_a_joined_passage_has_its_own_name(path, text, names):
+    assert [name_at(path, text, "Net.longer", at) for at in range(len(names))] == names
+
+
+def test_a_hit_is_titled_by_the_line_that_it_shows(repo):
+    repo.write("a.py", f"def quack():\n    pass\n\ndef longer():\n{filler('    ' + STEP)}\n")
+
+    assert repo.run("search", "quack").stdout.startswith("a.py:1  quack\n")
 
 
 @pytest.mark.parametrize("path", PARTS)

@@ -106,7 +106,7 @@ def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
     first = hit.line or 1
     matched = max(lines, key=lambda line: len(line[2]))[0] if lines else 0
     place = run.place(hit.path, first + matched) if hit.path else hit.id
-    title = styled(f"  {_name(hit)}".rstrip(), "strong")
+    title = styled(f"  {_name(hit, matched)}".rstrip(), "strong")
     say(styled(place, "place"), title, *badges(hit.status, hit.freshness, hit.visibility))
     width = _text_width()
     for offset, text, spans in lines:
@@ -114,13 +114,15 @@ def _say_passage(run: Invocation, hit: "Hit", query: str) -> None:
         say(styled(gutter, "faint"), *_highlight(text, spans, width))
 
 
-def _name(hit: "Hit") -> str:
-    """Return a document's title, with the page of a PDF, or the symbol in a source file."""
+def _name(hit: "Hit", offset: int) -> str:
+    """Return a document's title, with the page of a PDF, or the symbol at a line of the passage."""
     from cdp_index.knowledge.documents.formats import format_of
 
     match format_of(hit.path or ""):
         case None:
-            return hit.heading or ""
+            from cdp_index.knowledge.code.outline import name_at
+
+            return name_at(hit.path or "", hit.text, hit.heading or "", offset)
         case "pdf":
             return ", ".join(filter(None, [hit.title, hit.heading]))
     return hit.title or ""

@@ -15,9 +15,10 @@ from cdp_index.answers.search.highlight import excerpt
 from cdp_index.answers.search.results import Hit
 from cdp_index.answers.search.show import Shown
 from cdp_index.answers.why.results import WhyItem
+from cdp_index.knowledge.code.outline import name_at
 from cdp_index.knowledge.collections.checks.anchors import slug
 from cdp_index.knowledge.documents.targets import MARKDOWN
-from cdp_index.store.index.kinds import kind_of
+from cdp_index.store.index.kinds import CODE, kind_of
 
 # A document's own ids get this prefix, so that none can stand in for one of the page's.
 ID_PREFIX = "doc-"
@@ -54,6 +55,14 @@ def hit_address(hit: Hit | WhyItem, query: str = "") -> str:
     # A passage of code can be taller than the screen.
     best = excerpt(hit.text, query, 1) if query else []
     return address(item_address(hit.path), lines=lines) + f"#L{first + (best[0][0] if best else 0)}"
+
+
+def part_name(hit: Hit, query: str) -> str:
+    """Return the last heading over a hit, or in code the definition at its best line."""
+    heading = hit.heading or ""
+    if hit.kind == CODE.name and (best := excerpt(hit.text, query, 1)):
+        heading = name_at(hit.path or "", hit.text, heading, best[0][0])
+    return heading.rpartition(" > ")[2]
 
 
 def anchor(fragment: str) -> str:
@@ -150,6 +159,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "address": address,
     "item": item_address,
     "hit": hit_address,
+    "part": part_name,
     "traits": kind_of,
     "is_markdown": is_markdown,
     "anchor": anchor,

@@ -20,7 +20,7 @@ class CodeLoader:
 
     name: str = CODE.name
     data_folder: str | None = None
-    revision: int = 2
+    revision: int = 3
     # Some tenths of a second's work.
     batch_characters: int = 500_000
 

@@ -61,6 +61,9 @@ def _render_symbols(run: Invocation, found: "SymbolList") -> None:
         for each in found.symbols
     )
     if not found.total:
-        note("No definition matches. Python, JavaScript, TypeScript, Go, Rust and Java are read.")
+        note(
+            "No definition matches. Only Python, JavaScript, TypeScript, Go, Rust and Java are"
+            " listed here; `why NAME` and `search NAME --kind code` read any language."
+        )
     elif found.total > len(found.symbols):
         note(f"Showing {len(found.symbols):,} of {found.total:,}. Raise --limit for more.")
