@@ -26,6 +26,10 @@ COMMENTED = {
     "a.ts": "// Talks to it.\nimport a from 'a';\n\n/**\nBe slow.\n*/\nexport function send() {}\n",
     "a.go": "// Talks to it.\npackage a\n\n// Be slow.\nfunc send() {\n}\n",
     "a.rs": "//! Talks to it.\n\nuse a;\n\n/// Be slow.\n#[inline]\nfn send() {\n}\n",
+    "a.ex": 'defmodule Net.A do\n  @moduledoc "Talks to it."\n\n  @doc """\n  Be slow.\n  """\n'
+    '  @spec send(\n    t\n  ) :: t\n  def send(a), do: a\n  @doc "No."\n  def b, do: 1\nend\n',
+    "a.cs": "// Talks to it.\nusing B;\nclass C\n{\n  /// <summary>\n  /// Be slow.\n"
+    "  /// </summary>\n  [Pure]\n  public T send<T>(T a = default) => a;\n}\n",
     "a.sh": "#!/bin/sh\n# Talks to it.\nset -e\n\n# Be slow.\nsend() {\n  true\n}\n",
     "a.yml": "# Talks to it.\nname: a\n# Be slow.\nsend:\n  a: 1\n",
 }
@@ -288,3 +292,52 @@ def test_what_is_turned_off_is_named(repo, kb, off, on):
     repo.write("knowledge.json", json.dumps({"index": {off: False}}))
     notice = kb.why("a.py").notice
     assert f"`index.{off}` is off" in notice and on not in notice
+
+
+@pytest.mark.parametrize(
+    ("reference", "path", "symbol"),
+    [
+        (r"Acme\Http\Client::send", "src/Client.php", "Client.send"),
+        (r"\Acme\Http\Client", "src/Client.php", "Client"),
+        ("acme.net.fetch", "acme/net.py", "fetch"),
+        ("Acme.Conn.halt/1", "conn.ex", "Acme.Conn.halt"),
+    ],
+)
+def test_a_name_may_be_spelled_as_its_language_does(repo, kb, reference, path, symbol):
+    php = "<?php\nnamespace Acme\\Http;\nclass Client\n{\n  public function send()\n  {\n  }\n}\n"
+    repo.write("src/Client.php", php)
+    repo.write("old/Client.php", php.replace("Http", "Mail"))
+    repo.write("acme/net.py", FETCH)
+    repo.write("acme/disk.py", FETCH)
+    repo.write("conn.ex", "defmodule Acme.Conn do\n  def halt(conn), do: conn\nend\n")
+
+    assert [(each.path, each.symbol) for each in kb.why(reference).places] == [(path, symbol)]
+    with pytest.raises(cdp_index.NotFoundError):
+        kb.why("other.fetch")
+
+
+def test_every_overload_is_explained(kb, commit):
+    one, two, three = (f"  def send({n}), do: {n}\n" for n in range(3))
+    whole = f"defmodule A do\n{one}{two}\n  def other, do: 0\n\n{three}\n  def last, do: 0\nend\n"
+    commit("Start", {"a.ex": whole})
+    commit("Change the second", {"a.ex": (whole := whole.replace("do: 1", "do: :one"))})
+    commit("Change the third", {"a.ex": whole.replace("do: 2", "do: :two")})
+
+    assert [(each.line, each.end_line) for each in kb.why("A.send").places] == [(2, 3), (7, 7)]
+    assert {"Change the second", "Change the third"} <= told(kb, "A.send").keys()
+
+
+def test_a_name_that_others_have_needs_its_class_beside_it(repo, kb):
+    body = "        a()\n" * 40
+    for name in ("Mailer", "Socket"):
+        repo.write(f"{name.lower()}.py", f"class {name}:\n    def send(self):\n{body}")
+    repo.write("any.md", "Call `send` once.\n")
+    repo.write("mailer.md", "A Mailer retries in `send`.\n")
+    repo.write("socket.md", "Socket.send() blocks.\n")
+
+    def naming(reference):
+        return {item.path: item.reasons for item in kb.why(reference).items}
+
+    assert naming("Mailer.send") == {"mailer.md": ("names Mailer.send",)}
+    assert naming("socket.py#send") == {"socket.md": ("names Socket.send",)}
+    assert naming("send")["any.md"] == ("names send",)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cdp_index.answers.why.results import Subject, WhyItem
+from cdp_index.knowledge.code.outline import first_of_code
 from cdp_index.store.index.items import as_json, stable_id
 from cdp_index.store.index.kinds import CODE
 from cdp_index.store.index.view import View
@@ -22,8 +23,14 @@ _LABEL_WORDS = 2
 _FRONT_FILES = ("__init__.py", "doc.go", "mod.rs", "lib.rs", "package-info.java", "index.ts")
 _DECORATION = re.compile(r"\s*(?:@|#\[|\[|template\b|(?:static|export|private|public)\b[\w *]*$)")
 _PREAMBLE = re.compile(r"""\s*(?:$|#!|<\?|---|["']use |#\s*(?:ifndef|define \w+$|pragma))""")
-_DEFINES = r"\b(?:class|module|struct|interface|trait|enum|type|function|def|fn|func|const)\s+"
+_DEFINES = (
+    r"\b(?:class|(?:def)?module|struct|interface|trait|enum|type|function|def|fn|func|const)\s+"
+)
 _SECONDS = 2.0
+# Elixir's documentation, which its lexer takes for any other string.
+_DOC_ATTRIBUTE = re.compile(
+    r'^ *@(?:module)?doc (?:~[sS])?(?:"""(.*?)"""|"([^"\n]+)")', re.M | re.S
+)
 _OPENING = re.compile(
     r"""^\s*(?:[rRuU]?(?:\"{3}|'{3})|/\*+!?|//+!?|\#+|<!--|--+|;+|%+|\(\*+|\{-|=begin|dnl\b)"""
 )
@@ -32,7 +39,8 @@ _CLOSING = re.compile(r"""(?:\"{3}|'{3}|\*+/|-->|\*\)|-\}|=end)\s*$""")
 _DIRECTIVE = re.compile(
     r"\s*(?:-\*-|vim?:|(?:en)?coding[:=]|frozen_string_literal|(?:type|mypy|ruff|fmt|pylint|pragma"
     r"|pyright|flake8|isort|rubocop|go|typed):\s?\S|noqa|nolint|eslint-|prettier-|@ts-|@flow"
-    r"|shellcheck |<reference |SPDX-|[-=*#~_/ ]+$)"
+    r"|shellcheck |<reference |SPDX-|[-=*#~_/ ]+$"
+    r"|</?(?:summary|remarks|inheritdoc) ?/?>\s*$)"
 )
 _LICENCE = re.compile(
     r"copyright:?\s*(?:\(c\)|©|\d{4})|^\s*(?-i:Copyright) |(?:^\s*\(c\)|©) ?\d{4}"
@@ -108,7 +116,9 @@ def _chosen(subject: Subject, path: str, text: str) -> list[tuple[Comment, str]]
         own = _on_definition(comments, lines, place.line, place.end_line)
         found += [(each, f"describes {place.symbol}") for each in own]
         if not subject.lines:
-            inside = _inside(comments, own, place.line, place.end_line)
+            # A place may span several overloads, each under its own `///`.
+            body = [c for c in comments if not lines[c.line - 1].lstrip().startswith("///")]
+            inside = _inside(body, own, place.line, place.end_line)
             found += [(each, f"inside {place.symbol}") for each in inside]
     if found:
         return found
@@ -144,12 +154,17 @@ def _on_definition(
         if (each.line == first and not each.is_docstring)
         or (top - 1 <= each.end_line < first and _may_head(each, lines))
         or (each.end_line == above and lines[each.line - 1].lstrip().startswith("/**"))
+        or (
+            lines[each.line - 1].lstrip().startswith("@doc")
+            and 0 < first - each.end_line <= _NEARBY_LINES
+            and first_of_code(lines, each.line - 1, min(first, len(lines))) == first - 1
+        )
     ]
     # A docstring follows the signature, or the assignment if that is all there is.
     for each in comments:
         if each.is_docstring and first <= each.line <= last + 1:
             before = "\n".join(lines[first - 1 : each.line - 1])
-            is_for_next = lines[each.line - 1].lstrip().startswith(("///", "/**"))
+            is_for_next = lines[each.line - 1].lstrip().startswith(("///", "/**", "@doc"))
             if not is_for_next and len(re.findall(_DEFINES, before)) <= 1:
                 return [*found, each]
     return found
@@ -195,7 +210,7 @@ def _is_label(comment: Comment) -> bool:
 def _namesake(path: str, lines: list[str]) -> int | None:
     """Return the line that defines what the file is named for, as `RetryQueue` in retry_queue."""
     words = re.findall(r"[^\W_]+", posixpath.basename(path).partition(".")[0])
-    pattern = re.compile(rf"{_DEFINES}(?:\w+::)*{'_?'.join(words)}\b(?!::)", re.I)
+    pattern = re.compile(rf"{_DEFINES}(?:\w+(?:::|\.))*{'_?'.join(words)}\b(?!::|\.\w)", re.I)
     numbers = (number for number, line in enumerate(lines, 1) if pattern.search(line[:200]))
     return next(numbers, None) if words else None
 
@@ -212,8 +227,19 @@ def comments_in(path: str, text: str, last_line: int) -> list[Comment]:
             blocks[-1] = last._replace(end_line=piece.end_line, text=joined)
         else:
             blocks.append(piece)
+    if path.endswith((".ex", ".exs")):
+        blocks = sorted([*blocks, *_doc_attributes(text, last_line)])
     cleaned = (block._replace(text=_prose(block)) for block in blocks)
     return [block for block in cleaned if re.search(r"[^\W\d_]", block.text)]
+
+
+def _doc_attributes(text: str, last_line: int) -> Iterator[Comment]:
+    line, at = 1, 0
+    for found in _DOC_ATTRIBUTE.finditer(text):
+        line, at = line + text.count("\n", at, found.start()), found.start()
+        if line > last_line:
+            return
+        yield Comment(line, line + found[0].count("\n"), found[1] or found[2] or "", False, True)
 
 
 def _continues(last: Comment, piece: Comment) -> bool:

@@ -28,7 +28,7 @@ def why(view: View, subjects: Sequence[Subject], limit: int) -> Why:
     if not kept:
         raise NotFoundError(
             f"{_spelled(subjects[0].place)} is not in the code, and nothing recorded names it.",
-            _off(subjects) or "`cdp-index code symbols NAME` finds a symbol by part of its name.",
+            _off(subjects) or "`cdp-index search NAME --kind code` finds a name or a part of one.",
         )
     if len(kept) == 2 and all(each.missing for each in kept):
         # One name was read both as a symbol and as a file. Git knows if it was a file.

@@ -40,8 +40,11 @@ def leads_to(view: View, subject: Subject) -> Iterator[Lead]:
     """Yield what cites, names or links to a subject, under its present and former paths."""
     place = subject.place
     if place.symbol:
-        mentions = symbol_mentions(view, place.symbol, is_unique=subject.has_unique_symbol)
+        is_unique = subject.has_unique_symbol and not subject.shared_name
+        mentions = symbol_mentions(view, place.symbol, place.path, is_unique=is_unique)
         yield from named(mentions, place.symbol)
+    if shared := subject.shared_name:
+        yield from view.once(_naming, shared)
     if place.path:
         ruling = applying_to(view, place.path, is_folder=subject.is_folder)
         yield from (Lead(item_id, Distance.FOLDER, reason) for item_id, reason in ruling)
@@ -68,6 +71,10 @@ def leads_to(view: View, subject: Subject) -> Iterator[Lead]:
             for lead in leads:
                 if lead.distance != Distance.FOLDER and not is_given(lead):
                     yield lead._replace(reason=f"{lead.reason}, its former path")
+
+
+def _naming(view: View, name: str) -> list[Lead]:
+    return named(symbol_mentions(view, name, None, is_unique="." not in name), name)
 
 
 def named(mentions: Iterator[Mention], name: str) -> list[Lead]:

@@ -66,27 +66,43 @@ def module_mentions(view: View, path: str) -> Iterator[Mention]:
     return _mentions(view, name, lambda text, _: pattern.search(text))
 
 
-def symbol_mentions(view: View, qualified: str, *, is_unique: bool) -> Iterator[Mention]:
-    """Yield the items that name a symbol. A plain word counts only where it is written as code."""
-    name = qualified.rpartition(".")[2]
-    spellings = [r"(?:\.|::|#)".join(map(re.escape, qualified.split(".")))] * (name != qualified)
-    if is_unique:
-        bare = re.escape(name)
-        is_word = name.isalpha() and name[1:] == name[1:].lower()
-        spellings.append(rf"(?<=`){bare}(?=`)|{bare}(?=\()" if is_word else bare)
-    if not spellings:
-        return iter(())
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(spellings)})(?!\w)")
-    return _mentions(view, name if is_unique else qualified, lambda text, _: pattern.search(text))
+def symbol_mentions(
+    view: View, qualified: str, path: str | None, *, is_unique: bool
+) -> Iterator[Mention]:
+    """Yield the items that name a symbol. A plain word counts only where it is written as code.
+
+    A name that other definitions have counts only in a passage that names its class or its file.
+    """
+    *outer, name = qualified.split(".")
+    bare = re.escape(name)
+    is_word = name.isalpha() and name[1:] == name[1:].lower()
+    as_code = rf"(?<=`){bare}(?=`)|{bare}(?=\()" if is_word else bare
+    alone = re.compile(rf"(?<!\w)(?:{as_code})(?!\w)")
+    owner = outer[-1] if outer else posixpath.basename(path or "").partition(".")[0]
+    whole = re.compile(rf"(?<!\w){re.escape(owner)}(?:\.|::|#){bare}(?!\w)")
+    names_owner = re.compile(rf"(?<!\w){re.escape(owner)}(?!\w)").search
+
+    def find(text: str, _: str) -> re.Match[str] | None:
+        if owner and (found := whole.search(text)):
+            return found
+        return alone.search(text) if is_unique or (owner and names_owner(text)) else None
+
+    return _mentions(view, name, find, also=None if is_unique else owner)
 
 
 def _mentions(
-    view: View, words: str, find: Callable[[str, str], re.Match[str] | None], *, firm: bool = False
+    view: View,
+    words: str,
+    find: Callable[[str, str], re.Match[str] | None],
+    *,
+    firm: bool = False,
+    also: str | None = None,
 ) -> Iterator[Mention]:
     statements = kinds_sql(lambda kind: kind.is_statement)
     wanted = f"AND (item.kind IN {statements} OR item.type = 'decision')" if firm else ""
     # Files are read by their passages, and the graph has its own way to a path.
     records = kinds_sql(lambda kind: not (kind.is_file or kind.is_graph_record))
+    phrase = double_quoted(words) + (f" {double_quoted(also)}" if also else "")
     rows = view.db.execute(
         f"""
         SELECT item.id, item.path, passages.line, passages.text FROM passages_fts
@@ -101,7 +117,10 @@ def _mentions(
           AND {view.visible("item")} {wanted}
         ORDER BY 1, 3 LIMIT :limit
         """,
-        {"phrase": double_quoted(words), "limit": _MAX_CANDIDATES},
+        {
+            "phrase": phrase,
+            "limit": _MAX_CANDIDATES,
+        },
     )
     for item_id, source, line, text in list(rows):
         if found := find(text, source or ""):

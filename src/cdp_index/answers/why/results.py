@@ -27,6 +27,8 @@ class Subject(NamedTuple):
     # Whether the last part of its path, or of its symbol, is enough to name it.
     has_unique_path: bool = False
     has_unique_symbol: bool = False
+    # The name that was asked about, if other subjects answer to it too.
+    shared_name: str | None = None
     missing: bool = False
     # The first and last line, if lines were asked about.
     lines: tuple[int, int] | None = None
