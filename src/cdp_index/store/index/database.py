@@ -32,6 +32,9 @@ def connect(path: Path, *, durable: bool = False) -> Connection:
     db = Connection(str(path), flags=flags)
     db.set_busy_timeout(BUSY_MS)
     db.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
+    # Or SQLite plans a statement again for each new value that it might plan by. FTS5 has such
+    # a statement, and runs it for every word of a match.
+    db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
     try:
         _use_wal(db)
         db.execute(
