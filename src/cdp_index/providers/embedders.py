@@ -65,13 +65,15 @@ class _Prefixed(msgspec.Struct):
 
 def embedder_requests(repo: Repository, settings: EmbeddingSettings) -> list[Request]:
     """Return the consent that these settings need."""
-    if settings.enabled and settings.provider != "onnx":
+    if not settings.enabled:
+        return []
+    if settings.provider != "onnx":
         from cdp_index.providers.endpoint import Endpoint
 
         server = Endpoint.of(settings.provider, settings.base_url, settings.api_key_env)
         return [server.request("embedding", settings.model, settings.audience)]
     folder = _model_folder(repo, settings.model)
-    if not settings.enabled or folder is None or repo.holds(folder):
+    if folder is None or repo.holds(folder):
         return []
     return [Request("model folder", folder, f"load an embedding model from {folder}")]
 

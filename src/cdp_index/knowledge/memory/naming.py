@@ -13,6 +13,8 @@ _PATH = re.compile(r"(?<![\w./-])[\w.-]{0,100}[./][\w./-]{0,200}[\w/]")
 _WORD = re.compile(r"(?<![\w-])(?:--)?[^\W\d][\w-]{0,79}(?<!-)(?!\w)")
 _VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}(?:\.\d{1,4}){1,3})(?!\.?\d)")
 _SPELLED_AS_CODE = re.compile(r"^--|_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
+# What follows a name that is assigned, called or has members, and what comes before a member.
+_USED_AS_CODE, _OWNER = re.compile(r"=|\((?!s\))|\.[^\W\d]{2}"), re.compile(r"[\w)]\.")
 _DENIAL = re.compile(r"\b(?:no|without) `?([^\W\d][\w-]{2,79})`?(?=[.,;)]|$)", re.I)
 _SENTENCE = re.compile(r"(?:\b[A-Za-z]+,? ){4}[A-Za-z]")
 _WORD_EDGES = re.compile(r"(?<!\w)"), re.compile(r"(?!\w)")
@@ -50,8 +52,8 @@ def identifiers_in(statement: str) -> list[str]:
         for each in _WORD.finditer(text)
         if each[0] in quoted
         or _SPELLED_AS_CODE.search(each[0])
-        or re.match(r"=|\((?!s\))|\.[^\W\d]{2}", text[each.end() : each.end() + 3])
-        or re.fullmatch(r"[\w)]\.", text[max(0, each.start() - 2) : each.start()])
+        or _USED_AS_CODE.match(text, each.end(), each.end() + 3)
+        or _OWNER.fullmatch(text, max(0, each.start() - 2), each.start())
     ]
     return [word for word in dict.fromkeys(found) if len(word) > 2][:MAX_NAMES]
 

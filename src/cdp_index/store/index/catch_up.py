@@ -12,18 +12,17 @@ from cdp_index.store.index.database import transaction
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.listing import COMPANION, FOLDER_ROLES
 from cdp_index.store.index.loader import (
-    Composing,
     Extras,
-    Late,
     Loader,
     Problem,
     SourceFile,
+    is_composing,
     is_late,
     replace_problems,
 )
 from cdp_index.store.index.loader import Progress as Progress
 from cdp_index.store.index.meta import get_meta, set_meta
-from cdp_index.store.index.reading import entry_problem, read_source
+from cdp_index.store.index.reading import entry_problem, private_prefix, read_source
 from cdp_index.store.index.scan import Changes, record_roots
 from cdp_index.store.index.stamps import MISSING, UNSETTLED, stamp
 from cdp_index.store.records.times import timestamp
@@ -78,7 +77,7 @@ class CatchUp:
     ) -> None:
         self._db, self._repo, self._loaders, self._changes = db, repo, loaders, changes
         self._outcome = Outcome()
-        self._late: list[Loader] = [loader for loader in loaders if is_late(loader)]
+        self._late = [loader for loader in loaders if is_late(loader)]
         self._salts: dict[str, bytes] = {}
         # Of companions. Taken before they are read, and stored when their dependents are done.
         self._stamps = {p: self._stamp(p) for p, role in changes.found.items() if role == COMPANION}
@@ -190,10 +189,10 @@ class CatchUp:
                 {"paths": as_json(paths)},
             )
         )
-        batch, owner = _Batch(loader), self._owner_of(loader)
+        batch, owner = _Batch(loader), self._owner_of(loader, paths)
         projects = self._changes.projects
-        extras = loader.extras(self._repo, projects) if isinstance(loader, Composing) else None
-        most = loader.batch_characters if isinstance(loader, Late) else _BATCH_CHARACTERS
+        extras = loader.extras(self._repo, projects) if is_composing(loader) else None
+        most = loader.batch_characters if is_late(loader) else _BATCH_CHARACTERS
         for path in paths:
             self._read(
                 batch, path, owner(path), digests.get(path), extras(path) if extras else None
@@ -204,10 +203,11 @@ class CatchUp:
         if batch.rows:
             yield batch
 
-    def _owner_of(self, loader: Loader) -> Callable[[str], Project]:
+    def _owner_of(self, loader: Loader, paths: Sequence[str]) -> Callable[[str], Project]:
         if loader.data_folder is None:
             return self._changes.projects.at
-        roots = record_roots(self._repo, [loader], self._changes.projects)
+        private = any(path.startswith(private_prefix(self._repo)) for path in paths)
+        roots = record_roots(self._repo, [loader], self._changes.projects, private=private)
         roots.sort(key=lambda root: -len(root.prefix))
 
         def owner(path: str) -> Project:
@@ -273,7 +273,7 @@ class CatchUp:
         if batch.files:
             batch.problems += batch.loader.load(self._db, batch.files)
         self._outcome.indexed += len(batch.files)
-        if isinstance(batch.loader, Composing):
+        if is_composing(batch.loader):
             paths = [row.path for row in batch.rows]
             replace_companions(self._db, paths, batch.companions, self._stamps)
         self._store(

@@ -1,6 +1,7 @@
 """Spare copies of new event files, which `git clean` cannot reach, kept until git has the files."""
 
 import os
+import posixpath
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -47,9 +48,9 @@ def keep_copy(repo: Repository, path: str, project: str, content: bytes) -> None
     """Copy the tracked event file that was just written at `path`."""
     if repo.git_dir is None or len(content) > MAX_BYTES // 2:
         return
-    folder = repo.local_dir / FOLDER
+    folder = f"{repo.local_dir}/{FOLDER}"
     try:
-        tally = os.stat(folder / _TALLY)
+        tally = os.stat(f"{folder}/{_TALLY}")
         is_due = tally.st_size > _BLOCKS_BETWEEN_PRUNINGS
         is_due = is_due or _head_moved_at(repo.git_dir) > tally.st_mtime_ns
     except FileNotFoundError:
@@ -59,8 +60,9 @@ def keep_copy(repo: Repository, path: str, project: str, content: bytes) -> None
         prune(repo)
     worktree = "" if repo.git_dir == repo.common_dir else f"worktrees/{repo.git_dir.name}"
     head = msgspec.json.encode(Origin(worktree, path, project))
-    (folder / path.rpartition("/")[2]).write_bytes(head + b"\n" + content)
-    with open(folder / _TALLY, "ab") as file:
+    with open(f"{folder}/{posixpath.basename(path)}", "wb") as copy:
+        copy.write(head + b"\n" + content)
+    with open(f"{folder}/{_TALLY}", "ab", buffering=0) as file:
         file.write(b"." * (1 + len(content) // _BLOCK))
 
 
@@ -141,6 +143,6 @@ def _files(repo: Repository) -> list[Path]:
 
 def _head_moved_at(git_dir: Path) -> int:
     try:
-        return os.stat(git_dir / "logs" / "HEAD").st_mtime_ns
+        return os.stat(f"{git_dir}/logs/HEAD").st_mtime_ns
     except OSError:
         return 0

@@ -123,10 +123,12 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
 
 def drop_items(db: apsw.Connection, ids: Iterable[str], kind: str | None = None) -> None:
     """Remove the items with these ids, if of this `kind`, and everything that hangs from them."""
+    if not (wanted := list(ids)):
+        return
     rows = db.execute(
         "SELECT num, kind, id FROM knowledge_items WHERE id IN (SELECT value FROM json_each(:ids))"
         " AND kind = coalesce(:kind, kind)",
-        {"ids": as_json(list(ids)), "kind": kind},
+        {"ids": as_json(wanted), "kind": kind},
     )
     if found := list(rows):
         _write_words(db, [(num, its_kind) for num, its_kind, _ in found], command="delete")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, TypeGuard, runtime_checkable
 
 import apsw
 import msgspec
@@ -153,8 +153,7 @@ class Eager(Protocol):
         """Lend the source to use in place of this one, for one catch-up that has no `stop`."""
 
 
-@runtime_checkable
-class Streaming(Protocol):
+class Streaming(Loader, Protocol):
     """A loader that finds a file's changed lines itself, and so needs only one at a time."""
 
     # A larger file is handed over by its `place`.
@@ -169,24 +168,33 @@ class Screening(Protocol):
         """Return, for one listing, what gives the reason to pass over a path, or None."""
 
 
-@runtime_checkable
-class Late(Protocol):
+class Late(Loader, Protocol):
     """A loader of many files that matter less. They wait until the rest of the index is whole."""
 
     batch_characters: int
 
 
-def is_late(loader: object) -> bool:
-    """Say whether `loader` is `Late`. Every write asks, and `isinstance` is slow on a protocol."""
-    return hasattr(loader, "batch_characters")
-
-
 ExtrasReader = Callable[[str], Extras | None]
 
 
-@runtime_checkable
-class Composing(Protocol):
+class Composing(Loader, Protocol):
     """A loader whose files can have companions. The index itself knows nothing of sidecars."""
 
     def extras(self, repo: Repository, projects: Projects) -> ExtrasReader | None:
         """Return a reader for one catch-up, or None if no file has companions."""
+
+
+# Every write asks these three, and `isinstance` is slow on a protocol.
+def is_late(loader: object) -> TypeGuard[Late]:
+    """Say whether `loader` is `Late`."""
+    return hasattr(loader, "batch_characters")
+
+
+def is_streaming(loader: object) -> TypeGuard[Streaming]:
+    """Say whether `loader` is `Streaming`."""
+    return hasattr(loader, "max_held_bytes")
+
+
+def is_composing(loader: object) -> TypeGuard[Composing]:
+    """Say whether `loader` is `Composing`."""
+    return hasattr(loader, "extras")

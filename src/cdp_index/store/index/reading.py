@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from cdp_index.store.index.listing import BAD_NAME, FOLDER_ROLES, OUTSIDE_LINK
-from cdp_index.store.index.loader import Loader, Problem, SourceFile, Streaming
+from cdp_index.store.index.loader import Loader, Problem, SourceFile, is_streaming
 from cdp_index.store.records.text import undecodable_line, with_lf
 from cdp_index.store.records.times import timestamp
 from cdp_index.store.repo.projects import Project
@@ -43,7 +43,7 @@ def read_or_fault(
             return _skipped(path, "too_large", f"The file is over {limit}.", "Split or exclude it.")
         is_streamed = (
             loader.data_folder is not None
-            and isinstance(loader, Streaming)
+            and is_streaming(loader)
             and found.st_size > loader.max_held_bytes
         )
         with open(place, "rb", buffering=0) as file:
@@ -63,7 +63,7 @@ def read_or_fault(
         return _skipped(path, "binary", "The file is binary: it holds NUL bytes.", hint)
     text = with_lf(text)
     modified = datetime.fromtimestamp(min(max(found.st_mtime, 0), 2**34), UTC)
-    is_private = loader.data_folder is not None and path.startswith(_private_prefix(repo))
+    is_private = loader.data_folder is not None and path.startswith(private_prefix(repo))
     streamed = place if is_streamed else None
     return SourceFile(path, project, text, timestamp(modified), is_private, None, streamed, data)
 
@@ -81,7 +81,8 @@ def entry_problem(repo: Repository, path: str, role: str) -> Problem | None:
 
 
 @cache
-def _private_prefix(repo: Repository) -> str:
+def private_prefix(repo: Repository) -> str:
+    """Return what the indexed path of every private record starts with."""
     return f"{repo.key_of(repo.private_dir)}/"
 
 

@@ -61,12 +61,13 @@ def stored_projects(repo: Repository, db: apsw.Connection) -> Projects:
 
 
 def record_roots(
-    repo: Repository, loaders: Sequence[Loader], projects: Projects
+    repo: Repository, loaders: Sequence[Loader], projects: Projects, *, private: bool = True
 ) -> list[RecordRoot]:
-    """Return every folder that can hold records."""
+    """Return every folder that can hold records. Finding the `private` ones reads the disk."""
     owners = [(project.data_dir, project) for project in projects.all]
-    private = repo.key_of(repo.private_dir)
-    owners += [(f"{private}/{name}", p) for name, p in private_folders(repo, projects).items()]
+    if private:
+        top = repo.key_of(repo.private_dir)
+        owners += [(f"{top}/{name}", p) for name, p in private_folders(repo, projects).items()]
     return [
         RecordRoot(f"{folder}/{loader.data_folder}/", loader, project)
         for folder, project in owners

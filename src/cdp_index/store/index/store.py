@@ -21,7 +21,7 @@ from cdp_index.store.index.database import (
     translating_errors,
 )
 from cdp_index.store.index.home import settle
-from cdp_index.store.index.lock import file_lock
+from cdp_index.store.index.lock import FileLock, Identity, file_lock, look
 from cdp_index.store.index.meta import get_meta, set_meta
 from cdp_index.store.index.timings import LOCK_WAIT, Stopwatch, recent_seconds
 from cdp_index.store.repo.git import tracks_index_folder
@@ -46,8 +46,9 @@ class Store:
         self._repo, self._given_folder = repo, folder
         self._idle: list[Connection] = []
         self._guard = threading.Lock()
-        self._identity: tuple[int, int] | None = None
+        self._identity: Identity = None
         self._size = 0
+        self._lock = FileLock()
         # An export is a file, and a peer's private data is never read.
         self._is_own = folder is None and repo.root.is_dir()
         if self._is_own:
@@ -142,12 +143,13 @@ class Store:
         It cannot be emptied in place, since others keep a map of the pages that are gone.
         """
         # Another process may have done this already.
-        if _look(self.path)[0] == self._identity:
+        if look(self.path)[0] == self._identity:
             self.path.unlink(missing_ok=True)
         self.close()
 
     def close(self) -> None:
         """Close the idle connections. Those in use close when they come back."""
+        self._lock.close()
         with self._guard:
             self._close_idle()
             self._identity = None
@@ -158,13 +160,13 @@ class Store:
         with ExitStack() as held:
             held.callback(watch.save, self.folder)
             with watch.timing(LOCK_WAIT):
-                held.enter_context(file_lock(self.folder / "catch-up.lock", seconds))
+                held.enter_context(self._lock.held(f"{self.folder}/catch-up.lock", seconds))
             yield
 
     def _take(self) -> Connection:
         """Return a connection to the file that is now at `path`."""
         while True:
-            identity, size = _look(self.path)
+            identity, size = look(self.path)
             has_shrunk = identity == self._identity and size < self._size
             if identity != self._identity or has_shrunk:
                 self._close_idle()
@@ -180,7 +182,7 @@ class Store:
                 continue
             db = self._open(verify=has_shrunk)
             # A file that was replaced meanwhile may have been paired with its successor's WAL.
-            if _look(self.path)[0] == identity:
+            if look(self.path)[0] == identity:
                 return db
             db.close()
 
@@ -195,9 +197,10 @@ class Store:
     def make_folder(self) -> None:
         """Create the index folder, if the checkout is still there."""
         self.require_present()
-        ignore = private_folder(self.folder) / ".gitignore"
-        if not ignore.exists() or not ignore.stat().st_size:
-            ignore.write_bytes(b"*\n")
+        ignore = f"{self.folder}/.gitignore"
+        if os.path.islink(self.folder) or not look(ignore)[1]:
+            private_folder(self.folder)
+            Path(ignore).write_bytes(b"*\n")
             if self._is_own and not self._repo.git_dir:
                 # There is now a place for the folder's token.
                 settle(self._repo)
@@ -235,12 +238,3 @@ class Store:
             db.close()
             raise
         return db
-
-
-def _look(path: Path) -> tuple[tuple[int, int] | None, int]:
-    """Return which file is at `path`, if any, and its size."""
-    try:
-        stat = os.stat(path)
-    except FileNotFoundError:
-        return None, 0
-    return (stat.st_dev, stat.st_ino), stat.st_size

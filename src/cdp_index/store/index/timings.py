@@ -36,7 +36,7 @@ class Stopwatch:
         lines, self._lines = self._lines, deque(maxlen=2 * RECENT)
         with suppress(OSError):
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
-            with open(os.open(folder / _LOG, flags, 0o600), "ab") as log:
+            with open(os.open(f"{folder}/{_LOG}", flags, 0o600), "ab", buffering=0) as log:
                 log.write("".join(lines).encode())
                 size = log.tell()
             if size > _MAX_BYTES:

@@ -1,6 +1,7 @@
 """What one reader may see of the index at one moment."""
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, TypeVar, TypeVarTuple
 
 import apsw
@@ -104,5 +105,6 @@ def may_leave(item: str) -> str:
     return f"{item}.num NOT IN (SELECT item_num FROM held_back_items)"
 
 
+@lru_cache(maxsize=64)
 def _literals(values: tuple[str, ...]) -> str:
     return ", ".join(map(apsw.format_sql_value, values))

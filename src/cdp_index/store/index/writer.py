@@ -69,8 +69,8 @@ class Writer:
         if not is_tracked(visibility):
             private_folder(self.repo.local_dir)
             return private_home(self.repo, self.projects, project) / part
-        folder = self.repo.root / project.data_dir / part
-        if folder.resolve() != folder:
+        folder = self.repo.root.joinpath(project.data_dir, part)
+        if os.path.realpath(folder) != str(folder):
             raise RefusedError(
                 f"{project.data_dir}/{part} is behind a symbolic link.",
                 "Replace the link with a folder.",

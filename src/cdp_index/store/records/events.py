@@ -64,7 +64,7 @@ class Clock:
 
     def now(self) -> str:
         with self._guard:
-            self._last = max(datetime.now(UTC), self._last + timedelta(microseconds=1))
+            self._last = max(datetime.now(UTC), self._last + timedelta.resolution)
             return timestamp(self._last)
 
 

@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -19,24 +20,26 @@ def replace_file(
     to notice. `durable` also survives a power cut.
     """
     new_folders = [folder for folder in file.parents[:4] if not folder.exists()] if durable else []
-    file.parent.mkdir(parents=True, exist_ok=True)
-    temporary = (scratch or file.parent) / f".{os.urandom(8).hex()}.tmp"
+    if not os.path.isdir(os.path.dirname(file)):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    temporary = os.path.join(scratch or file.parent, f".{os.urandom(8).hex()}.tmp")
     try:
-        with temporary.open("xb") as output:
+        with open(temporary, "xb") as output:
             output.writelines([content] if isinstance(content, bytes) else content)
             if durable:
                 output.flush()
                 os.fsync(output.fileno())
-        if file.exists():
-            temporary.chmod(file.stat().st_mode & 0o7777)
+        if os.path.exists(file):
+            os.chmod(temporary, file.stat().st_mode & 0o7777)
         try:
-            temporary.replace(file)
+            os.replace(temporary, file)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-            replace_file(file, temporary.read_bytes(), durable=durable)
+            replace_file(file, Path(temporary).read_bytes(), durable=durable)
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(temporary)
     # Windows cannot open a folder, and commits a rename by itself.
     if durable and os.name != "nt":
         for changed in (file, *new_folders):

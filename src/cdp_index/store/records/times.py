@@ -7,5 +7,5 @@ def timestamp(moment: datetime | None = None) -> str:
     """Spell `moment`, or the present. A time without a zone is taken as UTC."""
     moment = moment or datetime.now(UTC)
     if moment.tzinfo is not None:
-        moment = moment.astimezone(UTC).replace(tzinfo=None)
-    return moment.isoformat(timespec="microseconds") + "Z"
+        moment = moment.astimezone(UTC)
+    return moment.isoformat("T", "microseconds").removesuffix("+00:00") + "Z"
