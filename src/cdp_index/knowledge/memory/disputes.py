@@ -1,6 +1,8 @@
 """Disputes, derived for one audience from the topics that atoms share. None is stored."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -189,26 +191,39 @@ def open_disputes(view: View) -> list[list[Side]]:
     return disputes
 
 
-def disputed_on_arrival(view: View, ids: Sequence[str]) -> int:
-    """Count the atoms among `ids` that dispute an older one."""
-    count: int = view.db.execute(
+def disputed_on_arrival(view: View, ids: Sequence[str]) -> set[str]:
+    """Return the atoms among `ids` that dispute an older one."""
+    rows = view.db.execute(
         f"""
-        SELECT count(DISTINCT own.item_id) FROM json_each(:ids) AS wanted
-        CROSS JOIN atom_claims AS own ON own.item_id = wanted.value
-        WHERE own.ended_at = '{NEVER}' AND EXISTS (
-            SELECT 1 FROM atom_claims AS other
-            CROSS JOIN knowledge_items AS item ON item.id = other.item_id
-            WHERE other.topic = own.topic AND other.ended_at = '{NEVER}'
-              AND other.value != own.value AND {view.visible("item")}
-              AND {written_order("other")} < {written_order("own")}
-              AND other.item_id NOT IN (
-                SELECT other_id FROM atom_truces WHERE item_id = own.item_id
-              )
+        WITH mixed AS (
+            SELECT topic FROM atom_claims WHERE ended_at = '{NEVER}' AND topic IN (
+                SELECT topic FROM json_each(:ids) AS wanted
+                CROSS JOIN atom_claims ON item_id = wanted.value
+            )
+            GROUP BY topic HAVING min(value) != max(value)
         )
+        SELECT claim.topic, {written_order("claim")}, claim.value, item.id, {view.visible("item")},
+            (SELECT json_group_array(other_id) FROM atom_truces WHERE item_id = item.id)
+        FROM mixed CROSS JOIN atom_claims AS claim USING (topic)
+        CROSS JOIN knowledge_items AS item ON item.id = claim.item_id
+        WHERE claim.ended_at = '{NEVER}' ORDER BY 1, 2
         """,
         {"ids": as_json(ids)},
-    ).get
-    return count
+    )
+    disputed = set()
+    # One pass over each topic, since a search from each atom would meet all that agree with it.
+    for _, claims in groupby(rows, itemgetter(0)):
+        older: dict[int, set[str]] = {}
+        for _, at_once in groupby(claims, itemgetter(1)):
+            arrivals = [row[2:] for row in at_once]
+            for value, atom_id, _, both_hold in arrivals:
+                excused = msgspec.json.decode(both_hold, type=set[str])
+                if any(other != value and not atoms <= excused for other, atoms in older.items()):
+                    disputed.add(atom_id)
+            for value, atom_id, is_visible, _ in arrivals:
+                if is_visible:
+                    older.setdefault(value, set()).add(atom_id)
+    return disputed.intersection(ids)
 
 
 def _held(table: str, as_of: str | None) -> str:

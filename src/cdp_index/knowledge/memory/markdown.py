@@ -53,7 +53,7 @@ def import_markdown(
         batch.stage()
         _hold_together(writer, batch, added)
         batch.stage()
-        disputed = {each for each in added if disputed_on_arrival(writer.view, [each])}
+        disputed = disputed_on_arrival(writer.view, list(added))
     notes = [
         replace(note, outcome="disputed")
         if note.outcome == "added" and note.id in disputed

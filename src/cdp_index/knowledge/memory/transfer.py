@@ -199,10 +199,10 @@ def import_batch(
                 batch.add(line)
         if dry_run:
             batch.stage()
-            disputed = disputed_on_arrival(writer.view, batch.added)
+            disputed = len(disputed_on_arrival(writer.view, batch.added))
     if not dry_run:
         batch.store()
-        disputed = disputed_on_arrival(writer.view, batch.added)
+        disputed = len(disputed_on_arrival(writer.view, batch.added))
     counts = batch.outcomes + Counter(added=len(batch.added) - disputed, disputed=disputed)
     warnings = list(dict.fromkeys(writer.warnings))
     return Imported(
