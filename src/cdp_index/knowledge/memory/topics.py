@@ -33,16 +33,21 @@ def as_meant(text: str, *, strict: bool = False) -> str:
     """
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("’", "'")
-    text = _CLOSING_STOP.sub("", " ".join(text.split()))
-
-    def lowered(found: re.Match[str]) -> str:
-        word = found["word"]
-        is_plain = word and (word[1:].islower() or word.isupper())
-        is_free = not found.start() or not (strict or len(found[0]) == 1)
-        return found[0].lower() if is_plain and is_free else found[0]
-
+    text = " ".join(text.split())
+    if _CLOSING_STOP.match(text, len(text) - 1):
+        text = text[:-1]
+    if text[1:] != text[1:].lower():
+        return _WORD.sub(lambda found: _lowered(found, strict), text)
     # Most statements have one capital, and then only the first word can change.
-    return _WORD.sub(lowered, text, count=1 if text[1:] == text[1:].lower() else 0)
+    first = _WORD.match(text)
+    return _lowered(first, strict) + text[first.end() :] if first else text
+
+
+def _lowered(found: re.Match[str], strict: bool) -> str:
+    word = found["word"]
+    is_plain = word and (word[1:].islower() or word.isupper())
+    is_free = not found.start() or not (strict or len(found[0]) == 1)
+    return found[0].lower() if is_plain and is_free else found[0]
 
 
 # A write asks for one text's number several times in a row.

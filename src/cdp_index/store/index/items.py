@@ -85,11 +85,12 @@ def put_items(db: apsw.Connection, items: Sequence[Item]) -> list[int]:
     rows = []
     now = timestamp()
     for num, item in numbered:
-        split = [helper_terms(passage.text) for passage in item.passages]
-        passages += (
-            (num, ordinal, passage.line, passage.end_line, passage.heading, passage.text, terms)
-            for ordinal, (passage, terms) in enumerate(zip(item.passages, split, strict=True))
-        )
+        split = []
+        for ordinal, each in enumerate(item.passages):
+            split.append(terms := helper_terms(each.text))
+            passages.append(
+                (num, ordinal, each.line, each.end_line, each.heading, each.text, terms)
+            )
         terms = _terms(item, split) if item.terms is None else item.terms
         rows.append(_row(num, item, terms, now))
     db.executemany(
@@ -211,7 +212,8 @@ def _write_words(
 
 
 def _terms(item: Item, of_passages: list[str]) -> str:
-    about = helper_terms(f"{item.title or ''}\n{item.keywords}")
+    has_more = item.title or item.keywords
+    about = helper_terms(f"{item.title or ''}\n{item.keywords}") if has_more else ""
     terms = [about, *(of_passages or [helper_terms(item.body)])]
     if kind_of(item.kind).is_statement:
         terms.append(ACTIVE_TERM if item.status == "active" else ENDED_TERM)

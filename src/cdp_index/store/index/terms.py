@@ -52,6 +52,8 @@ _SIGNED_NAME = re.compile(SIGNED_NAME)
 _LONGEST_SIGNED_NAME = 16
 # Starting at the sign is many times faster than trying each word.
 _SIGNS_OF_NAMES = tuple(map(re.compile, [r"\+\+", r"#(?<=\b[A-Za-z]#)", r"\.(?:NET|[Nn]et)\b"]))
+# Whatever has a symbol has one of these, and most statements have none.
+_ANY_SYMBOL = re.compile(rf"[`{SIGN[1:]}(?:{SIGN}|(?<=[`#])|(?<=\.)[Nn])")
 
 
 def helper_terms(text: str) -> str:
@@ -162,6 +164,8 @@ def _respelt_pieces(word: str) -> list[str]:
 
 
 def _symbols(text: str) -> list[str]:
+    if not _ANY_SYMBOL.search(text):
+        return []
     runs = set(text.encode().translate(_ONLY_SIGNS).split())
     symbols = {run.decode() for run in runs if 1 < len(run) <= LONGEST_OPERATOR}
     # The last sign may be the end of a sentence.

@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -39,14 +38,21 @@ def read_objects(source: Source, example: str) -> Iterator[tuple[str, dict[str, 
             yield place, fields
 
 
-@contextmanager
-def at_line(place: str) -> Iterator[None]:
+# Not a generator, since each line of an import enters it twice.
+class at_line:
     """Name the line in any error. A fault in a file is bad input, not wrong usage."""
-    try:
-        yield
-    except CdpIndexError as found:
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, found: object, _traceback: object) -> None:
+        if not isinstance(found, CdpIndexError):
+            return
         error = InputError(found.message, found.hint) if isinstance(found, UsageError) else found
-        error.message = f"{place}: {error.message}"
+        error.message = f"{self._place}: {error.message}"
         error.hint = f"{error.hint} Nothing was imported.".strip()
         error.args = (error.message, error.hint)
         raise error from None
