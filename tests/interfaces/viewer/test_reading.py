@@ -180,6 +180,14 @@ def test_the_public_gets_a_whole_page_and_no_more(repo, browser):
             assert client.get("/images/open.md", params={"target": target}).status_code == 404
 
 
+def test_badges_are_no_part_of_a_title_or_of_the_contents(read):
+    badge = "[![Build](https://example.com/a.svg)](https://example.com)"
+    page = read(f"# Shop {badge}\n\n## One {badge}\n\n## Two\n\n## Three\n")
+
+    expect(page.locator("h1")).to_have_text(["Shop"])
+    expect(page.locator(".contents a")).to_have_text(["One", "Two", "Three"])
+
+
 def test_a_pasted_address_opens_at_its_heading(repo, open_page):
     repo.write("page.md", f"# Top\n\n{FILLER}## Set up\n\n{FILLER}## Größe\n\n{FILLER}")
     page = open_page("/items/page.md#set-up")

@@ -43,6 +43,8 @@ def test_each_spelling_of_frontmatter_reads_alike(read, repo, kb, header):
     [
         ("# First *one*\n\ntext", "First one"),
         ("First\n=====\n", "First"),
+        ("# ![Logo](l.png) [First](a) one [![Build](a.svg)](b) ![Chat](c.svg)\n", "First one"),
+        ("# [![First](logo.png)](a)\n", "First"),
         ("<!-- note -->\n[![ci](a.svg)](b)\n\n# First\n", "First"),
         ("import {\n  A\n} from './a'\nexport const b = 1\n\n# First\n", "First"),
         ("## Summary\n\ntext", "my-note"),

@@ -173,7 +173,7 @@ def _leading_title(path: str, content: Content) -> str | None:
         above = "\n".join(body.split("\n", heading.line - line)[:-1])
         if len(above) > _MAX_DECORATION or _DECORATION.sub("", above).strip():
             return None
-    return heading.text
+    return heading.words or heading.text
 
 
 def _status(path: str, content: Content) -> tuple[str | None, str | None]:

@@ -128,6 +128,8 @@ def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading]
     links: list[Link] = []
     # Each unclosed heading, link and image, with its line and the pieces of its text so far.
     opened: list[tuple[Any, int, list[str]]] = []
+    # Which pieces of the outermost of those are, or hold, an image.
+    pictured: set[int] = set()
     events: Iterable[tuple[Any, Any]] = _PARSER.events_with_range(body)
     for event, span in events:
         if "Start" in event:
@@ -143,12 +145,21 @@ def _parse(body: str, starts: list[int], first_line: int) -> tuple[list[Heading]
             tag, line, parts = opened.pop()
             label = "".join(parts).strip()
             if "Heading" in tag:
-                headings.append(Heading(int(tag["Heading"]["level"][1]), label, line))
+                words = _without(parts, pictured) if pictured else None
+                headings.append(Heading(int(tag["Heading"]["level"][1]), label, line, words))
             else:
                 links.append(_link(tag, label, line, span))
-            if opened:
-                opened[-1][2].append(label[:TRAIL_PART_CHARS])
+            if not opened:
+                pictured.clear()
+                continue
+            if "Image" in tag:
+                pictured.add(len(opened[0][2]))
+            opened[-1][2].append(label[:TRAIL_PART_CHARS])
     return headings, links
+
+
+def _without(parts: list[str], left_out: set[int]) -> str:
+    return " ".join("".join(part for at, part in enumerate(parts) if at not in left_out).split())
 
 
 def _link(tag: dict[str, Any], label: str, line: int, span: dict[str, int]) -> Link:

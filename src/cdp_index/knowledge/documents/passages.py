@@ -43,6 +43,8 @@ class Heading(msgspec.Struct, frozen=True):
     level: int
     text: str
     line: int
+    # The text less that of its images, such as a README's badges, where the two differ.
+    words: str | None = None
 
 
 class Table(msgspec.Struct, frozen=True):

@@ -22,6 +22,7 @@ from cdp_index.knowledge.graph.derived.links import Followed
 # Past any of these, an embed is a link.
 _EMBED_DEPTH, _EMBEDS, _EMBEDDED_CHARS = 3, 200, 5_000_000
 _HEADING = re.compile(r'<h([1-6])(?: id="([^"<>]*)")?>((?:[^<]++|<(?!/?h[1-6]))*+)</h\1>')
+_UNLOADED = re.compile(r'<span class="unloaded"[^<>]*>[^<]*</span>')
 
 
 class Section(NamedTuple):
@@ -82,8 +83,13 @@ class _Page:
         return re.sub(r"<(h[1-6])\b", r'<\1 class="embedded"', html)
 
 
+def _words(heading: str) -> str:
+    """Return a heading's text, without what stands in for its badges if it has any other."""
+    return Markup(_UNLOADED.sub("", heading)).striptags() or Markup(heading).striptags()
+
+
 def _with_anchors(html: str, title: str, dialect: Dialect) -> tuple[str, list[Section]]:
-    texts = [Markup(found[3]).striptags() for found in _HEADING.finditer(html)]
+    texts = [_words(found[3]) for found in _HEADING.finditer(html)]
     headings, sections = zip(texts, dialect.slugs(texts), strict=True), []
 
     def name(found: re.Match[str]) -> str:
