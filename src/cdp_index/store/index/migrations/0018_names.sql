@@ -15,7 +15,3 @@ CREATE INDEX atom_names_due ON atom_names (is_due) WHERE is_due;
 
 -- A write asks which files are noted and not yet read.
 CREATE INDEX files_unsettled ON files (role) WHERE stamp = -1;
-
--- A write asks for the leading atoms of a wording, of which a fact that flips leaves many.
-DROP INDEX atoms_wording;
-CREATE INDEX atoms_wording ON atoms (wording, ended_at, standing);
