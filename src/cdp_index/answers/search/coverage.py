@@ -12,6 +12,7 @@ from weakref import WeakSet
 
 import apsw
 
+from cdp_index.answers.search.bounds import Holders, count_holders
 from cdp_index.answers.search.query import Query
 from cdp_index.store.index.items import as_json
 from cdp_index.store.index.kinds import NOTE_WORDS, WordIndex
@@ -33,6 +34,7 @@ class Coverage:
 
     def __init__(self, db: apsw.Connection, query: Query, indexes: Sequence[WordIndex]) -> None:
         self._db, self._query, self._indexes = db, query, indexes
+        self._counted: dict[str, Holders] = {}
 
     @cached_property
     def is_broad(self) -> bool:
@@ -103,28 +105,22 @@ class Coverage:
 
     @cached_property
     def _among_notes(self) -> tuple[int, list[int]]:
-        return self._holders(NOTE_WORDS.items)
+        return self.holders(NOTE_WORDS.items)
 
     @cached_property
     def _everywhere(self) -> tuple[int, list[int]]:
         """Count passages where there are any, so that a long file counts for what it holds."""
-        counted = [self._holders(each.passages or each.items) for each in self._indexes]
+        counted = [self.holders(each.passages or each.items) for each in self._indexes]
         # Records have no passages, and a file's name is in none.
         counted.append((0, [min(count, 1) for count in self._among_notes[1]]))
         sizes, holders = zip(*counted, strict=True)
         return sum(sizes), [sum(counts) for counts in zip(*holders, strict=True)]
 
-    def _holders(self, table: str) -> tuple[int, list[int]]:
-        """Return the number of rows in a full-text table, and how many hold each word."""
-        rows = self._db.execute(
-            f"""
-            SELECT (SELECT count(*) FROM {table} WHERE {table} MATCH value)
-            FROM json_each(:terms) ORDER BY key
-            """,
-            {"terms": as_json(self._query.terms)},
-        )
-        holders = [count for (count,) in rows]
-        return self._db.execute(f"SELECT count(*) FROM {table}_docsize").get, holders
+    def holders(self, table: str) -> Holders:
+        """Count the rows of a full-text table, and those that hold each word."""
+        if table not in self._counted:
+            self._counted[table] = count_holders(self._db, table, self._query.terms)
+        return self._counted[table]
 
     def _mentions(
         self, table: str | None, term: str, nums: list[int]

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from cdp_index.answers.search.bounds import Holders, best_items
 from cdp_index.answers.search.query import Query, phrase
 from cdp_index.answers.search.scope import Scope
 from cdp_index.store.index.items import as_json
@@ -31,24 +32,13 @@ class WordMatch(msgspec.Struct, frozen=True):
 
 
 def match_words(
-    scope: Scope, query: Query, *, count: int, also: Collection[int] = ()
+    scope: Scope, query: Query, *, count: int, also: Collection[int] = (), holders: Holders | None = None
 ) -> dict[int, WordMatch]:
     """Score the `count` best items, and those of `also` that match at all, by item num."""
     if not query.terms:
         return {}
     match, table = " OR ".join(query.terms), scope.words.items
-    rows = scope.db.execute(
-        f"""
-        SELECT item.num, -bm25({table}, {ITEM_COLUMNS}) AS score
-        FROM {table}
-        CROSS JOIN knowledge_items AS item ON item.num = {table}.rowid
-        WHERE {table} MATCH :match AND {scope.where}
-        ORDER BY item.num IN (SELECT value FROM json_each(:also)) DESC, score DESC, item.id
-        LIMIT :count
-        """,
-        {**scope.params, "match": match, "also": as_json(list(also)), "count": count + len(also)},
-    )
-    whole: dict[int, float] = dict(rows)
+    whole = best_items(scope, query.terms, f"-bm25({table}, {ITEM_COLUMNS})", count, also, holders)
     if not whole:
         return {}
     passages = _score_passages(scope, match, whole)
@@ -125,6 +115,8 @@ def match_literal(scope: Scope, literal: str, *, count: int) -> dict[int, bool]:
         """,
         {**scope.params, "match": phrase(literal)},
     ).fetchall()
+    if not ranked:
+        return {}
     pattern, lower = literal_pattern(literal), literal.lower()
     alone = re.compile(rf"(?<!\w-){pattern.pattern}(?!-\w)", re.IGNORECASE)
     found: dict[int, bool] = {}

@@ -33,7 +33,7 @@ def shown_passage(db: apsw.Connection, query: Query, candidate: Candidate) -> in
         return None
     if candidate.verbatim and query.is_literal:
         return _passage_with(db, candidate.num, best, query.literals[0])
-    if not candidate.kind.is_prose:
+    if not candidate.kind.is_prose or not _has_several(db, candidate.num):
         return best
     scores = candidate.passage_scores()
     if candidate.words and _matches_title_alone(db, query, candidate.num):
@@ -83,11 +83,21 @@ def with_its_section(db: apsw.Connection, num: int, ordinal: int, longest: int) 
     return None if whole is near[ordinal] else whole
 
 
+def _has_several(db: apsw.Connection, num: int) -> bool:
+    return bool(
+        db.execute("SELECT 1 FROM passages WHERE item_num = :num AND ordinal > 0 LIMIT 1", {"num": num}).get
+    )
+
+
 def _matches_title_alone(db: apsw.Connection, query: Query, num: int) -> bool:
-    others = " OR ".join(f"({term} NOT title: {term})" for term in query.terms)
+    # Term by term, since the first that is not in the title settles it.
     return not db.execute(
-        "SELECT 1 FROM knowledge_items_fts WHERE knowledge_items_fts MATCH :others AND rowid = :n",
-        {"others": others, "n": num},
+        """
+        SELECT 1 FROM json_each(:others) WHERE EXISTS (
+            SELECT 1 FROM knowledge_items_fts WHERE knowledge_items_fts MATCH value AND rowid = :n
+        ) LIMIT 1
+        """,
+        {"others": as_json([f"{term} NOT title: {term}" for term in query.terms]), "n": num},
     ).get
 
 

@@ -128,7 +128,9 @@ class Searcher:
         words: dict[int, WordMatch] = {}
         if self._uses_words:
             verbatim = self._verbatim(scope, pool)
-            words = match_words(scope, self._query, count=pool, also=nums | verbatim.keys())
+            holders = self._coverage.holders(scope.words.items)
+            also = nums | verbatim.keys()
+            words = match_words(scope, self._query, count=pool, also=also, holders=holders)
         nums |= words.keys()
         self.has_more |= len(nums) >= pool
         cosines = self._cosines(scope, nums)
