@@ -33,11 +33,11 @@ def best_items(
     score: str,
     count: int,
     also: Collection[int],
-    holders: Holders | None = None,
+    holders: Holders,
 ) -> dict[int, float]:
     """Return the items of `also` that match, then the best by `score`, a call of `bm25`."""
     limit = count + len(also)
-    size, counts = holders or count_holders(scope.db, scope.words.items, terms)
+    size, counts = holders
     held = dict(zip(terms, counts, strict=True))
     by_rarity = sorted(terms, key=held.__getitem__)
     totals = list(accumulate(sorted(counts)))
@@ -78,7 +78,7 @@ def _best_among(
     table = scope.words.items
     is_also = "+rowid IN (SELECT value FROM json_each(:also))" if also else "FALSE"
     holds = f"+rowid IN (SELECT rowid FROM {table} WHERE {table} MATCH :among)"
-    # The inner LIMIT keeps the inner order, so that only the leaders' items are read.
+    # The LIMIT makes SQLite sort before it joins, so that only the leaders' items are read.
     rows = scope.db.execute(
         f"""
         SELECT is_other, cost, item.id, item.num FROM (
@@ -86,7 +86,7 @@ def _best_among(
             WHERE {table} MATCH :match AND ({holds if among != terms else "TRUE"} OR {is_also})
             ORDER BY is_other, cost LIMIT -1
         ) CROSS JOIN knowledge_items AS item ON item.num = scored
-        WHERE {scope.where}
+        WHERE {scope.where} ORDER BY is_other, cost
         """,
         {
             **scope.params,

@@ -1,6 +1,9 @@
 """A search from start to end: gather candidates, rank them, and read the best as hits."""
 
 from typing import TYPE_CHECKING, get_args
+from weakref import WeakKeyDictionary, ref
+
+import apsw
 
 from cdp_index.answers.search.places import Place, places
 from cdp_index.answers.search.query import Query, parse_query
@@ -21,6 +24,8 @@ PAGE = 10
 # How many hits decide whether a result is confident.
 JUDGED = 3
 _NO_FILTERS = Filters()
+
+_counted: "WeakKeyDictionary[apsw.Connection, tuple[object, int]]" = WeakKeyDictionary()
 
 
 def search(
@@ -75,7 +80,7 @@ def search(
             searcher.hit(each, explain=explain, is_first=each is found[0]) for each in found[:limit]
         ],
         mode=mode,
-        pending=vectors.pending(view.db) if vectors else 0,
+        pending=_pending(view.db, vectors) if vectors else 0,
         confident=match is not None,
         stale=view.stale,
         notice=" ".join(filter(None, notices)) or None,
@@ -113,6 +118,16 @@ def _continued(chained: list[Place], later: list[Place]) -> list[Place]:
             place.via = steps.pop(key).via
         rest.append(place)
     return page + sorted([*steps.values(), *rest], key=lambda each: -each.score)
+
+
+def _pending(db: apsw.Connection, vectors: "Vectors") -> int:
+    """Count what is not embedded. That may visit every item, so it is kept until a write."""
+    if db.txn_state() == apsw.SQLITE_TXN_WRITE:
+        return vectors.pending(db)
+    state = ref(vectors), db.execute("PRAGMA data_version").get, db.total_changes()
+    if db not in _counted or _counted[db][0] != state:
+        _counted[db] = state, vectors.pending(db)
+    return _counted[db][1]
 
 
 def _why_lexical(vectors: "Vectors | None", error: ModelError) -> str:

@@ -32,7 +32,7 @@ class WordMatch(msgspec.Struct, frozen=True):
 
 
 def match_words(
-    scope: Scope, query: Query, *, count: int, also: Collection[int] = (), holders: Holders | None = None
+    scope: Scope, query: Query, *, holders: Holders, count: int, also: Collection[int] = ()
 ) -> dict[int, WordMatch]:
     """Score the `count` best items, and those of `also` that match at all, by item num."""
     if not query.terms:

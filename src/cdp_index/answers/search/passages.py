@@ -85,7 +85,9 @@ def with_its_section(db: apsw.Connection, num: int, ordinal: int, longest: int) 
 
 def _has_several(db: apsw.Connection, num: int) -> bool:
     return bool(
-        db.execute("SELECT 1 FROM passages WHERE item_num = :num AND ordinal > 0 LIMIT 1", {"num": num}).get
+        db.execute(
+            "SELECT 1 FROM passages WHERE item_num = :num AND ordinal > 0 LIMIT 1", {"num": num}
+        ).get
     )
 
 
