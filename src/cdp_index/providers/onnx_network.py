@@ -42,13 +42,13 @@ class Network:
     def __init__(
         self, folder: Path, weights: Path, hub_cache: Path, pooling: str, *, forced: bool
     ) -> None:
-        import tokenizers
+        from concurrent.futures import ThreadPoolExecutor
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.padding = None
-        tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
-        self._session = _open(weights, hub_cache)
+        # Loading is most of a search process's time, and both parts let other threads run.
+        with ThreadPoolExecutor(1) as beside:
+            tokenizer = beside.submit(_tokenizer, folder)
+            self._session = _open(weights, hub_cache)
+        self._tokenizer = tokenizer.result()
         self._inputs = {
             given.name: "int32" if given.type == "tensor(int32)" else "int64"
             for given in self._session.get_inputs()
@@ -86,6 +86,15 @@ def external_files(weights: Path) -> list[str]:
     with _mapped(weights) as graph:
         names = {graph[at.end() : at.end() + ord(at[1])] for at in _LOCATION.finditer(graph)}
     return sorted(name.decode() for name in names)
+
+
+def _tokenizer(folder: Path) -> Any:
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.padding = None
+    tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
+    return tokenizer.compile()
 
 
 def _open(weights: Path, hub_cache: Path) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cdp_index.answers.browse.listing import Listed, read_listed, recent
-from cdp_index.store.index.kinds import kinds_sql, kinds_where
+from cdp_index.store.index.kinds import all_of, kinds_where
 from cdp_index.store.index.view import View
 from cdp_index.store.repo.git import GitError, git_paths
 from cdp_index.store.repo.root import Repository
@@ -26,7 +26,7 @@ def _documents(view: View, repo: Repository, limit: int) -> list[Listed]:
         f"""
         SELECT num, path, at, updated_at
         FROM knowledge_items AS item LEFT JOIN path_dates USING (path)
-        WHERE kind IN {kinds_sql(lambda kind: kind.is_prose)} AND {view.in_scope("item")}
+        WHERE {all_of("item", lambda kind: kind.is_prose)} AND {view.in_scope("item")}
         ORDER BY path
         """
     )

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from cdp_index.store.index.kinds import kinds_sql
+from cdp_index.store.index.kinds import all_of, kinds_sql
 from cdp_index.store.index.view import View
 
 
@@ -47,7 +47,7 @@ def _folders(view: View) -> list[str]:
     rows = view.db.execute(
         f"""
         SELECT DISTINCT rtrim(path, replace(path, '/', '')) FROM knowledge_items AS item
-        WHERE kind IN {kinds_sql(lambda kind: kind.is_file)} AND {view.visible("item")}
+        WHERE {all_of("item", lambda kind: kind.is_file)} AND {view.visible("item")}
         """
     )
     found = {path[:at] for (path,) in rows for at, letter in enumerate(path or "") if letter == "/"}

@@ -6,7 +6,7 @@ from cdp_index.answers.search.results import Filters
 from cdp_index.answers.search.scope import ITEM_DATE, scope_of
 from cdp_index.errors import UsageError
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.kinds import KINDS, kinds_sql
+from cdp_index.store.index.kinds import KINDS, all_of, kinds_sql
 from cdp_index.store.index.view import View
 from cdp_index.store.repo.sections import Visibility
 
@@ -77,7 +77,7 @@ def decisions(view: View, since: str, until: str) -> list[Listed]:
     rows = view.db.execute(
         f"""
         SELECT num FROM knowledge_items AS item
-        WHERE type = 'decision' AND kind IN {kinds_sql(lambda kind: kind.is_note)}
+        WHERE type = 'decision' AND {all_of("item", lambda kind: kind.is_note)}
           AND {view.in_scope("item")}
           AND occurred_at >= :since AND occurred_at < :until
         ORDER BY occurred_at, id
@@ -96,7 +96,7 @@ def folder(view: View, path: str, limit: int, offset: int) -> Folder:
     params = {"prefix": prefix, "end": f"{path}0" if path else "\U0010ffff"}
     below = f"""
         SELECT num, path, substr(path, length(:prefix) + 1) AS rest FROM knowledge_items AS item
-        WHERE kind IN {kinds_sql(lambda kind: kind.is_file)}
+        WHERE {all_of("item", lambda kind: kind.is_file)}
           AND path >= :prefix AND path < :end AND {view.in_scope("item")}
     """
     counts: dict[str, int] = dict(

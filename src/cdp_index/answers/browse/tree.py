@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.kinds import kinds_sql
+from cdp_index.store.index.kinds import all_of
 from cdp_index.store.index.view import View
 
 _SHOWN = 200
@@ -39,7 +39,7 @@ def branch(view: View, current: str, folder: str = "") -> Branch:
             substr(rest, 1, instr(rest || '/', '/') - 1) AS name
         FROM (
             SELECT substr(path, length(:prefix) + 1) AS rest FROM knowledge_items AS item
-            WHERE kind IN {kinds_sql(lambda kind: kind.is_file)}
+            WHERE {all_of("item", lambda kind: kind.is_file)}
               AND path >= :prefix AND path < :end AND {view.visible("item")}
         ) ORDER BY is_folder DESC, name COLLATE NOCASE, name
         """,
@@ -61,7 +61,7 @@ def among_files(view: View, paths: Sequence[str]) -> set[str]:
         f"""
         SELECT path FROM knowledge_items AS item
         WHERE path IN (SELECT value FROM json_each(:paths))
-          AND kind IN {kinds_sql(lambda kind: kind.is_file)} AND {view.visible("item")}
+          AND {all_of("item", lambda kind: kind.is_file)} AND {view.visible("item")}
         """,
         {"paths": as_json(paths)},
     )

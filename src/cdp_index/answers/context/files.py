@@ -8,8 +8,7 @@ from cdp_index.answers.context import files_signals as signals
 from cdp_index.answers.context.files_signals import Signs
 from cdp_index.answers.context.task import TaskText
 from cdp_index.knowledge.history.votes import Changes
-from cdp_index.store.index.items import as_json
-from cdp_index.store.index.kinds import CODE, kinds_where
+from cdp_index.store.index.kinds import CODE, all_of
 from cdp_index.store.index.view import View
 
 _FILES = 5
@@ -41,16 +40,14 @@ class _Tally:
     """The files in view, and their scores so far."""
 
     def __init__(self, view: View) -> None:
-        # Naming the projects lets an index pass over the commits.
         rows = view.db.execute(
             f"""
             SELECT item.path, item.num, item.kind = :code AND item.type = 'source'
             FROM knowledge_items AS item
-            WHERE item.kind IN (SELECT value FROM json_each(:kinds)) AND {view.in_scope("item")}
-              AND item.project_id IN (SELECT id FROM projects)
+            WHERE {all_of("item", lambda kind: kind.is_file)} AND {view.in_scope("item")}
               AND item.path IS NOT NULL AND item.status NOT IN ('superseded', 'deprecated')
             """,
-            {"code": CODE.name, "kinds": as_json(kinds_where(lambda kind: kind.is_file))},
+            {"code": CODE.name},
         ).fetchall()
         self.nums = {str(path): int(str(num)) for path, num, _ in rows}
         # The files that count in full.

@@ -15,7 +15,7 @@ from cdp_index.answers.search.hits import read_hit
 from cdp_index.answers.search.places import atom_place
 from cdp_index.answers.search.results import Filters, Hit
 from cdp_index.knowledge.memory.atoms import read_atoms
-from cdp_index.store.index.kinds import NOTE_WORDS, kind_of, kinds_sql, kinds_where
+from cdp_index.store.index.kinds import NOTE_WORDS, kind_of, kinds_where
 from cdp_index.store.index.view import View
 
 if TYPE_CHECKING:
@@ -52,10 +52,12 @@ class Gatherer:
 
     def of_type(self, heading: str, type: str, task: str | None = None) -> Section:
         """Return the active atoms of a type: those nearest to `task`, then the newest."""
+        statements = kinds_where(lambda kind: kind.is_statement)
+        # SQLite uses the index of active atoms for `=`, and not for `IN`.
         rows = self._view.db.execute(
             f"""
             SELECT item.id, count(*) OVER () FROM knowledge_items AS item
-            WHERE item.kind IN {kinds_sql(lambda kind: kind.is_statement)}
+            WHERE ({" OR ".join(f"item.kind = {name!r}" for name in statements)})
               AND item.type = :type AND item.status = 'active' AND {self._view.in_scope("item")}
             ORDER BY item.occurred_at DESC, item.id LIMIT :most
             """,
@@ -64,7 +66,6 @@ class Gatherer:
         total = int(str(rows[0][1])) if rows else 0
         scores: dict[str, float] = {}
         if task and total > 1:
-            statements = kinds_where(lambda kind: kind.is_statement)
             nearest = self._search(task, Filters(kinds=statements, types=(type,)))
             scores = {hit.id: hit.score for hit in nearest}
         for atom_id, _ in rows:

@@ -9,7 +9,7 @@ from cdp_index.answers.context.entries import Entry, passage_entry
 from cdp_index.answers.context.tokens import cut_to
 from cdp_index.answers.search.hits import read_hit
 from cdp_index.answers.search.places import Place
-from cdp_index.store.index.kinds import kinds_sql
+from cdp_index.store.index.kinds import all_of
 from cdp_index.store.index.view import View
 
 _DOCUMENTS = 6
@@ -39,7 +39,7 @@ def tour_entries(view: View, tokens: int) -> list[Entry]:
     rows = view.db.execute(
         f"""
         SELECT item.path, item.id FROM knowledge_items AS item
-        WHERE item.kind IN {kinds_sql(lambda kind: kind.is_prose)}
+        WHERE {all_of("item", lambda kind: kind.is_prose)}
           AND item.path IS NOT NULL AND {view.in_scope("item")}
           AND item.status NOT IN ('superseded', 'deprecated', 'rejected')
         """

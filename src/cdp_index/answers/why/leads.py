@@ -13,7 +13,7 @@ from cdp_index.knowledge.memory.atoms import read_atoms
 from cdp_index.knowledge.memory.lookups import CITATIONS, CITED_PLACES
 from cdp_index.knowledge.memory.markdown_rules import applying_to
 from cdp_index.store.index.items import as_json
-from cdp_index.store.index.kinds import kinds_sql
+from cdp_index.store.index.kinds import all_of, kinds_sql
 from cdp_index.store.index.view import View
 
 
@@ -174,7 +174,7 @@ def cited_by(view: View, leads: list[Lead]) -> Iterator[Lead]:
           AND {view.visible("item")}
         UNION
         SELECT item.id, cited.item_id FROM cited JOIN knowledge_items AS item USING (path)
-        WHERE item.kind IN {kinds_sql(lambda kind: kind.is_prose)} AND {view.visible("item")}
+        WHERE {all_of("item", lambda kind: kind.is_prose)} AND {view.visible("item")}
         ORDER BY 1, 2
         """,
         {"ids": as_json([lead.id for lead in leads])},

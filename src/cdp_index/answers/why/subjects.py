@@ -18,7 +18,7 @@ from cdp_index.knowledge.code.symbols import Symbol, language_of, parse
 from cdp_index.knowledge.history.lines import Tracer
 from cdp_index.store.index.access import Access
 from cdp_index.store.index.items import stable_id
-from cdp_index.store.index.kinds import CODE, kind_of
+from cdp_index.store.index.kinds import CODE, all_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import double_quoted
 from cdp_index.store.repo.root import Repository
@@ -73,9 +73,13 @@ def read_subjects(access: Access, reference: str) -> list[Subject]:
 
 def _indexed_paths(view: View) -> list[str]:
     rows = view.db.execute(
-        f"SELECT path, kind FROM knowledge_items AS item WHERE path > '' AND {view.visible('item')}"
+        f"""
+        SELECT path FROM knowledge_items AS item
+        WHERE {all_of("item", lambda kind: kind.is_file)} AND path > '' AND {view.visible("item")}
+        ORDER BY num
+        """
     )
-    return [path for path, kind in rows if kind_of(kind).is_file]
+    return [path for (path,) in rows]
 
 
 def _by_name(access: Access, name: str, path: str, sources: Sequence[str]) -> list[Subject]:

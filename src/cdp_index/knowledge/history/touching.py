@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from cdp_index.store.index.kinds import all_of
 from cdp_index.store.index.view import View
 from cdp_index.store.repo.sections import Visibility
 
@@ -20,7 +21,7 @@ _TOUCHED = """
     SELECT item_num, change FROM json_each(:paths) CROSS JOIN commit_paths AS changed
         ON changed.path > value || '/' AND changed.path < value || '0'
     UNION ALL
-    SELECT item_num, 'M' FROM commits WHERE '.' IN (SELECT value FROM json_each(:paths))
+    SELECT item_num, 'M' FROM json_each(:paths) CROSS JOIN commits WHERE value = '.'
 """
 _COLUMNS = """
     item.id, item.type, coalesce(item.title, ''), coalesce(item.body, ''), item.status,
@@ -127,7 +128,8 @@ def changed_with(view: View, hashes: Collection[str], least: int) -> list[tuple[
             WHERE changed.path = shared.path AND file_count <= :small
         )
         FROM shared WHERE path IN (
-            SELECT path FROM knowledge_items AS item WHERE {view.visible("item")}
+            SELECT path FROM knowledge_items AS item
+            WHERE {all_of("item", lambda kind: kind.is_file)} AND {view.visible("item")}
         )
         """,
         {"hashes": _json(hashes), "least": least, "small": SMALL_COMMIT_FILES},

@@ -54,7 +54,11 @@ class Changes:
 
     def latest(self, count: int) -> list[Change]:
         """Return the newest commits."""
-        return self._best("SELECT item_num, 1.0 AS score FROM commits", count)
+        newest = """
+            SELECT item_num, 1.0 AS score FROM commits WHERE file_count BETWEEN 1 AND :most_files
+            ORDER BY at DESC, hash LIMIT :count * :spare
+        """
+        return self._best(newest, count)
 
     def _best(self, scored: str, count: int, **params: str) -> list[Change]:
         """Read the best commits of the query `scored`, and of equals the newest."""

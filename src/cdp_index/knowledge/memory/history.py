@@ -21,6 +21,7 @@ from cdp_index.knowledge.memory.events import (
 )
 from cdp_index.knowledge.memory.fold import LOADER
 from cdp_index.store.index.items import as_json
+from cdp_index.store.index.kinds import MEMORY, all_of
 from cdp_index.store.index.view import View
 
 
@@ -65,7 +66,7 @@ def list_atoms(
     rows = view.db.execute(
         f"""
         SELECT item.id FROM knowledge_items AS item
-        WHERE item.kind = 'memory' AND {view.in_scope("item")}
+        WHERE {all_of("item", lambda kind: kind is MEMORY)} AND {view.in_scope("item")}
           AND lower(:status) IN (item.status, 'all')
           AND item.type = coalesce(lower(:type), item.type)
           AND NOT EXISTS (

@@ -93,6 +93,15 @@ def kinds_sql(has_trait: Callable[[Kind], object]) -> str:
     return f"({', '.join(map(repr, kinds_where(has_trait)))})"
 
 
+def all_of(item: str, has_trait: Callable[[Kind], object]) -> str:
+    """Return a SQL condition for listing the items whose kind has a trait.
+
+    Naming the projects lets an index pass over the other kinds, such as a long history.
+    """
+    projects = f"{item}.project_id IN (SELECT id FROM projects)"
+    return f"{item}.kind IN {kinds_sql(has_trait)} AND {projects}"
+
+
 DOCUMENT = declare(
     Kind(
         name="document",

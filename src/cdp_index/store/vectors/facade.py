@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from cdp_index.errors import ModelError, StorageError
 from cdp_index.store.index.database import BUSY_MS, transaction
+from cdp_index.store.index.kinds import all_of
 from cdp_index.store.repo.sections import Visibility
 from cdp_index.store.vectors import faiss_file, outbox
 from cdp_index.store.vectors.cache import Cache
@@ -90,7 +91,8 @@ class Vectors:
         """Count the items that this model may be given and has not fully embedded."""
         sent = outbox.sendable(self.usage)
         if not self._ours(db):
-            rows = f"knowledge_items AS item WHERE {outbox.EMBEDDED} AND {sent}"
+            embedded = all_of("item", lambda kind: kind.is_embedded)
+            rows = f"knowledge_items AS item WHERE {embedded} AND {sent}"
         elif not self.usage.is_remote and self.usage.audience == "restricted":
             rows = "vector_outbox"
         else:
