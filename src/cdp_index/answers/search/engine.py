@@ -76,9 +76,7 @@ def search(
         chained = with_chains(view, parsed, filters, found[:JUDGED], found[JUDGED:PAGE])
         found = _continued(chained, found[PAGE:])
     return SearchResult(
-        hits=[
-            searcher.hit(each, explain=explain, is_first=each is found[0]) for each in found[:limit]
-        ],
+        hits=searcher.hits(found[:limit], explain=explain),
         mode=mode,
         pending=_pending(view.db, vectors) if vectors else 0,
         confident=match is not None,

@@ -7,10 +7,19 @@ import apsw
 
 from cdp_index.answers.search.query import VERSION, Query, parse_query
 from cdp_index.answers.search.spelling import MOST_WORDS, resembles
-from cdp_index.store.index.terms import OPTIONAL_MARKS, SIGN, fold, name_parts, other_spellings
+from cdp_index.store.index.terms import (
+    NAME_PART,
+    OPTIONAL_MARKS,
+    SIGN,
+    fold,
+    name_parts,
+    other_spellings,
+)
 
 Span = tuple[int, int]
 _WORD = rf"[^\W_]+(?:[{OPTIONAL_MARKS}]+[^\W_]*)*"
+# Most words of one hit are in the next too, and stemming is most of the work.
+_WORDS_KEPT = 16_384
 
 
 def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[Span]]]:
@@ -18,34 +27,44 @@ def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[
 
     Each comes with its offset from the first line of `text`, and the spans that match.
     """
-    parsed = parse_query(query)
-    wanted, anywhere = _wanted(parsed, text), _anywhere(parsed)
+    parsed, asked, anywhere = _read(query)
+    written = set(re.findall(_WORD, text))
+    wanted = asked | _stand_ins(parsed, written)
+    marks = {word: _marks(word, wanted) for word in written if not wanted.isdisjoint(_forms(word))}
     lines = [
-        (offset, line, _spans(line, wanted, anywhere))
+        (offset, line, _spans(line, marks, anywhere))
         for offset, line in enumerate(text.split("\n"))
         if line.strip()
     ]
+    found = [{_spellings(line[left:right])[0] for left, right in spans} for _, line, spans in lines]
 
     def worth(start: int) -> tuple[int, bool]:
-        shown = lines[start : start + max_lines]
-        found = {_stem(line[left:right]) for _, line, spans in shown for left, right in spans}
-        return len(found), bool(shown and shown[0][2])
+        shown = found[start : start + max_lines]
+        return len(set().union(*shown)), bool(shown and shown[0])
 
     start = max(range(max(len(lines) - max_lines, 0) + 1), key=worth)
     return lines[start : start + max_lines]
 
 
-def _wanted(query: Query, text: str) -> set[str]:
-    """Return the stems to mark, with those in `text` that may have stood in for a missing word."""
+@lru_cache(maxsize=8)
+def _read(text: str) -> tuple[Query, frozenset[str], list[str]]:
+    """Return a query, with the stems and the patterns to mark for it."""
+    query = parse_query(text)
     parts = [part for word in query.words if word.isascii() for part in name_parts(word)]
     majors = [v + major for major in re.findall(VERSION, query.text) for v in ("", "v")]
-    wanted = {stem for word in (*query.words, *parts, *majors) for stem in _spellings(word)}
-    if len(query.words) <= MOST_WORDS:
-        written = set(re.findall(_WORD, text))
-        held = {stem for word in written for stem in _spellings(word)}
-        for word in (fold(word) for word in query.words if held.isdisjoint(_spellings(word))):
-            wanted.update(_stem(each) for each in written if resembles(word, fold(each), query))
-    return wanted
+    asked = frozenset(stem for word in (*query.words, *parts, *majors) for stem in _spellings(word))
+    return query, asked, _anywhere(query)
+
+
+def _stand_ins(query: Query, written: set[str]) -> set[str]:
+    """Return the stems of those `written` words that may have stood in for a missing one."""
+    if len(query.words) > MOST_WORDS:
+        return set()
+    held = set().union(*map(_spellings, written))
+    missing = [fold(word) for word in query.words if held.isdisjoint(_spellings(word))]
+    initials = tuple(word[:1] for word in missing)
+    near = [each for each in written if fold(each).startswith(initials)] if missing else []
+    return {_stem(each) for word in missing for each in near if resembles(word, fold(each), query)}
 
 
 def _anywhere(query: Query) -> list[str]:
@@ -60,17 +79,20 @@ def _anywhere(query: Query) -> list[str]:
     return [*map(re.escape, pairs), *symbols]
 
 
-def _spans(line: str, wanted: set[str], anywhere: list[str]) -> list[Span]:
+def _marks(word: str, wanted: frozenset[str]) -> list[Span]:
+    """Return what to mark in a word: all of it, or the wanted parts of a name."""
+    if not wanted.isdisjoint(_spellings(word)):
+        return [(0, len(word))]
+    return [part.span() for part in NAME_PART.finditer(word) if _spellings(part[0])[0] in wanted]
+
+
+def _spans(line: str, marks: dict[str, list[Span]], anywhere: list[str]) -> list[Span]:
     found = [match.span() for pattern in anywhere for match in re.finditer(pattern, line)]
-    for word in re.finditer(_WORD, line):
-        if not wanted.isdisjoint(_spellings(word[0])):
-            found.append(word.span())
-            continue
-        start = word.start()
-        for part in name_parts(word[0]):
-            start = line.index(part, start) + len(part)
-            if _stem(part) in wanted:
-                found.append((start - len(part), start))
+    if any(word in line for word in marks):
+        for word in re.finditer(_WORD, line):
+            if word[0] in marks:
+                start = word.start()
+                found += ((start + left, start + right) for left, right in marks[word[0]])
     spans: list[Span] = []
     for left, right in sorted(found):
         if spans and left <= spans[-1][1]:
@@ -85,8 +107,15 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(_stem(text).split())
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_WORDS_KEPT)
+def _forms(word: str) -> tuple[str, ...]:
+    """Return the stems of a word and of its parts."""
+    return (*_spellings(word), *(_spellings(part)[0] for part in name_parts(word)))
+
+
+@lru_cache(maxsize=_WORDS_KEPT)
 def _spellings(word: str) -> tuple[str, ...]:
+    """Return a word's stem, and then those of its other spellings."""
     return tuple(map(_stem, [word, *other_spellings(word)]))
 
 

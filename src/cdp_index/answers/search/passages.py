@@ -1,6 +1,7 @@
 """Choosing the passage that a hit shows: the one that answers, not just the one that matches."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import apsw
@@ -26,17 +27,29 @@ SIGNPOST = (
 )
 
 
-def shown_passage(db: apsw.Connection, query: Query, candidate: Candidate) -> int | None:
-    """Return the ordinal of the passage to show, or None for an item without any."""
-    best = candidate.best_passage()
-    if best is None:
-        return None
-    if candidate.verbatim and query.is_literal:
-        return _passage_with(db, candidate.num, best, query.literals[0])
-    if not candidate.kind.is_prose or not _has_several(db, candidate.num):
-        return best
+def shown_passages(
+    db: apsw.Connection, query: Query, candidates: Sequence[Candidate]
+) -> dict[int, int | None]:
+    """Return the ordinal of the passage to show, or None for an item without any, by item num."""
+    long = _with_several(db, [each.num for each in candidates if each.kind.is_prose])
+    matched = [each.num for each in candidates if each.words and each.num in long]
+    by_title = set(matched) - _beyond_title(db, query, matched)
+    shown = {}
+    for each in candidates:
+        best = each.best_passage()
+        if best is not None and each.verbatim and query.is_literal:
+            best = _passage_with(db, each.num, best, query.literals[0])
+        elif best is not None and each.num in long:
+            best = _most_telling(db, each, best, matches_title_alone=each.num in by_title)
+        shown[each.num] = best
+    return shown
+
+
+def _most_telling(
+    db: apsw.Connection, candidate: Candidate, best: int, *, matches_title_alone: bool
+) -> int:
     scores = candidate.passage_scores()
-    if candidate.words and _matches_title_alone(db, query, candidate.num):
+    if matches_title_alone:
         # The words cannot tell one part from another, so the earliest with substance is shown.
         scores = dict.fromkeys(range(COMPARED), 1.0)
     outcome = _outcome(db, candidate.num) if candidate.type == "decision" else None
@@ -83,24 +96,32 @@ def with_its_section(db: apsw.Connection, num: int, ordinal: int, longest: int) 
     return None if whole is near[ordinal] else whole
 
 
-def _has_several(db: apsw.Connection, num: int) -> bool:
-    return bool(
-        db.execute(
-            "SELECT 1 FROM passages WHERE item_num = :num AND ordinal > 0 LIMIT 1", {"num": num}
-        ).get
-    )
-
-
-def _matches_title_alone(db: apsw.Connection, query: Query, num: int) -> bool:
-    # Term by term, since the first that is not in the title settles it.
-    return not db.execute(
+def _with_several(db: apsw.Connection, nums: list[int]) -> set[int]:
+    rows = db.execute(
         """
-        SELECT 1 FROM json_each(:others) WHERE EXISTS (
-            SELECT 1 FROM knowledge_items_fts WHERE knowledge_items_fts MATCH value AND rowid = :n
-        ) LIMIT 1
+        SELECT value FROM json_each(:nums)
+        WHERE EXISTS (SELECT 1 FROM passages WHERE item_num = value AND ordinal > 0)
         """,
-        {"others": as_json([f"{term} NOT title: {term}" for term in query.terms]), "n": num},
-    ).get
+        {"nums": as_json(nums)},
+    )
+    return {num for (num,) in rows}
+
+
+def _beyond_title(db: apsw.Connection, query: Query, nums: list[int]) -> set[int]:
+    """Return the items that hold a word of the query which their title lacks."""
+    if not nums:
+        return set()
+    rows = db.execute(
+        """
+        SELECT rowid FROM knowledge_items_fts WHERE knowledge_items_fts MATCH :others
+          AND +rowid IN (SELECT value FROM json_each(:nums))
+        """,
+        {
+            "others": " OR ".join(f"({term} NOT title: {term})" for term in query.terms),
+            "nums": as_json(nums),
+        },
+    )
+    return {num for (num,) in rows}
 
 
 def _substance(text: str) -> float:

@@ -10,7 +10,7 @@ from cdp_index.answers.search.coverage import Coverage
 from cdp_index.answers.search.fusion import Candidate, answers, fuse, is_confident, rank
 from cdp_index.answers.search.hits import MAX_HIT_CHARS, read_hit
 from cdp_index.answers.search.lexical import WordMatch, match_literal, match_words
-from cdp_index.answers.search.passages import shown_passage, with_its_section
+from cdp_index.answers.search.passages import shown_passages, with_its_section
 from cdp_index.answers.search.places import Place
 from cdp_index.answers.search.query import Query
 from cdp_index.answers.search.results import Filters, Hit
@@ -92,12 +92,21 @@ class Searcher:
             return True
         return similarity is not None and is_confident(covered, similarity, is_short=is_record)
 
-    def hit(self, place: Place, *, explain: bool, is_first: bool) -> Hit:
-        """Read a place as a hit. The first, which is read most, has its passage's surroundings."""
+    def hits(self, found: Sequence[Place], *, explain: bool) -> list[Hit]:
+        """Read places as hits. The first, which is read most, has its passage's surroundings."""
+        candidates = [each.candidate for each in found if each.candidate]
+        shown = shown_passages(self._view.db, self._query, candidates)
+        return [
+            self._hit(each, shown, explain=explain, is_first=each is found[0]) for each in found
+        ]
+
+    def _hit(
+        self, place: Place, shown: Mapping[int, int | None], *, explain: bool, is_first: bool
+    ) -> Hit:
         candidate, as_of = place.candidate, self._filters.as_of
         if candidate is None:
             return read_hit(self._view, place, None, {} if explain else None, as_of=as_of)
-        ordinal = shown_passage(self._view.db, self._query, candidate)
+        ordinal = shown[candidate.num]
         explanation = None
         if explain:
             parts = {
