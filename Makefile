@@ -47,7 +47,8 @@ demo: $(VENV)/.installed
 # Needs Linux and micromamba. ARGS takes flags, such as --rows search write.
 bench: $(VENV)/.installed
 	$(if $(DATA),,$(error Give the folder of data sets: make bench DATA=FOLDER))
-	$(BIN)/python benchmarks/side_by_side.py "$(DATA)" $(ARGS)
+	$(if $(CLONES),,$(error Give the folder of repositories too: CLONES=FOLDER))
+	$(BIN)/python benchmarks/side_by_side.py "$(DATA)" "$(CLONES)" $(ARGS)
 
 # Linux, as root or under `unshare -rm`. It takes over ten minutes.
 soak: $(VENV)/.installed

@@ -1,4 +1,4 @@
-"""cdp-index beside basic-memory, qmd and server-memory: make bench DATA=FOLDER.
+"""cdp-index beside basic-memory, qmd, server-memory and git: make bench DATA=FOLDER CLONES=FOLDER.
 
 It needs Linux and micromamba. Each group's results are kept in the scratch folder, and once every
 group has some, the table and the chart go into the docs.
@@ -13,9 +13,12 @@ from pathlib import Path
 
 import msgspec
 import platformdirs
+from peers.code_rows import CODE_GROUPS
 from peers.install import CHECKOUT, install
 from peers.report import Row, table, write_docs
-from peers.rows import GROUPS, Bench
+from peers.rows import TEXT_GROUPS, Bench
+
+GROUPS = TEXT_GROUPS | CODE_GROUPS
 
 
 def run_group(bench, group, results):
@@ -35,7 +38,8 @@ def run_group(bench, group, results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds md-eips, md-tldr, aws-docs and api-docs")
+    parser.add_argument("data", type=Path, help="the folder of data sets")
+    parser.add_argument("clones", type=Path, help="holds git, and the questions' and tasks' clones")
     parser.add_argument("--rows", nargs="*", choices=GROUPS, default=list(GROUPS))
     parser.add_argument(
         "--scratch", type=Path, default=platformdirs.user_cache_path("cdp-index-bench")
@@ -45,13 +49,13 @@ def main():
     scratch = options.scratch.resolve()
     if scratch.is_relative_to(CHECKOUT):
         parser.error("the scratch folder must be outside the checkout")
-    for name in ("md-eips", "md-tldr", "aws-docs", "api-docs"):
+    for name in ("md-eips", "md-tldr", "aws-docs", "api-docs", "repo-questions", "repo-tasks"):
         if not (options.data / name).is_dir():
             parser.error(f"{options.data} lacks {name}")
     install(scratch, dict(os.environ))
     results = {group: scratch / f"results-{group}.json" for group in GROUPS}
     with tempfile.TemporaryDirectory(dir=scratch, prefix="work-") as work:
-        bench = Bench(options.data, scratch, Path(work))
+        bench = Bench(options.data, options.clones.resolve(), scratch, Path(work))
         failed = [group for group in options.rows if not run_group(bench, group, results[group])]
     kept = [file.read_bytes() for file in results.values() if file.exists()]
     rows = [row for content in kept for row in msgspec.json.decode(content, type=list[Row])]

@@ -30,10 +30,19 @@ def cpu_time(job, *arguments):
     return job(*arguments), time.process_time() - start
 
 
+def read_tasks(data):
+    """Return the tasks of each repository, by its name."""
+    tasks = {}
+    with open(data / "repo-tasks" / "tasks.jsonl", encoding="utf-8") as lines:
+        for task in map(json.loads, lines):
+            tasks.setdefault(task["repo"].partition("/")[2], []).append(task)
+    return tasks
+
+
 def run(clone, tasks, scratch):
-    """Yield each task's rank, and the cost of its pack over that of a search for its title."""
-    git(scratch, "clone", "--quiet", "--shared", "--no-checkout", clone.resolve())
+    """Sort `tasks`, and yield each one's rank, and its pack's cost over a search for its title."""
     folder = scratch / clone.name
+    git(scratch, "clone", "--quiet", "--shared", "--no-checkout", clone.resolve(), folder)
     # In this order the index has little to catch up with.
     tasks.sort(key=lambda task: int(git(folder, "show", "-s", "--format=%ct", task["commit"])))
     for task in tasks:
@@ -62,10 +71,7 @@ def main():
     parser.add_argument("clones", type=Path)
     parser.add_argument("repositories", nargs="*")
     given = parser.parse_args()
-    tasks = {}
-    with open(given.data / "repo-tasks" / "tasks.jsonl", encoding="utf-8") as lines:
-        for task in map(json.loads, lines):
-            tasks.setdefault(task["repo"].partition("/")[2], []).append(task)
+    tasks = read_tasks(given.data)
     print("Acc@1 / @3 / @5; the goal is 0.68 / 0.86 / 0.91")
     chosen, untouched = [], []
     for name in given.repositories or sorted(tasks):

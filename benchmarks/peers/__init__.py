@@ -1,1 +1,1 @@
-"""The same work on cdp-index and on three peers. `benchmarks/side_by_side.py` runs it."""
+"""The same work on cdp-index and on its peers. `benchmarks/side_by_side.py` runs it."""

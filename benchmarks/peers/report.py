@@ -7,7 +7,9 @@ from pathlib import Path
 import msgspec
 
 OURS = "cdp-index"
-COLUMNS = (OURS, "qmd", "basic-memory", "server-memory")
+COLUMNS = (OURS, "qmd", "basic-memory", "server-memory", "git")
+# Units of which more is better.
+_SCORES = ("nDCG", "share")
 CHART = "side-by-side.svg"
 _START, _END = "<!-- make bench: start -->\n", "<!-- make bench: end -->\n"
 
@@ -40,7 +42,7 @@ class Row(msgspec.Struct):
         theirs = [cell.value for name, cell in self.cells.items() if name != OURS]
         if not theirs:
             return None
-        return ours / max(theirs) if self.unit == "nDCG" else min(theirs) / ours
+        return ours / max(theirs) if self.unit in _SCORES else min(theirs) / ours
 
     @property
     def is_met(self) -> bool:
@@ -60,10 +62,11 @@ def table(rows: list[Row]) -> str:
 def headline(rows: list[Row]) -> str:
     """Return the README's short table."""
     wanted = ("First lexical", "Whole-process", "Warm MCP search, median", "Warm MCP write", "Peak")
-    lines = ["| Work | cdp-index, embeddings off | The best of three peers |\n", "|---|---|---|\n"]
+    lines = ["| Work | cdp-index, embeddings off | The best peer |\n", "|---|---|---|\n"]
     for row in rows:
-        if (row.work.startswith(wanted) and "md-tldr" not in row.work) or "s, lexical" in row.work:
-            pick = max if row.unit == "nDCG" else min
+        is_wanted = row.work.startswith(wanted) or row.unit == "share" or "s, lexical" in row.work
+        if is_wanted and row.goal and "md-tldr" not in row.work:
+            pick = max if row.unit in _SCORES else min
             name = pick(row.cells.keys() - {OURS}, key=lambda name: row.cells[name].value)
             ours, theirs = (_figure(row.cells[each], row.unit) for each in (OURS, name))
             lines.append(f"| {row.work} | {ours} | {theirs.rstrip(' †')} ({name}) |\n")
@@ -140,7 +143,8 @@ def _figure(cell: Cell | None, unit: str) -> str:
     if unit == "s":
         text = f"{value:.2f} s" if value >= 1 else f"{value * 1e3:.{int(value < 0.1)}f} ms"
     else:
-        text = {"nDCG": f"{value:.3f}", "MB": f"{value:.0f} MB", "%": f"{value:.0f}%"}[unit]
+        forms = {"nDCG": "{:.3f}", "share": "{:.2f}", "MB": "{:.0f} MB", "%": "{:.0f}%"}
+        text = forms.get(unit, "{:.2f}×").format(value)
     return text + " †" * cell.on_part + " ‡" * cell.is_partial
 
 

@@ -36,8 +36,8 @@ SLOW_ROUNDS, SLOW_WRITES = 2, 15
 class Bench:
     """The data, and the programs that rows share."""
 
-    def __init__(self, data: Path, scratch: Path, work: Path):
-        self.data, self.scratch, self._work = data, scratch, work
+    def __init__(self, data: Path, clones: Path, scratch: Path, work: Path):
+        self.data, self.clones, self.scratch, self._work = data, clones, scratch, work
         self._model_url = serve_model()
         self._numbers = itertools.count()
         self.tree, self.queries = cache(self._tree), cache(self._queries)
@@ -58,7 +58,7 @@ class Bench:
 
     def index(self, program, cap=None):
         # qmd leaves out 4 of the 16,100 files of md-tldr.
-        _require(program.index(cap) >= 0.999 * program.count, f"{program.name} left files out")
+        require(program.index(cap) >= 0.999 * program.count, f"{program.name} left files out")
         self._indexed.add(program)
 
     def _queries(self, tree):
@@ -90,11 +90,11 @@ def first_index(bench):
         times = {program.name: [] for program in programs}
         for program in programs * rounds:
             program.forget_index()
-            times[program.name].append(_timed(bench.index, program))
-        cells = _medians(times)
+            times[program.name].append(timed(bench.index, program))
+        cells = medians(times)
         slow = bench.program(BasicMemory, files)
         try:
-            cells[slow.name] = Cell(_timed(bench.index, slow, INDEX_CAP))
+            cells[slow.name] = Cell(timed(bench.index, slow, INDEX_CAP))
         except subprocess.TimeoutExpired:
             cells[slow.name] = Cell(INDEX_CAP, is_capped=True)
         yield Row(f"First lexical index, {tree}", "s", 1.5, cells)
@@ -112,9 +112,9 @@ def catch_up(bench):
             start = time.perf_counter()
             changed = program.update()
             times[program.name].append(time.perf_counter() - start)
-            _require(changed == edits, f"{program.name} indexed {changed} files, not {edits}")
+            require(changed == edits, f"{program.name} indexed {changed} files, not {edits}")
         work = f"Catching up after {'one edit' if edits else 'no change'}, {tree}"
-        yield Row(work, "s", 3, _medians(times, on_part=True))
+        yield Row(work, "s", 3, medians(times, on_part=True))
 
 
 def process_search(bench):
@@ -125,8 +125,8 @@ def process_search(bench):
             start = time.perf_counter()
             found = program.search_process(bench.queries(tree)[number][0])
             times[program.name].append(time.perf_counter() - start)
-            _require(found, f"{program.name} found nothing")
-        yield Row(f"Whole-process keyword search, {tree}", "s", 2, _medians(times, on_part=True))
+            require(found, f"{program.name} found nothing")
+        yield Row(f"Whole-process keyword search, {tree}", "s", 2, medians(times, on_part=True))
 
 
 def warm_search(bench):
@@ -139,16 +139,16 @@ def warm_search(bench):
                 client = clients[program.name]
                 found = sum(name in program.search(client, words) for words, name in queries)
                 print(f"{program.name} found {found} of {len(queries)} files", file=sys.stderr)
-                _require(found >= 0.7 * len(queries), f"{program.name} misses too many files")
+                require(found >= 0.7 * len(queries), f"{program.name} misses too many files")
             # Turns of a whole pass, so that one server's clean-up seldom falls in another's call.
             for _, program in _turns(programs, 5):
                 search = partial(program.search, clients[program.name])
-                times[program.name] += [_timed(search, words) for words, _ in queries]
+                times[program.name] += [timed(search, words) for words, _ in queries]
             peaks = {name: [client.peak_megabytes()] for name, client in clients.items()}
         slowest = {name: statistics.quantiles(taken, n=20)[-1:] for name, taken in times.items()}
-        yield Row(f"Warm MCP search, median, {tree}", "s", 3, _medians(times, on_part=True))
-        yield Row(f"The same, 95th percentile, {tree}", "s", 3, _medians(slowest, on_part=True))
-        yield Row(f"Peak memory of the server, {tree}", "MB", 1, _medians(peaks, on_part=True))
+        yield Row(f"Warm MCP search, median, {tree}", "s", 3, medians(times, on_part=True))
+        yield Row(f"The same, 95th percentile, {tree}", "s", 3, medians(slowest, on_part=True))
+        yield Row(f"Peak memory of the server, {tree}", "MB", 1, medians(peaks, on_part=True))
 
 
 def default_memory(bench):
@@ -183,12 +183,12 @@ def warm_write(bench):
                     start = time.perf_counter()
                     is_new = programs[name].write(clients[name], f"note {number}", text)
                     times[name].append(time.perf_counter() - start)
-                    _require(is_new, f"{name} did not add a record")
+                    require(is_new, f"{name} did not add a record")
     for name, program in programs.items():
-        _require(program.stored() == before[name] + len(times[name]), f"{name} lost a write")
-    cells = _medians(times, on_part=True)
+        require(program.stored() == before[name] + len(times[name]), f"{name} lost a write")
+    cells = medians(times, on_part=True)
     full = cells.pop("full")
-    yield Row("Warm MCP write, no fsync", "s", 3, cells)
+    yield Row("Warm MCP write, no fsync", "s", 1, cells)
     yield Row("The same, ours with `full` durability", "s", None, cells | {"cdp-index": full})
 
 
@@ -233,7 +233,7 @@ def start_up(bench):
             start = time.perf_counter()
             with closing(ours.serve(floor)):
                 bare.append(time.perf_counter() - start)
-    yield Row("MCP start to the list of tools", "s", None, _medians(times))
+    yield Row("MCP start to the list of tools", "s", None, medians(times))
     share = 1 - statistics.median(bare) / statistics.median(times[ours.name])
     yield Row("Our share of that, beyond the SDK", "%", None, {ours.name: Cell(100 * share)}, 15)
 
@@ -252,7 +252,7 @@ def _score(program, questions, **mode):
         total = 0.0
         for text, relevant in questions:
             found = list(dict.fromkeys(program.search(client, form(text), **mode)))[:10]
-            _require(all((program.files / name).exists() for name in found), "unknown file names")
+            require(all((program.files / name).exists() for name in found), "unknown file names")
             gained = sum(gain for gain, name in zip(gains, found, strict=False) if name in relevant)
             total += gained / sum(gains[: len(relevant)])
         return total / len(questions)
@@ -280,25 +280,25 @@ def _turns(programs, rounds):
             yield number, program
 
 
-def _timed(job, *arguments):
+def timed(job, *arguments):
     start = time.perf_counter()
     job(*arguments)
     return time.perf_counter() - start
 
 
-def _medians(samples, *, on_part=False):
+def medians(samples, *, on_part=False):
     return {
         name: Cell(statistics.median(values), on_part=on_part and name == BasicMemory.name)
         for name, values in samples.items()
     }
 
 
-def _require(holds, fault):
+def require(holds, fault):
     if not holds:
         raise RuntimeError(f"The comparison is void: {fault}.")
 
 
-GROUPS = {
+TEXT_GROUPS = {
     "index": first_index,
     "catch-up": catch_up,
     "process": process_search,
