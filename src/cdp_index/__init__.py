@@ -3,7 +3,7 @@
 Names load on first use, so that importing the package costs a hook or a command nothing.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

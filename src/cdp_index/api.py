@@ -423,7 +423,7 @@ class KnowledgeBase:
     def show(self, reference: str, lines: tuple[int, int | None] | None = None) -> "Shown":
         """Return an item, or some of its lines.
 
-        :param reference: An id, the start of one, or a path.
+        :param reference: An id, the start of one, a path, or `path#symbol`.
         :param lines: The first and last line, counted from 1. A last line of None means the end.
 
         Example::

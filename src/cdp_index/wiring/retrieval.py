@@ -108,5 +108,5 @@ class WordsOnly(Retrieval):
     def vectors(self, trust: Trust) -> Vectors:
         from cdp_index.providers.embedders import WithheldEmbedder
 
-        embedder = WithheldEmbedder("none", "An export is searched by its words alone.")
+        embedder = WithheldEmbedder("none", "Exports and public items are searched by words alone.")
         return AbsentVectors(embedder, self._index.repo.root)

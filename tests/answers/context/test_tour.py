@@ -26,3 +26,9 @@ def test_one_answer_does_not_introduce_a_list_of_questions(repo, kb, question):
     answer = "Yes. See the guide's section on prices for the rest."
     repo.write("FAQ.md", f"## FAQ\n\n{question}\n\n{answer}\n")
     assert "Is it free?" in kb.context().text
+
+
+def test_what_a_host_loads_by_itself_is_not_a_main_document(repo, kb):
+    for name in ("README.md", "AGENTS.md", "CLAUDE.md"):
+        repo.write(name, f"# Shop\n\n{LEAD}\n")
+    assert [hit.path for hit in kb.context().items] == ["README.md"]

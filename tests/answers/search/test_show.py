@@ -74,3 +74,25 @@ def test_a_hidden_item_looks_missing(repo):
         missing = failure()
         repo.write("plan.md", "---\nvisibility: private\n---\n")
         assert failure() == missing
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "lines"),
+    [
+        ("net.py", "class Client:\n    def send(self):\n        return 1\n\n\nOTHER = 2\n", (2, 3)),
+        ("Net.php", "<?php\nclass Client\n{\n    function send()\n    {\n    }\n}\n", (4, 6)),
+    ],
+)
+def test_a_symbol_is_shown_by_its_name(repo, kb, path, text, lines):
+    repo.write(path, text)
+    for name in ("send", "Client.send", "Client::send"):
+        shown = kb.show(f"{path}#{name}")
+        assert (shown.line, shown.end_line) == lines
+    with pytest.raises(NotFoundError, match="has no symbol 'receive'"):
+        kb.show(f"{path}#receive")
+
+
+def test_a_name_that_two_classes_share_is_ambiguous(repo, kb):
+    repo.write("net.py", "".join(f"class {name}:\n    def send(self): ...\n" for name in "AB"))
+    with pytest.raises(AmbiguousError, match=r"A\.send, B\.send"):
+        kb.show("net.py#send")

@@ -61,3 +61,9 @@ def test_a_signed_name_is_excluded_alone(repo, kb):
 )
 def test_what_matched_is_marked(text, query, marks):
     assert marked(text, query) == marks
+
+
+def test_a_common_word_in_a_name_is_not_marked_alone():
+    text = "// This file is licensed, and logging is enabled.\nbool IsEnabled(Level level);"
+    assert marked(text.replace("enabled.", "on."), "IsEnabled") == ["IsEnabled"]
+    assert "is" not in marked(text, "IsEnabled")

@@ -22,6 +22,8 @@ _ASIDE = re.compile(
     r"(?<![a-z])(?:licen[cs]e|copying|notice|authors|conduct|security|change(?:s|log)|history|news"
     r"|templates?|requirements|examples?|tests?|testing|fixtures)(?![a-z])"
 )
+# An agent has read these already.
+_LOADED_BY_HOSTS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 # How far into a document its lead is looked for.
 _PASSAGES = 4
 # Badges, titles and directives start with no word, or with one that is followed by a colon.
@@ -60,6 +62,7 @@ def _reading_order(path: str) -> tuple[bool, int, int, str]:
     name = re.sub("[^a-z]", "", file.stem)
     folders = [part for part in file.parts[:-1] if part not in ("doc", "docs", ".github")]
     is_aside = bool(_ASIDE.search(str(file))) or any(part[0] == "." for part in folders)
+    is_aside |= PurePosixPath(path).name in _LOADED_BY_HOSTS
     if name in _INTRODUCTIONS:
         # A folder's README is about that folder.
         depth = 2 * (len(file.parts) - 1) if name == "readme" else len(folders)

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import apsw
 
-from cdp_index.answers.search.query import VERSION, Query, parse_query
+from cdp_index.answers.search.query import STOP_WORDS, VERSION, Query, parse_query
 from cdp_index.answers.search.spelling import MOST_WORDS, resembles
 from cdp_index.store.index.terms import (
     NAME_PART,
@@ -51,6 +51,7 @@ def _read(text: str) -> tuple[Query, frozenset[str], list[str]]:
     """Return a query, with the stems and the patterns to mark for it."""
     query = parse_query(text)
     parts = [part for word in query.words if word.isascii() for part in name_parts(word)]
+    parts = [part for part in parts if part.lower() not in STOP_WORDS]
     majors = [v + major for major in re.findall(VERSION, query.text) for v in ("", "v")]
     asked = frozenset(stem for word in (*query.words, *parts, *majors) for stem in _spellings(word))
     return query, asked, _anywhere(query)

@@ -17,7 +17,7 @@ from cdp_index.knowledge.documents.stored import (
 from cdp_index.knowledge.memory.atoms import Atom, read_atoms
 from cdp_index.knowledge.memory.nearby import Note, later
 from cdp_index.store.index.items import stable_id
-from cdp_index.store.index.kinds import KINDS
+from cdp_index.store.index.kinds import KINDS, kind_of
 from cdp_index.store.index.view import View
 from cdp_index.store.records.text import well_formed
 from cdp_index.store.repo.sections import Visibility
@@ -131,10 +131,35 @@ def _locate(view: View, reference: str, base: str) -> tuple[int, Lines | None]:
     if ranged and (num := _match(view, ranged[1], base)) is not None:
         first = int(ranged[2])
         return num, (first, int(ranged[4]) if ranged[4] else None if ranged[3] else first)
+    path, _, name = reference.strip().rpartition("#")
+    if path and name and (num := _match(view, path, base)) is not None:
+        return num, _lines_of(view, num, name)
     raise NotFoundError(
         f"No item has the id or path {reference[:200]!r}.",
         "Search for it, then use the id or path of a result.",
     )
+
+
+def _lines_of(view: View, num: int, name: str) -> Lines:
+    """Return the lines of a definition, from its first overload to its last."""
+    from cdp_index.knowledge.code.outlined import outlined_symbols
+
+    path, kind, body = view.db.execute(
+        "SELECT coalesce(path, id), kind, body FROM knowledge_items WHERE num = :num", {"num": num}
+    ).get
+    wanted = name.replace("::", ".")
+    symbols = () if kind_of(kind).is_prose else outlined_symbols(path, body or "")
+    found = [each for each in symbols if f".{each.qualified}".endswith(f".{wanted}")]
+    found = [each for each in found if each.qualified == wanted] or found
+    if not found:
+        raise NotFoundError(
+            f"{path} has no symbol {name[:200]!r}.", f"Ask for lines, as in {path}:10-40."
+        )
+    if len(names := sorted({each.qualified for each in found})) > 1:
+        raise AmbiguousError(
+            f"{path} has several symbols named {name}: {', '.join(names[:5])}.", "Name one."
+        )
+    return min(each.line for each in found), max(each.end_line for each in found)
 
 
 def _match(view: View, name: str, base: str) -> int | None:

@@ -5,14 +5,14 @@ import posixpath
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from cdp_index.answers.why.results import Place, Subject
 from cdp_index.errors import AmbiguousError, UsageError
 from cdp_index.knowledge.code.facade import Code
 from cdp_index.knowledge.code.lookup import checked, dotted, find_symbols, typed_path
 from cdp_index.knowledge.code.names import type_of
-from cdp_index.knowledge.code.outline import first_of_code, marks_of
+from cdp_index.knowledge.code.outlined import outlined_symbols
 from cdp_index.knowledge.code.sources import list_sources, read_source
 from cdp_index.knowledge.code.symbols import Symbol, language_of, parse
 from cdp_index.knowledge.history.lines import Tracer
@@ -32,9 +32,6 @@ _MAX_NESTING = 4
 _FROM_THE_TOP = re.compile(r"^\\(?=[A-Z][\w\\:]*$)")
 # Elixir writes a function with its module and the number of its arguments.
 _ARITY = re.compile(r"((?:[A-Z]\w*\.)+[a-z_]\w*[?!]?)/\d{1,2}")
-_CONSTANT = re.compile(
-    r"\s*(?:#\s*define\s+(\w+)|(?:[a-z]\w* +){0,5}\**([A-Z]\w*) *(?:[:?]?=)(?![=~>]))"
-)
 
 
 def read_subjects(access: Access, reference: str) -> list[Subject]:
@@ -244,7 +241,7 @@ def _former_paths(repo: Repository, path: str) -> tuple[str, ...]:
 def outlined_in(view: View, path: str) -> list[Symbol]:
     """Return the definitions of one file, if the reader may see it."""
     body = _body(view, path)
-    return list(_outlined_symbols(path, body)) if body else []
+    return list(outlined_symbols(path, body)) if body else []
 
 
 def _body(view: View, path: str) -> str:
@@ -271,31 +268,7 @@ def outlined_as(view: View, name: str) -> list[tuple[str, str]]:
         (path, symbol.qualified)
         for path, body in list(rows)
         if not language_of(path)
-        for symbol in _outlined_symbols(path, body)
+        for symbol in outlined_symbols(path, body)
         if f".{symbol.qualified}".endswith(f".{name}")
     }
     return sorted(found)
-
-
-def _outlined_symbols(path: str, text: str) -> Iterator[Symbol]:
-    lines = text.split("\n")
-    around: list[tuple[str, int]] = []
-    for start, heading in [*sorted(marks_of(path, text, lines).items()), (len(lines), "")]:
-        while around and not f"{heading}.".startswith(f"{around[-1][0]}."):
-            yield _symbol(lines, *around.pop(), start)
-        if heading and not (around and around[-1][0] == heading):
-            around.append((heading, start))
-    for number, line in enumerate(lines, 1):
-        if found := _CONSTANT.match(line[:200]):
-            name = found[1] or found[2]
-            yield Symbol(name, name, "constant", number, number, "")
-
-
-def _symbol(lines: list[str], heading: str, start: int, end: int) -> Symbol:
-    """Return the definition between two marks, less the comment above and blank lines below."""
-    qualified = heading.replace("::", ".")
-    name = qualified.rpartition(".")[2]
-    first = first_of_code(lines, start, end)
-    while end > first + 1 and not lines[end - 1].strip():
-        end -= 1
-    return Symbol(name, qualified, "function", first + 1, end, "")

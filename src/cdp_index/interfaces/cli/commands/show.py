@@ -27,6 +27,7 @@ def show(run: Invocation, reference: str) -> None:
     \b
       cdp-index show docs/releasing.md
       cdp-index show docs/releasing.md:12-40
+      cdp-index show src/net.py#Client.send
     """
     shown = run.open().show(reference)
     kind = kind_of(shown.kind)
