@@ -35,7 +35,7 @@ from cdp_index.store.index.view import View
 from cdp_index.store.index.writer import Header, Writer
 from cdp_index.store.records.audiences import is_tracked, strictest
 from cdp_index.store.records.checks import check_record
-from cdp_index.store.records.events import Id, Timestamp
+from cdp_index.store.records.events import Id, Timestamp, new_id
 from cdp_index.store.records.json_lines import Source, at_line, read_objects
 from cdp_index.store.repo.projects import Project
 from cdp_index.store.repo.sections import Visibility
@@ -234,6 +234,8 @@ class Batch:
             {"ids": as_json(list(self._exported))},
         )
         self._known = {atom_id for (atom_id,) in known}
+        # Random as ever, but handed out in order, so that each index by id is filled in one pass.
+        self._new_ids = iter(sorted(new_id() for line in lines if not line.past))
         self._unstaged: list[tuple[Project, _Events]] = []
         self._unstaged_names: set[str] = set()
         self.events: dict[str, _Events] = {}
@@ -258,7 +260,7 @@ class Batch:
             level = draft.visibility or "internal"
             check_record(fields, tracked=is_tracked(level), allow_sensitive=self._allow)
             fields |= {"type": draft.type or "fact", "visibility": level}
-            event = Remember(**self._writer.header(), **fields)
+            event = Remember(**self._writer.header(next(self._new_ids, None)), **fields)
             self._keep(event.id, "added", self._project, draft, [(level, event)])
 
     def _plan(self, draft: Draft) -> None:

@@ -58,11 +58,11 @@ class Writer:
         # What the caller should pass on to whoever asked for the write.
         self.warnings: list[str] = []
 
-    def header(self) -> Header:
+    def header(self, id: str | None = None) -> Header:
         """Return a new event's version, id, time and author."""
         self._author = self._author or author_name(self.repo)
         self._times.add(now := _CLOCK.now())
-        return {"v": FORMAT_VERSION, "id": new_id(), "at": now, "by": self._author}
+        return {"v": FORMAT_VERSION, "id": id or new_id(), "at": now, "by": self._author}
 
     def folder(self, project: Project, visibility: Visibility, part: str) -> Path:
         """Return `part` of the data folder that holds a project's records at this level."""
