@@ -12,6 +12,7 @@ from cdp_index.errors import BusyError, CdpIndexError, ModelError
 from cdp_index.knowledge.graph.derived.freshness import refresh_graph
 from cdp_index.knowledge.graph.derived.sites import follow_sites
 from cdp_index.store.index.catch_up import Progress
+from cdp_index.store.index.database import in_bulk
 from cdp_index.store.index.fresh import Index
 from cdp_index.store.index.loader import Problem
 from cdp_index.store.vectors.facade import Vectors
@@ -53,7 +54,8 @@ def build(
         if retry:
             vectors.retry(db)
         follow_sites(index.repo, db)
-        refresh_graph(db)
+        with in_bulk(db):
+            refresh_graph(db)
         notice = fetch_model(vectors) if embed else None
         counts = {}
         if embed and notice is None:

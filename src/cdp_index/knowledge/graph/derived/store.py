@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 import apsw
 import msgspec
@@ -167,8 +168,10 @@ def _write_nodes(db: apsw.Connection, numbered: Sequence[tuple[int, Node]]) -> N
     )
     names = [(name_key(node.name), num, node.name, 0) for num, node in numbered]
     names += [(name_key(alias), num, alias, 1) for num, node in numbered for alias in node.aliases]
+    # In the order of their indexes, which outgrow the page cache. Of equal names, the first stays.
+    names.sort(key=itemgetter(0))
     db.executemany("INSERT OR IGNORE INTO entity_names VALUES (?, ?, ?, ?)", names)
     db.executemany(
         "INSERT INTO graph_keys (key, entity_id) VALUES (?, ?)",
-        [(key, num) for num, node in numbered for key in node.keys],
+        sorted((key, num) for num, node in numbered for key in node.keys),
     )
