@@ -54,7 +54,7 @@ def build(
         if retry:
             vectors.retry(db)
         follow_sites(index.repo, db)
-        with in_bulk(db):
+        with in_bulk(db, outcome.indexed):
             refresh_graph(db)
         notice = fetch_model(vectors) if embed else None
         counts = {}

@@ -16,6 +16,7 @@ from cdp_index.store.records.times import timestamp
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_MS = 5000
 _BULK_PAGES = 16_000
+_CACHE_KB, _MOST_CACHE_KB = 32_000, 96_000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _DISK_FAULTS = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
 
@@ -33,7 +34,7 @@ def connect(path: Path, *, durable: bool = False) -> Connection:
     db.set_busy_timeout(BUSY_MS)
     db.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
     # Or SQLite plans a statement again for each new value that it might plan by. FTS5 has such
-    # a statement, and runs it for every word of a match.
+    # a statement, and runs it for every word of a match. A partial index so needs a literal.
     db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
     try:
         _use_wal(db)
@@ -41,7 +42,7 @@ def connect(path: Path, *, durable: bool = False) -> Connection:
             f"""
             PRAGMA foreign_keys = ON;
             PRAGMA synchronous = {"FULL" if durable else "NORMAL"};
-            PRAGMA cache_size = -32000;
+            PRAGMA cache_size = -{_CACHE_KB};
             PRAGMA temp_store = MEMORY;
             """
         )
@@ -67,9 +68,13 @@ def transaction(db: apsw.Connection, *, write: bool = True) -> Iterator[apsw.Con
 
 
 @contextmanager
-def in_bulk(db: apsw.Connection) -> Iterator[None]:
-    """Checkpoint seldom during a large job, since each one waits for the disk twice."""
+def in_bulk(db: apsw.Connection, items: int) -> Iterator[None]:
+    """Checkpoint seldom during a large job, since each one waits for the disk twice.
+
+    The page cache grows with the `items`, to hold the indexes that they are filed in at random.
+    """
     usual = db.pragma("wal_autocheckpoint")
+    db.pragma("cache_size", -min(max(_CACHE_KB, items // 2), _MOST_CACHE_KB))
     db.pragma("wal_autocheckpoint", _BULK_PAGES)
     # A server should not keep the long WAL afterwards.
     db.pragma("journal_size_limit", usual * db.pragma("page_size"))
@@ -77,6 +82,7 @@ def in_bulk(db: apsw.Connection) -> Iterator[None]:
         yield
     finally:
         db.wal_autocheckpoint(usual)
+        db.pragma("cache_size", -_CACHE_KB)
 
 
 def migrate(db: apsw.Connection, folder: Path) -> bool:

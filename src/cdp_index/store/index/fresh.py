@@ -143,7 +143,7 @@ class Index:
                     suspects = self._suspects(db)
                 changes, sources = self._changes(db, suspects), self._sources
                 if changes and len(changes.found) >= _MANY_PATHS and not (stop or brief):
-                    sources = self._begin_large_job(db, changes.projects, stack)
+                    sources = self._begin_large_job(db, changes, stack)
                 outcome = self._catch_up(db, changes, progress, stop, brief=brief)
                 if outcome.finished and not brief:
                     outcome.finished = self._follow_sources(db, sources, progress, stop)
@@ -218,12 +218,12 @@ class Index:
         return any(loader.claims(path) for loader in self.loaders)
 
     def _begin_large_job(
-        self, db: apsw.Connection, projects: Projects, stack: ExitStack
+        self, db: apsw.Connection, changes: Changes, stack: ExitStack
     ) -> list[Source]:
         """Return the sources to follow once the files are done."""
-        stack.enter_context(in_bulk(db))
+        stack.enter_context(in_bulk(db, len(changes.found)))
         return [
-            stack.enter_context(each.started(db, self.repo, projects))
+            stack.enter_context(each.started(db, self.repo, changes.projects))
             if isinstance(each, Eager)
             else each
             for each in self._sources
