@@ -85,8 +85,9 @@ class Team:
             return reply
         code = reply["error"]["code"]
         self.counts[f"refused as {code}"] += 1
-        # Only `forget` names a record, which may be on the other branch.
-        if code not in self.excused and (call, code) != ("forget", "not_found"):
+        # The record that `forget` names may be on the other branch, and git may take a new one.
+        is_elsewhere = (call, code) == ("forget", "not_found") or "at once removed" in str(reply)
+        if code not in self.excused and not is_elsewhere:
             self.fault("needless error", f"{call}: {reply}")
         return None
 

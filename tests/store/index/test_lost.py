@@ -5,6 +5,7 @@ import os
 import pytest
 
 import cdp_index
+from cdp_index.errors import BusyError
 from cdp_index.store.index import copies
 
 TEXT = "The zebra queue drains at midnight"
@@ -148,3 +149,20 @@ def test_a_record_follows_its_project_to_where_that_has_moved(repo, kb):
     atom = kb.memory.get(lost.id)
     assert atom.project == "b"
     assert atom.path in found.message
+
+
+def test_a_write_that_git_takes_away_at_once_is_explained(repo, kb, monkeypatch):
+    repo.commit()
+    repo.git("branch", "other")
+
+    def commit_and_switch(*_):
+        repo.commit()
+        repo.git("switch", "other")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("cdp_index.store.index.writer.keep_copy", commit_and_switch)
+        with pytest.raises(BusyError, match="at once removed"):
+            kb.memory.remember("Deploys stop on Fridays.")
+    assert kb.memory.list() == []
+    repo.git("switch", "main")
+    assert [atom.text for atom in kb.memory.list()] == ["Deploys stop on Fridays."]

@@ -158,10 +158,11 @@ class Index:
             db.execute("BEGIN IMMEDIATE; COMMIT")
             yield
 
-    def add(self, db: apsw.Connection, files: dict[str, str]) -> None:
+    def add(self, db: apsw.Connection, files: dict[str, str]) -> Outcome:
         """Index files, by path and loader, that this process has just written in `exclusive`."""
         # They arrived whole, by a rename, so their stamps need no time to settle.
-        self._apply(db, Changes(self.projects(db), files, started_ns=sys.maxsize), None, None)
+        changes = Changes(self.projects(db), files, started_ns=sys.maxsize)
+        return self._apply(db, changes, None, None)
 
     def projects(self, db: apsw.Connection) -> Projects:
         """Return the projects as of the last catch-up."""

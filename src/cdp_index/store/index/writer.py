@@ -184,7 +184,11 @@ class Writer:
 
     def _index_file(self, file: Path, stream: str, visibility: Visibility) -> str:
         path = self.repo.key_of(file)
-        self.index.add(self.view.db, {path: stream})
+        if not self.index.add(self.view.db, {path: stream}).indexed and not file.exists():
+            raise BusyError(
+                f"{path} was written, and at once removed, as by a commit and a switch of branch.",
+                f"Write it again if this branch needs it. `git log --all -- {path}` may find it.",
+            )
         if is_tracked(visibility) and _hidden(self.repo, path.rpartition("/")[0], self.projects):
             self.warnings.append(
                 f"Git ignores {path}, so your team will not receive it. "
