@@ -29,8 +29,11 @@ def excerpt(text: str, query: str, max_lines: int) -> list[tuple[int, str, list[
     """
     parsed, asked, anywhere = _read(query)
     written = set(re.findall(_WORD, text))
-    wanted = asked | _stand_ins(parsed, written)
-    marks = {word: _marks(word, wanted) for word in written if not wanted.isdisjoint(_forms(word))}
+    matching = [word for word in written if not asked.isdisjoint(_forms(word))]
+    wanted = asked | _stand_ins(parsed, written, matching)
+    if wanted != asked:
+        matching = [word for word in written if not wanted.isdisjoint(_forms(word))]
+    marks = {word: _marks(word, wanted) for word in matching}
     lines = [
         (offset, line, _spans(line, marks, anywhere))
         for offset, line in enumerate(text.split("\n"))
@@ -57,15 +60,18 @@ def _read(text: str) -> tuple[Query, frozenset[str], list[str]]:
     return query, asked, _anywhere(query)
 
 
-def _stand_ins(query: Query, written: set[str]) -> set[str]:
+def _stand_ins(query: Query, written: set[str], matching: list[str]) -> set[str]:
     """Return the stems of those `written` words that may have stood in for a missing one."""
     if len(query.words) > MOST_WORDS:
         return set()
-    held = set().union(*map(_spellings, written))
+    held = set().union(*map(_spellings, matching))
     missing = [fold(word) for word in query.words if held.isdisjoint(_spellings(word))]
-    initials = tuple(word[:1] for word in missing)
-    near = [each for each in written if fold(each).startswith(initials)] if missing else []
-    return {_stem(each) for word in missing for each in near if resembles(word, fold(each), query)}
+    found: set[str] = set()
+    for word in missing:
+        initials = word[:1] + word[:1].upper()
+        near = [each for each in written if each[0] in initials or not each.isascii()]
+        found.update(_stem(each) for each in near if resembles(word, fold(each), query))
+    return found
 
 
 def _anywhere(query: Query) -> list[str]:

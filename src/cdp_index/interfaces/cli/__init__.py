@@ -1,6 +1,7 @@
 """The `cdp-index` command. Importing this loads nothing else, since start-up time counts."""
 
 import gc
+import os
 import sys
 
 
@@ -8,6 +9,8 @@ def main() -> None:
     """Run the command that the process's arguments name, and exit with its status."""
     # Indexing makes many small objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 20, 20)
+    # NumPy's idle threads would otherwise spin on the cores that the model is loading on.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and not {"-h", "--help", "-C"} & set(arguments):
         # Click is slow to import, and a host reads its status for wrong usage as "block".
