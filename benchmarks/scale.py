@@ -13,9 +13,13 @@ import json
 import math
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import threading
+import time
+from collections import Counter
 from pathlib import Path
 
 import apsw
@@ -62,8 +66,32 @@ class LargeTypeform(Typeform):
         return 200, {}, f'{{{counts},"items":[{",".join(text for (text,) in rows)}]}}'.encode()
 
 
+class Pace(threading.Thread):
+    """Times a small fixed job again and again, since a shared machine's speed can vary twofold."""
+
+    def __init__(self):
+        super().__init__(daemon=True)
+        self.samples = []
+
+    def run(self):
+        words = [str(number * 7919 % 10_007) for number in range(4000)]
+        while True:
+            start = time.thread_time()
+            json.loads(json.dumps(Counter(sorted(words))))
+            self.samples.append(time.thread_time() - start)
+            time.sleep(0.03)
+
+    def since(self, count):
+        """Return the job's mean seconds after its first `count` runs, or in its last few."""
+        return statistics.mean(self.samples[min(count, len(self.samples) - 5) :])
+
+
+PACE = Pace()
+
+
 def cost(folder, *arguments, stdin=b"", status=0, program=CLI):
-    """Run a command, and return its CPU seconds and its peak memory in MB."""
+    """Run a command, and return its CPU seconds, its peak memory in MB, and the pace meanwhile."""
+    sampled = len(PACE.samples)
     with tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
             [*program, *arguments],
@@ -77,7 +105,7 @@ def cost(folder, *arguments, stdin=b"", status=0, program=CLI):
         if child.returncode != status:
             raise RuntimeError(f"{arguments} ended with {child.returncode}: {errors.read()}")
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return usage.ru_utime + usage.ru_stime, megabytes
+    return usage.ru_utime + usage.ru_stime, megabytes, PACE.since(sampled)
 
 
 def filling(folder, documents, times):
@@ -147,7 +175,7 @@ def code(folder, _data, times):
     yield "code: search --mode lexical", cost(folder, "search", "--mode", "lexical", QUESTION)
     in_files = git("grep", "-i", "-n", *(f"-e{word}" for word in WORDS))
     in_history = git("log", "-i", "--oneline", *(f"--grep={word}" for word in WORDS))
-    both = in_files[0] + in_history[0], max(in_files[1], in_history[1])
+    both = in_files[0] + in_history[0], max(in_files[1], in_history[1]), in_history[2]
     yield "code: git grep and git log --grep, as a peer", both
     yield "code: search", cost(folder, "search", QUESTION)
     yield "code: context", cost(folder, "context", TASK)
@@ -165,9 +193,9 @@ def measure(scratch, data, groups, times):
     costs = {}
     for group in groups:
         folder = new_repository(scratch / f"{group}-{times}")
-        for job, (seconds, memory) in GROUPS[group](folder, data, times):
+        for job, (seconds, memory, pace) in GROUPS[group](folder, data, times):
             print(f"{times}x {job}: {seconds:.2f} s, {memory:.0f} MB", file=sys.stderr, flush=True)
-            costs[job] = seconds, memory
+            costs[job] = seconds, memory, pace
     return costs
 
 
@@ -178,16 +206,22 @@ def main():
     parser.add_argument("--only", choices=GROUPS)
     given = parser.parse_args()
     groups = [given.only] if given.only else GROUPS
+    if hasattr(os, "sched_setaffinity"):
+        # So that the pace is that of the core which does the work.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    PACE.start()
     with tempfile.TemporaryDirectory() as name:
         scratch = (given.scratch or Path(name)).resolve()
         os.environ.update(TYPEFORM_ACCESS_TOKEN=TOKEN, XDG_CONFIG_HOME=str(scratch))
         usual, large = (measure(scratch, given.data, groups, times) for times in (1, TIMES))
-    print("| Job | Usual | Ten times | Growth | Memory, usual | Ten times | Growth |")
-    print("|---" * 7 + "|")
-    for job, (seconds, memory) in usual.items():
-        more_seconds, more_memory = large[job]
+    print("| Job | Usual | Ten times | Growth | At one pace | Memory, usual | Ten times | Growth |")
+    print("|---" * 8 + "|")
+    for job, (seconds, memory, pace) in usual.items():
+        more_seconds, more_memory, later_pace = large[job]
+        growth = more_seconds / seconds
         print(
-            f"| {job} | {seconds:.2f} s | {more_seconds:.2f} s | {more_seconds / seconds:.1f}× "
+            f"| {job} | {seconds:.2f} s | {more_seconds:.2f} s | {growth:.1f}× "
+            f"| {growth * pace / later_pace:.1f}× "
             f"| {memory:.0f} MB | {more_memory:.0f} MB | {more_memory / memory:.1f}× |"
         )
 
