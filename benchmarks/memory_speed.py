@@ -91,7 +91,7 @@ def importing(scratch, texts):
             db.executemany("INSERT INTO atoms VALUES (?)", ((line,) for line in lines))
         db.close()
 
-    report(f"import of {len(texts):,}, against FTS5", *minimums([ours, insert], 3, clean), 15)
+    report(f"import of {len(texts):,}, against FTS5", *minimums([ours, insert], 3, clean), 20)
 
 
 def bare_growth(texts):
