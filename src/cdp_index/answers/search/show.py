@@ -142,22 +142,16 @@ def _locate(view: View, reference: str, base: str) -> tuple[int, Lines | None]:
 
 def _lines_of(view: View, num: int, name: str) -> Lines:
     """Return the lines of a definition, from its first overload to its last."""
-    from cdp_index.knowledge.code.outlined import outlined_symbols
+    from cdp_index.knowledge.code.outlined import outlined_symbols, symbols_named
 
     path, kind, body = view.db.execute(
         "SELECT coalesce(path, id), kind, body FROM knowledge_items WHERE num = :num", {"num": num}
     ).get
-    wanted = name.replace("::", ".")
-    symbols = () if kind_of(kind).is_prose else outlined_symbols(path, body or "")
-    found = [each for each in symbols if f".{each.qualified}".endswith(f".{wanted}")]
-    found = [each for each in found if each.qualified == wanted] or found
+    symbols = [] if kind_of(kind).is_prose else list(outlined_symbols(path, body or ""))
+    found = symbols_named(path, symbols, name.replace("::", "."))
     if not found:
         raise NotFoundError(
             f"{path} has no symbol {name[:200]!r}.", f"Ask for lines, as in {path}:10-40."
-        )
-    if len(names := sorted({each.qualified for each in found})) > 1:
-        raise AmbiguousError(
-            f"{path} has several symbols named {name}: {', '.join(names[:5])}.", "Name one."
         )
     return min(each.line for each in found), max(each.end_line for each in found)
 

@@ -12,7 +12,7 @@ from cdp_index.errors import AmbiguousError, UsageError
 from cdp_index.knowledge.code.facade import Code
 from cdp_index.knowledge.code.lookup import checked, dotted, find_symbols, typed_path
 from cdp_index.knowledge.code.names import type_of
-from cdp_index.knowledge.code.outlined import outlined_symbols
+from cdp_index.knowledge.code.outlined import outlined_symbols, symbols_named
 from cdp_index.knowledge.code.sources import list_sources, read_source
 from cdp_index.knowledge.code.symbols import Symbol, language_of, parse
 from cdp_index.knowledge.history.lines import Tracer
@@ -219,13 +219,7 @@ def _chosen(
     if line:
         around = [each for each in symbols if each.line <= line <= each.end_line]
         return min(around, key=lambda each: each.end_line - each.line, default=None)
-    named = [each for each in symbols if each.qualified == name] or [
-        each for each in symbols if each.qualified.endswith(f".{name}")
-    ]
-    if len(choices := sorted({each.qualified for each in named})) > 1:
-        raise AmbiguousError(
-            f"{path} has several symbols named {name}: {', '.join(choices[:5])}.", "Name one."
-        )
+    named = symbols_named(path, symbols, name)
     return named[0] if named else None
 
 

@@ -1,8 +1,9 @@
 """The definitions that a file's outline gives, in any language."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from cdp_index.errors import AmbiguousError
 from cdp_index.knowledge.code.outline import first_of_code, marks_of
 from cdp_index.knowledge.code.symbols import Symbol
 
@@ -24,6 +25,18 @@ def outlined_symbols(path: str, text: str) -> Iterator[Symbol]:
         if found := _CONSTANT.match(line[:200]):
             name = found[1] or found[2]
             yield Symbol(name, name, "constant", number, number, "")
+
+
+def symbols_named(path: str, symbols: Sequence[Symbol], name: str | None) -> list[Symbol]:
+    """Return the overloads of the one definition whose qualified name is, or ends in, `name`."""
+    named = [each for each in symbols if each.qualified == name] or [
+        each for each in symbols if each.qualified.endswith(f".{name}")
+    ]
+    if len(choices := sorted({each.qualified for each in named})) > 1:
+        raise AmbiguousError(
+            f"{path} has several symbols named {name}: {', '.join(choices[:5])}.", "Name one."
+        )
+    return named
 
 
 def _symbol(lines: list[str], heading: str, start: int, end: int) -> Symbol:
